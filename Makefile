@@ -37,8 +37,7 @@ sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 # The leaves that the command shares with the library.
-SHARED_SOURCES := $(wildcard interpose/options/*.c interpose/modules/image/*.c) \
-                  interpose/faults/fault_record.c interpose/journal/rewrite.c interpose/journal/pooling.c shim/driver.c
+SHARED_SOURCES := $(call sources,interpose/shared) shim/driver.c
 TOOL_SOURCES := $(filter-out tools/main.c tools/bench/%,$(call sources,tools)) $(SHARED_SOURCES)
 TOOL_LIBS = $(shell pkg-config --libs jansson libdw libelf libzstd liblz4 zlib libzip) -liberty -ldl -lm
 

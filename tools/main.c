@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "interpose/options/nearest.h"
+#include "interpose/shared/options/nearest.h"
 #include "tools/commands/commands.h"
 #include "tools/text/text.h"
 

@@ -7,15 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "interpose/capture/format.h"
 #include "interpose/heap/foreign.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/journal/rewrite.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/say.h"
 #include "interpose/process/settings.h"
+#include "interpose/shared/journal/rewrite.h"
+#include "interpose/shared/saved_inputs.h"
 
 enum {
     FILES_KEPT = 8,
@@ -24,7 +24,7 @@ enum {
 
 struct saving {
     const struct capture_request *request;
-    struct capture_entry entries[CAPTURE_MOST_BUFFERS];
+    struct saved_input entries[SAVED_INPUTS_MOST_BUFFERS];
     size_t count;
     uint64_t total;
     bool incomplete;
@@ -50,11 +50,12 @@ static void add_buffer_at(struct saving *saving, uint64_t address)
     for (size_t i = 0; i < saving->count; i++)
         if (saving->entries[i].address == buffer->address)
             return;
-    if (saving->count == CAPTURE_MOST_BUFFERS || saving->total + buffer->size > CAPTURE_MOST_BYTES) {
+    if (saving->count == SAVED_INPUTS_MOST_BUFFERS ||
+        saving->total + buffer->size > SAVED_INPUTS_MOST_BYTES) {
         saving->incomplete = true;
         return;
     }
-    saving->entries[saving->count++] = (struct capture_entry){buffer->address, buffer->size};
+    saving->entries[saving->count++] = (struct saved_input){buffer->address, buffer->size};
     saving->total += buffer->size;
 }
 
@@ -78,7 +79,7 @@ static bool put(int file, const void *bytes, size_t size)
     return write(file, bytes, size) == (ssize_t)size;
 }
 
-static bool put_buffer(struct saving *saving, int file, struct capture_entry entry)
+static bool put_buffer(struct saving *saving, int file, struct saved_input entry)
 {
     const struct capture_request *request = saving->request;
     bool good = put(file, &entry, sizeof entry);
@@ -90,7 +91,7 @@ static bool put_buffer(struct saving *saving, int file, struct capture_entry ent
         errno = EIO;
         good = good && put(file, saving->chunk, part);
     }
-    if (good && entry.size <= CAPTURE_LARGEST_TABLE)
+    if (good && entry.size <= SAVED_INPUTS_LARGEST_TABLE)
         add_named(saving, saving->chunk, entry.size);
     return good;
 }
@@ -98,7 +99,7 @@ static bool put_buffer(struct saving *saving, int file, struct capture_entry ent
 static bool path_of(uint64_t number, char path[PATH_MAX])
 {
     char suffix[48];
-    snprintf(suffix, sizeof suffix, CAPTURE_SUFFIX, number);
+    snprintf(suffix, sizeof suffix, SAVED_INPUTS_SUFFIX, number);
     errno = ENOENT;
     return file_sibling(suffix, path, PATH_MAX);
 }
@@ -112,7 +113,7 @@ static bool write_file(struct saving *saving)
     if (file < 0)
         return false;
     add_named(saving, request->bytes, request->launch->size);
-    bool good = put(file, CAPTURE_MAGIC, CAPTURE_MAGIC_SIZE);
+    bool good = put(file, SAVED_INPUTS_MAGIC, SAVED_INPUTS_MAGIC_SIZE);
     for (size_t i = 0; good && i < saving->count; i++)
         good = put_buffer(saving, file, saving->entries[i]);
     int error = errno;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/devices/contexts.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 struct capture_request {
     const char *symbol;

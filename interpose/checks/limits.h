@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/devices/devices.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "shim/driver.h"
 
 /* 0 is "not known", and is never blamed. */

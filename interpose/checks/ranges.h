@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/devices/contexts.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Before the call: whether the range leaves one of our buffers, or lies in a freed one. The driver, which
  * sees only our mappings, could not tell. Sets *buffer if the range is in our heap at all, else its id to 0.

@@ -1,7 +1,7 @@
 /* The few lines that the library prints itself when the cufence command cannot run. */
 #pragma once
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Locked. */
 void brief_say(const struct journal_evidence *evidence);

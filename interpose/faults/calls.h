@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "interpose/stacks/sites.h"
 
 /* `launch` and `bytes` may be NULL. A call that the job may recover from, by falling back or trying the next

@@ -107,14 +107,14 @@ static void keep_launches(struct journal_evidence *evidence, const struct redzon
     const struct journal_launch *tagged = launches_at(damage->tag);
     if (tagged && tagged->kind == LAUNCH_KERNEL) {
         launches_keep(evidence, *tagged, launches_bytes(tagged));
-        evidence->holders = 1;
+        evidence->references = 1;
         evidence->flags |= EVIDENCE_EXACT;
         return;
     }
     launches_keep_holders(evidence, &evidence->buffer, damage->zone.since);
     /* A sweep does not know that a graph is still running, so its "clean" may be premature. */
     graphs_keep_holders(evidence, &evidence->buffer,
-                        evidence->holders ? damage->zone.since : evidence->buffer.born);
+                        evidence->references ? damage->zone.since : evidence->buffer.born);
 }
 
 /* Locked. */

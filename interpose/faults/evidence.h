@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Locked. `key` says which occurrences are the same thing. Returns the record to be completed, with kept
  * launches say, and then given to evidence_commit; or NULL if this was a repeat, or there is no room. */

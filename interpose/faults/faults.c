@@ -6,7 +6,6 @@
 
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
-#include "interpose/faults/fault_record.h"
 #include "interpose/faults/kernel_log.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/graphs/graphs.h"
@@ -20,6 +19,7 @@
 #include "interpose/process/lock.h"
 #include "interpose/process/memory.h"
 #include "interpose/process/settings.h"
+#include "interpose/shared/fault_record.h"
 #include "interpose/streams/marks.h"
 
 static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Sets the page and access if the line tells of a page fault in that process. */
 bool kernel_log_parse(const char *line, int pid, struct journal_evidence *evidence);

@@ -210,7 +210,7 @@ void graphs_keep_holders(struct journal_evidence *evidence, const struct journal
         for (size_t i = 0, kept = 0; launch && i < exec->nodes.count; i++) {
             const struct node *node = &exec->nodes.items[i];
             if (!launches_name(node->bytes, node->record.size, buffer) ||
-                evidence->holders++ >= MOST_HOLDERS_KEPT)
+                evidence->references++ >= MOST_HOLDERS_KEPT)
                 continue;
             if (!kept++)
                 launches_keep(evidence, *launch, NULL);

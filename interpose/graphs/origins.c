@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
+#include "interpose/shared/hash.h"
 
 static struct origin {
     CUgraphNode key;

@@ -5,9 +5,9 @@
 
 #include "interpose/journal/journal.h"
 #include "interpose/launches/arguments.h"
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/say.h"
+#include "interpose/shared/hash.h"
 
 #define MOST_PINNED (UINT64_C(1) << 30)
 

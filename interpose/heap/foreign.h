@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Replaces whatever was recorded in that range. */
 void foreign_add(struct journal_buffer record);

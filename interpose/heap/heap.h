@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/heap/pools.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "interpose/stacks/sites.h"
 #include "interpose/streams/streams.h"
 

@@ -57,15 +57,15 @@ void records_close(struct buffer *buffer, uint32_t site, uint32_t stream)
     journal_commit(journal_ring_record(SECTION_FREES, frees), record, sizeof *record);
     journal_set_count(SECTION_FREES, frees + 1);
     journal_prefetch(SECTION_FREES, frees + 1, sizeof *record);
-    if (record->trap)
+    if (record->quarantine)
         records_update(buffer);
     else
         records_drop(buffer);
 }
 
-void records_trap(struct buffer *buffer, enum journal_trap trap)
+void records_trap(struct buffer *buffer, enum journal_quarantine trap)
 {
-    buffer->record.trap = (uint8_t)trap;
+    buffer->record.quarantine = (uint8_t)trap;
     enter(buffer);
 }
 

@@ -54,7 +54,7 @@ static void end_life(struct slot *slot)
 }
 
 /* Locked. Sets *needs_mark if the free is ordered only by the legacy stream's rule. */
-static enum journal_trap trap_for(struct slot *slot, const struct stream *stream, bool *needs_mark)
+static enum journal_quarantine trap_for(struct slot *slot, const struct stream *stream, bool *needs_mark)
 {
     const struct use *unordered = NULL;
     for (const struct use *use = slot->uses; use < slot->uses + SLOT_USES; use++) {
@@ -66,16 +66,16 @@ static enum journal_trap trap_for(struct slot *slot, const struct stream *stream
             unordered = use;
     }
     if (slot->site->never_trapped)
-        return TRAP_NONE;
+        return QUARANTINE_NONE;
     if (slot->graphs)
-        return TRAP_GRAPH;
+        return QUARANTINE_GRAPH;
     if (!unordered)
-        return TRAP_NONE;
+        return QUARANTINE_NONE;
     uint64_t doubts = unordered->certain ? 0 : ++slot->site->doubtful_traps;
     if (doubts > DOUBTFUL_TRAPS_PER_SITE && doubts % DOUBTFUL_TRAPS_PER_SITE)
-        return TRAP_NONE;
+        return QUARANTINE_NONE;
     slot->buffer.record.other_stream = (uint16_t)unordered->fence.stream->id;
-    return TRAP_STREAM;
+    return QUARANTINE_STREAM;
 }
 
 bool heap_free_ordered(uint64_t address, struct stream *stream, uint32_t site)
@@ -92,7 +92,7 @@ bool heap_free_ordered(uint64_t address, struct stream *stream, uint32_t site)
     bool needs_mark = stream->waited || slot->buffer.record.stream != stream->id ||
                       (stream->blocking && stream->key.handle != CU_STREAM_LEGACY) ||
                       arena->mapped > trim_ceiling(slot->mapping->pool->device);
-    enum journal_trap trap = slot->buffer.record.trap = trap_for(slot, stream, &needs_mark);
+    enum journal_quarantine trap = slot->buffer.record.quarantine = trap_for(slot, stream, &needs_mark);
     struct fence freed = slot->freed = order_advance(stream);
     end_life(slot);
     records_close(&slot->buffer, site, stream->id);
@@ -114,10 +114,10 @@ bool heap_free_ordered(uint64_t address, struct stream *stream, uint32_t site)
 static void release_idle(struct slot *slot, struct stream *own)
 {
     bool unused;
-    enum journal_trap trap = trap_for(slot, NULL, &unused);
+    enum journal_quarantine trap = trap_for(slot, NULL, &unused);
     if (!trap && !slot->site->never_trapped &&
         (++slot->site->quarantined <= QUARANTINED_PER_SITE || slot->shape.size >= ALWAYS_QUARANTINED))
-        trap = TRAP_QUARANTINE;
+        trap = QUARANTINE_SAMPLED;
     if (!trap) {
         if (dirty_put(slot, own) || (own && slot->room >= SCANNED_AT_ONCE))
             dirty_flush(own, false);

@@ -98,7 +98,7 @@ void heap_names_trap(const struct heap_names *names, struct stream *stream)
             cache_remove(slot);
             slot->painted = false; /* it has had its scan, and another would only delay the trap */
         }
-        records_trap(&slot->buffer, TRAP_STALE);
+        records_trap(&slot->buffer, QUARANTINE_STALE);
         traps_set(slot, stream);
     }
     struct fence now = stream ? order_advance(stream) : (struct fence){0};

@@ -1,11 +1,11 @@
 #include "interpose/hooks/call.h"
 
-#include "interpose/faults/fault_record.h"
 #include "interpose/faults/faults.h"
 #include "interpose/heap/heap.h"
 #include "interpose/lifecycle/frameworks.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/lifecycle/python_hook.h"
+#include "interpose/shared/fault_record.h"
 
 enum {
     TRIMS_WITHOUT_WAITING = 1,

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "interpose/journal/folder.h"
-#include "interpose/journal/rewrite.h"
 #include "interpose/process/say.h"
 #include "interpose/process/settings.h"
+#include "interpose/shared/journal/rewrite.h"
 
 enum {
     MOST_NAME_TRIES = 10000
@@ -137,10 +137,10 @@ bool file_sibling(const char *suffix, char *sibling, size_t size)
     return on_disk && (size_t)snprintf(sibling, size, "%s%s", path, suffix) < size;
 }
 
-void file_annex(const char *key, const void *value, size_t size)
+void file_trailer(const char *key, const void *value, size_t size)
 {
     if (*path)
-        rewrite_annex(path, key, value, size);
+        rewrite_trailer(path, key, value, size);
 }
 
 void file_seal(const struct journal_header *journal, bool summary_only)

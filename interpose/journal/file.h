@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* The mapping, with the header in it; NULL if not even memory can be had. */
 struct journal_header *file_create(const struct journal_header *header, const char *host);
@@ -13,7 +13,7 @@ struct journal_header *file_create(const struct journal_header *header, const ch
 const char *file_path(void);
 /* The path of the journal with `suffix` after it; false if it is not on disk. */
 bool file_sibling(const char *suffix, char *path, size_t size);
-void file_annex(const char *key, const void *value, size_t size);
+void file_trailer(const char *key, const void *value, size_t size);
 /* As rewrite_compact. What the process writes afterwards no longer reaches the disk. */
 void file_seal(const struct journal_header *journal, bool summary_only);
 /* As folder_tidy. */

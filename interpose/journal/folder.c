@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "interpose/journal/rewrite.h"
 #include "interpose/process/clock.h"
+#include "interpose/shared/journal/rewrite.h"
 
 enum {
     SUMMARIES_KEPT = 8

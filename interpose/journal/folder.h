@@ -1,7 +1,7 @@
 /* Keeping the folder of journals from growing without end. */
 #pragma once
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Marks a new journal as in use, for as long as any process has it open or mapped. */
 void folder_hold(int descriptor);

@@ -9,9 +9,9 @@
 
 #include "interpose/journal/file.h"
 #include "interpose/process/clock.h"
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/settings.h"
+#include "interpose/shared/hash.h"
 
 enum {
     PAGE = 4096,

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* NULL until journal_open has succeeded; the mapping then stays for the life of the process. */
 extern struct journal_header *journal;

@@ -1,6 +1,6 @@
 #include "interpose/launches/attributes.h"
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 uint16_t attributes_flags(const CUlaunchAttribute *attributes, unsigned count)
 {

@@ -108,7 +108,7 @@ void launches_keep(struct journal_evidence *evidence, struct journal_launch laun
 const struct journal_launch *launches_last_holder(const struct journal_buffer *buffer, uint64_t since,
                                                   uint64_t before)
 {
-    uint64_t end = buffer->died && !buffer->trap ? buffer->died : journal_count(SECTION_LAUNCHES) + 1;
+    uint64_t end = buffer->died && !buffer->quarantine ? buffer->died : journal_count(SECTION_LAUNCHES) + 1;
     const struct journal_launch *launch;
     /* A copy is checked at its call, so it cannot have done damage. */
     for (uint64_t number = (before < end ? before : end) - 1; number >= since && (launch = in_ring(number));
@@ -124,7 +124,7 @@ void launches_keep_holders(struct journal_evidence *evidence, const struct journ
 {
     for (const struct journal_launch *launch = launches_last_holder(buffer, since, UINT64_MAX); launch;
          launch = launches_last_holder(buffer, since, launch->number))
-        if (evidence->holders++ < HOLDERS_KEPT)
+        if (evidence->references++ < HOLDERS_KEPT)
             launches_keep(evidence, *launch, launches_bytes(launch));
 }
 

@@ -1,7 +1,7 @@
 /* The ring of recent work: kernels, copies and graph launches. Locked, all of it. */
 #pragma once
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "interpose/streams/streams.h"
 
 /* Before the driver sees it. Fills in the time, thread, stream and number. */

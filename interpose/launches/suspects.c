@@ -48,7 +48,7 @@ static void save_buffers(const struct suspect *suspect)
     size_t count = named_in(SECTION_FREES, suspect, named, named_in(SECTION_BUFFERS, suspect, named, 0));
     lock_drop();
     snprintf(key, sizeof key, "buffers %" PRIu64, suspect->number);
-    file_annex(key, named, count * sizeof *named);
+    file_trailer(key, named, count * sizeof *named);
     free(named);
 }
 
@@ -65,7 +65,7 @@ static void read_suspect(uint32_t kept, struct suspect *suspect)
     lock_drop();
 }
 
-/* A graph may have more images than the annex takes, so those of launches that name the buffer go first. */
+/* A graph may have more images than the trailer takes, so those of launches that name the buffer go first. */
 static void save(const struct journal_evidence *evidence, bool naming)
 {
     struct suspect suspect = {0};

@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "interpose/journal/journal.h"
-#include "interpose/journal/pooling.h"
-#include "interpose/process/lock.h"
 #include "interpose/process/memory.h"
 #include "interpose/process/settings.h"
 #include "shim/hooks.h"
@@ -159,15 +157,6 @@ static void note_pool(const char *path, void *data)
             journal_note_unlocked(pools[i].note);
 }
 
-static void note_unknown_pool(void)
-{
-    char note[POOLING_NOTE_SIZE];
-    lock_take();
-    if (pooling_judge(journal, journal, note))
-        journal_note(note);
-    lock_drop();
-}
-
 void frameworks_note(void)
 {
     if (plan == STREAM_ORDERED)
@@ -178,5 +167,4 @@ void frameworks_note(void)
     else if (plan == LEFT_ALONE)
         journal_note_unlocked("PyTorch kept its own pool, so tensors inside it are unchecked.");
     memory_each_object(note_pool, NULL);
-    note_unknown_pool();
 }

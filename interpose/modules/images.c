@@ -10,9 +10,9 @@
 
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/memory.h"
+#include "interpose/shared/hash.h"
 
 /* An image that lies in no shared object may be freed once it is loaded, so we copy it, up to these limits.
  */
@@ -249,7 +249,7 @@ void images_keep(uint32_t id)
         struct code *code = &loaded->code;
         if (code->id == id && !code->kept && code->image.start && code->image.size <= LARGEST_KEPT &&
             kept + code->image.size <= ALL_KEPT) {
-            file_annex(key, code->image.start, code->image.size);
+            file_trailer(key, code->image.start, code->image.size);
             code->kept = true;
             kept += code->image.size;
         }

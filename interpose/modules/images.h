@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/devices/contexts.h"
-#include "interpose/modules/image/image.h"
+#include "interpose/shared/image/image.h"
 
 /* `data` or `path` is what the job gave the driver. A module has a context; a library has none. */
 void images_add(const void *handle, const void *data, const char *path, CUcontext context);
@@ -22,5 +22,5 @@ uint32_t images_describe_refused(const void *data, const char *path);
 /* As image_parameters. */
 int images_parameters(const void *handle, unsigned capability, const char *kernel,
                       struct image_parameter *parameters, size_t most);
-/* Puts the image's bytes into the journal's annex, if they are at hand and not too many. */
+/* Puts the image's bytes into the journal's trailer, if they are at hand and not too many. */
 void images_keep(uint32_t id);

@@ -5,9 +5,9 @@
 #include "interpose/journal/journal.h"
 #include "interpose/modules/images.h"
 #include "interpose/process/dense.h"
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/memory.h"
+#include "interpose/shared/hash.h"
 
 enum {
     MOST_PARAMETERS = 8192,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/devices/contexts.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 struct kernel {
     uint32_t id, image;

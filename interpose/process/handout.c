@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "interpose/process/clock.h"
-#include "interpose/process/hash.h"
+#include "interpose/shared/hash.h"
 
 enum {
     PATIENCE_SECONDS = 30

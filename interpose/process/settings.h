@@ -1,6 +1,6 @@
 /* This process's options, read from its environment when first asked for. */
 #pragma once
 
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 
 const struct options *settings(void);

@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "interpose/journal/format.h"
 #include "interpose/process/clock.h"
+#include "interpose/shared/journal/format.h"
 
 enum {
     MOST_THREADS = 8

@@ -7,7 +7,7 @@
 #include "interpose/journal/journal.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/memory.h"
-#include "interpose/stacks/ownership.h"
+#include "interpose/shared/ownership.h"
 
 static struct stack *stacks;
 

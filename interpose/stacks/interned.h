@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "interpose/process/hash.h"
+#include "interpose/shared/hash.h"
 #include "interpose/stacks/python.h"
 
 enum {

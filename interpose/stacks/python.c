@@ -5,8 +5,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "interpose/process/hash.h"
 #include "interpose/process/memory.h"
+#include "interpose/shared/hash.h"
 
 /* Byte offsets in CPython's structures, for ordinary x86-64 builds. */
 static const struct layout {

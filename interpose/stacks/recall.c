@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "interpose/process/dense.h"
-#include "interpose/process/hash.h"
 #include "interpose/process/lock.h"
+#include "interpose/shared/hash.h"
 #include "interpose/stacks/native.h"
 
 enum {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "interpose/journal/journal.h"
-#include "interpose/options/suppression.h"
 #include "interpose/process/dense.h"
 #include "interpose/process/lock.h"
 #include "interpose/process/say.h"
 #include "interpose/process/settings.h"
+#include "interpose/shared/options/suppression.h"
 #include "interpose/stacks/borrowed.h"
 #include "interpose/stacks/native.h"
 #include "interpose/stacks/recall.h"

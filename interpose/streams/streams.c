@@ -113,7 +113,7 @@ static struct stream *add(const struct stream *like)
     struct journal_stream *record = journal_record(SECTION_STREAMS, stream->id);
     record->context = stream->context->id;
     record->done = stream->done;
-    record->role = stream->ours          ? STREAM_OURS
+    record->role = stream->ours          ? STREAM_INTERNAL
                    : stream->key.thread  ? STREAM_PER_THREAD
                    : stream->key.context ? STREAM_LEGACY
                                          : STREAM_CREATED;

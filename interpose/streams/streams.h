@@ -6,7 +6,7 @@
 #pragma once
 
 #include "interpose/devices/contexts.h"
-#include "interpose/process/hash.h"
+#include "interpose/shared/hash.h"
 
 enum {
     STREAM_LIMIT = 4096,

@@ -1,6 +1,6 @@
 /* Launches that are awkward to replay, one for each word on the command line. */
 #include "examples/driver/support.h"
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 static CUdeviceptr allocate(size_t size)
 {

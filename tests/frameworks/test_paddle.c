@@ -79,17 +79,16 @@ static const char MANY_SIZES[] = "import os, sys\n"
                                  "third = [paddle.convolve(x) for x in second]\n"
                                  "print(paddle.copy(first[-1], third[-1], first[-1].size).last())\n";
 
-START_TEST(a_pool_that_the_hook_did_not_reach_is_seen_in_the_launches)
+START_TEST(a_pool_that_the_hook_did_not_reach_is_named)
 {
     if (!python_can_run())
         return;
     struct outcome job = python_run("", "", MANY_SIZES);
     assert_silent(job, "7\n");
-    ck_assert_lacks(job.err, "like a pool");
+    ck_assert_lacks(job.err, "Paddle kept its own pool");
     job = process_run("LD_LIBRARY_PATH=$BUILD/sim cufence run -- python3 -BI job.py");
     assert_silent(job, "7\n");
-    ck_assert_contains(job.err, "like a pool");
-    ck_assert_contains(job.err, "job.py:4");
+    ck_assert_contains(job.err, "Paddle kept its own pool");
 }
 END_TEST
 
@@ -213,7 +212,7 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, an_overrun_is_named, 0, COUNT(routes));
     tcase_add_loop_test(tests, its_twin_is_silent, 0, COUNT(routes));
     tcase_add_test(tests, the_pool_hides_it_and_the_summary_says_so);
-    tcase_add_test(tests, a_pool_that_the_hook_did_not_reach_is_seen_in_the_launches);
+    tcase_add_test(tests, a_pool_that_the_hook_did_not_reach_is_named);
     tcase_add_loop_test(tests, a_graph_keeps_its_temporaries_and_workspaces, 0, 2);
     tcase_add_test(tests, memory_is_counted_and_freed_again_after_a_capture);
     tcase_add_loop_test(tests, the_users_choice_wins_and_children_inherit_none_of_ours, 0, COUNT(choices));

@@ -1,7 +1,7 @@
 /* seeds: tests/images/data */
 #include <stdlib.h>
 
-#include "interpose/modules/image/image.h"
+#include "interpose/shared/image/image.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

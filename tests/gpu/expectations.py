@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 EXIT_FINDING = 66
-POOL_NOTE = "still look like a pool"
 
 
 class Line(NamedTuple):

@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from expectations import POOL_NOTE, assert_silent, notes_with
+from expectations import assert_silent, notes_with
 from machine import CUFENCE, JOBS
 from running import python
 
@@ -54,8 +54,6 @@ def compare(runner, tmp_path, tmp_path_factory):
         assert_silent(outcome)
         assert_same_results(tmp_path / "results.npz", native_results)
         assert outcome.report["coverage"]["launches"] > 0
-        if "keep" not in options and variant != "jax":  # whose temporaries do share a buffer
-            assert not notes_with(outcome, POOL_NOTE)
         if not options:
             changed = {"cupy": "CuPy's pool was", "jax": "JAX's pool and"}.get(variant, "PyTorch was given")
             assert len(notes_with(outcome, changed)) == 1, outcome.report["notes"]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from expectations import EXIT_FINDING, POOL_NOTE, assert_at, assert_cause, assert_silent, line_of, notes_with
+from expectations import EXIT_FINDING, assert_at, assert_cause, assert_silent, line_of
 from machine import JOBS
 from running import python
 
@@ -78,12 +78,3 @@ def test_job_that_nearly_fills_the_gpu(runner):
     assert printed(outcome)["sum"] == 7 * 249
     assert outcome.report["coverage"]["redzoned"] > 0
     assert f"{outcome.report['coverage']['redzoned']:,} with redzones only" in outcome.job.stderr
-
-
-@pytest.mark.parametrize(
-    ("job", "pools", "noted"), [("tensors", "keep", 1), ("tensors", "replace", 0), ("slices", "replace", 0)]
-)
-def test_a_pool_is_told_from_slices(runner, job: str, pools: str, noted: int) -> None:
-    outcome = runner.run(python(JOBS / "places.py", job), "--pools", pools)
-    assert_silent(outcome)
-    assert len(notes_with(outcome, POOL_NOTE)) == noted, outcome.report["notes"]

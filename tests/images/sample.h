@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
 

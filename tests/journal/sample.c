@@ -42,7 +42,7 @@ void *sample_records(const struct sample *sample, enum journal_section_name sect
     return (char *)sample->header + sample->header->sections[section].offset;
 }
 
-/* The new records go between the old sections and the annex. */
+/* The new records go between the old sections and the trailer. */
 void *sample_reshape(struct sample *sample, enum journal_section_name section, uint32_t count,
                      uint32_t record_size)
 {
@@ -96,7 +96,7 @@ static void lengthen(struct sample *sample, uint32_t records)
                                            .size = 512,
                                            .died = 1,
                                            .protection = PROTECTION_GUARD,
-                                           .trap = TRAP_QUARANTINE,
+                                           .quarantine = QUARANTINE_SAMPLED,
                                            .id = 1000 + i};
 }
 

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Each function that changes one may move it. Samples last as long as the process. */
 struct sample {

@@ -94,7 +94,7 @@ START_TEST(fields_and_sections_that_a_later_release_adds_are_skipped)
         for (size_t i = 1; records && i <= old.count; i++)
             memset(records + i * sample.header->sections[name].record_size - 8, 0xff, 8);
     }
-    sample.header->sections[JOURNAL_SECTION_ROOM - 1] = (struct journal_section){8, 1, 8, 1};
+    sample.header->sections[JOURNAL_MOST_SECTIONS - 1] = (struct journal_section){8, 1, 8, 1};
     ck_assert(strcmp(report_on(&sample, "--json").out, before) == 0);
 }
 END_TEST

@@ -34,5 +34,5 @@ $(PROCESS_BUILD)/sanitized: tests/process/jobs/bystander.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -fsanitize=address $< -ldl -o $@
 
-$(PROCESS_BUILD)/test_fault_sources: $(call objects,interpose/faults/kernel_log.c interpose/faults/fault_record.c \
+$(PROCESS_BUILD)/test_fault_sources: $(call objects,interpose/faults/kernel_log.c interpose/shared/fault_record.c \
                                                     interpose/process/clock.c)

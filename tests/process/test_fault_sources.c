@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "interpose/faults/fault_record.h"
 #include "interpose/faults/kernel_log.h"
+#include "interpose/shared/fault_record.h"
 #include "tests/process/shell.h"
 
 static const struct {

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "interpose/process/hash.h"
+#include "interpose/shared/hash.h"
 #include "tests/support/suite.h"
 
 enum {

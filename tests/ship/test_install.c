@@ -1,4 +1,4 @@
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
 #include "tools/commands/commands.h"

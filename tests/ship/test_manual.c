@@ -1,7 +1,7 @@
 /* The pages in docs say what the command does today. */
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 START_TEST(the_options_page_is_current)
 {

@@ -1,4 +1,4 @@
-#include "interpose/options/nearest.h"
+#include "interpose/shared/options/nearest.h"
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
 #include "tools/text/text.h"

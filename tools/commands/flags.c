@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "interpose/options/nearest.h"
+#include "interpose/shared/options/nearest.h"
 #include "tools/commands/commands.h"
 #include "tools/text/text.h"
 

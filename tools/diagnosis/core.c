@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 #include "tools/diagnosis/old_build.h"
 #include "tools/readers/core/exceptions.h"
 #include "tools/text/kernel_name.h"

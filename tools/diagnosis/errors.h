@@ -1,7 +1,7 @@
 /* The CUDA errors that mean a failure. The driver and the runtime give them the same numbers. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 struct cuda_error {
     int code;

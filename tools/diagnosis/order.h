@@ -1,7 +1,7 @@
 /* The last step before a report is printed, whatever it was read from. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 /* Puts the likeliest root cause first: errors before warnings, then by the kind's rank, then by time, then as
  * they were added. A log's finding (one with citations) joins the journal's for the same failure. The same

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/text/kernel_name.h"
 
 struct tile_evidence {

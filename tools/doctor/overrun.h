@@ -1,7 +1,7 @@
 /* One deliberate overrun under the real library, and what its journal says of it. */
 #pragma once
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "tools/doctor/checkup.h"
 
 struct overrun {

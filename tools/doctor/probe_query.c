@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "interpose/faults/fault_record.h"
+#include "interpose/shared/fault_record.h"
 #include "tools/doctor/gpu.h"
 #include "tools/doctor/probe.h"
 #include "tools/doctor/surroundings.h"

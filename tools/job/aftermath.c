@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "interpose/journal/rewrite.h"
+#include "interpose/shared/journal/rewrite.h"
 #include "tools/diagnosis/journal/journals.h"
 #include "tools/diagnosis/order.h"
 #include "tools/readers/journal/writer.h"

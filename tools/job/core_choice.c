@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 #include "tools/doctor/gpu.h"
 #include "tools/doctor/surroundings.h"
 #include "tools/doctor/trial.h"

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "interpose/options/nearest.h"
-#include "interpose/options/suppression.h"
-#include "tools/diagnosis/finding.h"
+#include "interpose/shared/options/nearest.h"
+#include "interpose/shared/options/suppression.h"
+#include "tools/model/finding.h"
 #include "tools/text/text.h"
 
 static void complain(const char *message)

@@ -1,7 +1,7 @@
 /* A job's options, as variables in this process's environment. What fails here has complained. */
 #pragma once
 
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 #include "tools/text/arena.h"
 
 /* "CUFENCE_MODE" */

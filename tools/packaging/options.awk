@@ -5,7 +5,7 @@ function finish_row() {
     row = help = ""
 }
 BEGIN {
-    print "<!-- Written by `make options-page` from the table in interpose/options/options.h. -->"
+    print "<!-- Written by `make options-page` from the table in interpose/shared/options/options.h. -->"
     print "# Options\n"
     print "Each option is a flag of `cufence run` and `cufence env`, and a variable that the library reads. A flag wins over its"
     print "variable. The commands refuse a wrong name or value before the job starts.\n"

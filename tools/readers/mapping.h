@@ -1,7 +1,7 @@
 /* A whole file as read-only memory. */
 #pragma once
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 
 /* Returns NULL, or the cause of the failure. The descriptor may be closed afterwards. */
 const char *mapping_open(int descriptor, struct span *file);

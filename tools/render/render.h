@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 /* With `findings_only`, the closing notes and coverage are left out: the job is still running. */
 void render_text(FILE *out, struct report *report, bool findings_only);

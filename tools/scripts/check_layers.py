@@ -17,24 +17,12 @@ LIBRARY_ROWS = [
     ["devices", "stacks"],
     ["journal"],
     ["process"],
-    ["options"],
+    ["shared"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(LIBRARY_ROWS) for folder in folders}
 
 # All that the command shares with the library.
-LEAVES = (
-    "interpose/faults/fault_record.",
-    "interpose/options/",
-    "interpose/modules/image/",
-    "interpose/capture/format.h",
-    "interpose/journal/format.h",
-    "interpose/journal/pooling.h",
-    "interpose/journal/rewrite.h",
-    "interpose/process/hash.h",
-    "interpose/stacks/ownership.h",
-    "shim/driver.h",
-    "kernels/",
-)
+LEAVES = ("interpose/shared/", "shim/driver.h", "kernels/")
 
 
 def library_may_include(folder: str, header: str) -> bool:

@@ -46,7 +46,8 @@ static int by_rank(const void *one, const void *other)
 static uint64_t rank_of(const struct fault *fault, const struct journal_buffer *buffer, size_t parameter_size)
 {
     bool doubtful = parameter_size > LARGEST_POINTER_ARRAY,
-         gone = (buffer->died && buffer->trap) || placement_is_wrong(fault->inquiry, buffer, fault->work);
+         gone =
+             (buffer->died && buffer->quarantine) || placement_is_wrong(fault->inquiry, buffer, fault->work);
     uint64_t class = (uint64_t)doubtful << 2 | (uint64_t)!gone << 1 |
                      (buffer->protection != PROTECTION_GUARD || buffer->size <= sizeof(uint64_t));
     return class << 61 | (buffer->size & ((UINT64_C(1) << 61) - 1));
@@ -81,7 +82,7 @@ void arguments_list(struct fault *fault, bool from_forward_only)
         *LIST_ADD(inquiry->arena, &fault->finding->candidates) = (struct candidate){
             .description = arena_printf(inquiry->arena, "%s%s, allocated",
                                         describe_buffer_words(inquiry, buffer, ranked[i].argument),
-                                        buffer->died && buffer->trap ? ", freed" : ""),
+                                        buffer->died && buffer->quarantine ? ", freed" : ""),
             .buffer = {KNOWN(buffer->address),
                        KNOWN(buffer->size),
                        {ranked[i].argument >= 0, ranked[i].argument},

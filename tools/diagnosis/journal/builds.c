@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "interpose/stacks/ownership.h"
+#include "interpose/shared/ownership.h"
 #include "tools/diagnosis/journal/inquiry.h"
 #include "tools/diagnosis/old_build.h"
 
@@ -23,9 +23,9 @@ static const char *launching_library(const struct finding *finding)
     return NULL;
 }
 
-const struct annex_entry *builds_image(const struct inquiry *inquiry, uint32_t id)
+const struct trailer_entry *builds_image(const struct inquiry *inquiry, uint32_t id)
 {
-    return journal_get_annex(inquiry->journal, arena_printf(inquiry->arena, "image %u", id));
+    return journal_get_trailer(inquiry->journal, arena_printf(inquiry->arena, "image %u", id));
 }
 
 void builds_describe(struct inquiry *inquiry, struct finding *finding, uint32_t id)
@@ -37,7 +37,7 @@ void builds_describe(struct inquiry *inquiry, struct finding *finding, uint32_t 
     kernel->library =
         image.path ? journal_get_text(inquiry->journal, image.path) : launching_library(finding);
     kernel->library_version = symbols_library_version(inquiry->symbols, kernel->library);
-    const struct annex_entry *bytes = builds_image(inquiry, id);
+    const struct trailer_entry *bytes = builds_image(inquiry, id);
     unsigned toolkit = image.toolkit && !image.toolkit_at_least ? image.toolkit
                        : bytes ? source_line_toolkit(bytes->value, bytes->value_size)
                                : 0;

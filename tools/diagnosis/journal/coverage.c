@@ -2,27 +2,19 @@
 
 #include <string.h>
 
-#include "interpose/journal/pooling.h"
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 
 enum {
     MOST_NOTES = 64,
     MOST_NOTES_IN_ALL = 256
 };
 
-/* Each process has its own figures for a pool. */
-static bool say_the_same(const char *one, const char *other)
-{
-    return strcmp(one, other) == 0 ||
-           (text_starts_with(one, POOLING_OPENING) && text_starts_with(other, POOLING_OPENING));
-}
-
 void coverage_note(struct report *report, const char *note)
 {
     if (report->notes.count >= MOST_NOTES_IN_ALL)
         return;
     LIST_EACH (known, &report->notes)
-        if (say_the_same(*known, note))
+        if (strcmp(*known, note) == 0)
             return;
     *LIST_ADD(&report->arena, &report->notes) = note;
 }
@@ -32,7 +24,6 @@ void coverage_add(struct report *report, const struct journal *journal)
     const struct journal_header *header = &journal->header;
     struct coverage *coverage = &report->coverage;
     uint32_t string;
-    char pool[POOLING_NOTE_SIZE];
     coverage->known = true;
     coverage->launches += header->launches;
     coverage->guarded += header->guarded;
@@ -43,8 +34,6 @@ void coverage_add(struct report *report, const struct journal *journal)
             coverage_note(report, journal_get_text(journal, string));
     if (header->mode == MODE_RECORD)
         coverage_note(report, "In record mode buffers have neither guards nor redzones.");
-    if (header->state != JOURNAL_EXITED && !journal->partial && pooling_judge(header, journal->bytes, pool))
-        coverage_note(report, arena_copy(&report->arena, pool));
 }
 
 void coverage_note_slack(struct report *report, uint32_t alignment)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 #include "kernels/redzones.h"
 #include "tools/diagnosis/journal/inquiry.h"
 
@@ -91,23 +91,23 @@ static void say_range(struct inquiry *inquiry, struct finding *finding,
         finding->reach = KNOWN(end - buffer_end);
 }
 
-static void say_holders(struct inquiry *inquiry, struct finding *finding,
-                        const struct journal_evidence *evidence, const work_list *holders)
+static void say_references(struct inquiry *inquiry, struct finding *finding,
+                           const struct journal_evidence *evidence, const work_list *references)
 {
     if (evidence->flags & EVIDENCE_EXACT) {
         NOTE(inquiry, finding, "The paint was found damaged straight after this launch.");
         return;
     }
-    if (holders->count == 1) {
+    if (references->count == 1) {
         NOTE(inquiry, finding,
              "Found by a later scan. This is the only launch that was given the buffer since it was last "
              "seen clean.");
-    } else if (holders->count) {
+    } else if (references->count) {
         NOTE(inquiry, finding,
              "Found by a later scan. %s given the buffer since it was last seen clean; the newest come first "
              "above.",
-             text_count(inquiry->arena, evidence->holders, "launch was", "launches were"));
-        work_list_as_candidates(inquiry, finding, holders);
+             text_count(inquiry->arena, evidence->references, "launch was", "launches were"));
+        work_list_as_candidates(inquiry, finding, references);
     } else {
         NOTE(inquiry, finding,
              "Found by a later scan. No launch was given the buffer since it was last seen clean, so the "
@@ -117,12 +117,13 @@ static void say_holders(struct inquiry *inquiry, struct finding *finding,
         NEXT(inquiry, finding, "run again with --mode strict, which scans after every launch");
 }
 
-static bool is_one_launch_repeated(const work_list *holders)
+static bool is_one_launch_repeated(const work_list *references)
 {
-    LIST_EACH (work, holders)
-        if (work->self.what != holders->items->self.what || work->self.site != holders->items->self.site)
+    LIST_EACH (work, references)
+        if (work->self.what != references->items->self.what ||
+            work->self.site != references->items->self.site)
             return false;
-    return holders->count != 0;
+    return references->count != 0;
 }
 
 void damage_diagnose(struct inquiry *inquiry, const struct journal_evidence *evidence)
@@ -132,9 +133,10 @@ void damage_diagnose(struct inquiry *inquiry, const struct journal_evidence *evi
          ambiguous = evidence->flags & EVIDENCE_AMBIGUOUS;
     struct finding *finding = describe_finding(inquiry, inside ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS,
                                                CERTAINTY_OBSERVED, evidence);
-    work_list holders = work_kept(inquiry, evidence);
+    work_list references = work_kept(inquiry, evidence);
     const struct work *writer =
-        is_one_launch_repeated(&holders) && evidence->holders <= holders.count ? holders.items : NULL;
+        is_one_launch_repeated(&references) && evidence->references <= references.count ? references.items
+                                                                                        : NULL;
     int argument = writer ? work_argument_naming(inquiry, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);
     describe_detail(inquiry, finding, "evidence", "redzone");
@@ -147,7 +149,7 @@ void damage_diagnose(struct inquiry *inquiry, const struct journal_evidence *evi
              text_count(inquiry->arena, evidence->trampled, "neighbouring buffer", "neighbouring buffers"));
     if (writer)
         work_blame(inquiry, finding, writer);
-    say_holders(inquiry, finding, evidence, &holders);
+    say_references(inquiry, finding, evidence, &references);
     if (ambiguous)
         NOTE(inquiry, finding,
              "The damage ends at another buffer, of %s from %s, which could have caused it from the other "

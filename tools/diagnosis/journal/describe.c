@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "interpose/options/suppression.h"
+#include "interpose/shared/options/suppression.h"
 #include "tools/diagnosis/journal/inquiry.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* A sticky error: what kind of mistake it was, at which instruction, and who noticed. */
 #include <inttypes.h>
 
-#include "interpose/stacks/ownership.h"
+#include "interpose/shared/ownership.h"
 #include "tools/diagnosis/core.h"
 #include "tools/diagnosis/errors.h"
 #include "tools/diagnosis/journal/address.h"
@@ -25,7 +25,7 @@ static void say_instruction(struct fault *fault)
         return;
     JOURNAL_GET(inquiry->journal, SECTION_KERNELS, evidence->pc_kernel, &record);
     JOURNAL_GET(inquiry->journal, SECTION_DEVICES, (uint64_t)fault->finding->process.gpu.value + 1, &device);
-    const struct annex_entry *image = builds_image(inquiry, record.image);
+    const struct trailer_entry *image = builds_image(inquiry, record.image);
     const char *symbol = work_symbol(inquiry, fault->work);
     if (image && symbol &&
         source_line_find(inquiry->arena, image->value, image->value_size, device.capability, symbol,

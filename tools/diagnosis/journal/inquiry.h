@@ -1,7 +1,7 @@
 /* Diagnosis of one journal: a function of its records. What the files of this folder share. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/readers/core/core.h"
 #include "tools/readers/journal/symbols.h"
 #include "tools/text/text.h"
@@ -86,7 +86,7 @@ void work_list_as_candidates(struct inquiry *inquiry, struct finding *finding, c
 /* builds.c: what the code was built for */
 
 /* The bytes of an image, if the journal has them. */
-const struct annex_entry *builds_image(const struct inquiry *inquiry, uint32_t image);
+const struct trailer_entry *builds_image(const struct inquiry *inquiry, uint32_t image);
 void builds_describe(struct inquiry *inquiry, struct finding *finding, uint32_t image);
 /* Says how the kernel was built, and flags an old or mixed toolkit. */
 void builds_explain(struct inquiry *inquiry, struct finding *finding);

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "interpose/options/suppression.h"
+#include "interpose/shared/options/suppression.h"
 #include "tools/diagnosis/journal/coverage.h"
 #include "tools/diagnosis/journal/dumps.h"
 #include "tools/diagnosis/journal/offer.h"

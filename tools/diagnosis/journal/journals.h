@@ -1,7 +1,7 @@
 /* The journals of one report, and the core dumps beside them. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/readers/journal/journal.h"
 
 enum journals_purpose {

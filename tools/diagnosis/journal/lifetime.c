@@ -3,13 +3,13 @@
 void lifetime_explain(struct inquiry *inquiry, struct finding *finding, const struct journal_buffer *buffer,
                       const struct work *work)
 {
-    bool was_pending =
-        work ? work->launch.number && work->launch.number < buffer->died : buffer->trap == TRAP_STREAM;
+    bool was_pending = work ? work->launch.number && work->launch.number < buffer->died
+                            : buffer->quarantine == QUARANTINE_STREAM;
     bool python = finding->traces[TRACE_ALLOCATED].python.count != 0;
     unsigned stream = work ? work->launch.stream : buffer->other_stream;
     if (buffer->free_stream)
         describe_number(inquiry, finding, "free_stream", buffer->free_stream);
-    if (work ? work->self.flags & LAUNCH_NODE : buffer->trap == TRAP_GRAPH) {
+    if (work ? work->self.flags & LAUNCH_NODE : buffer->quarantine == QUARANTINE_GRAPH) {
         NOTE(inquiry, finding,
              "A graph keeps the addresses that it was made with, and this buffer was freed while the graph "
              "could still run.");
@@ -26,7 +26,7 @@ void lifetime_explain(struct inquiry *inquiry, struct finding *finding, const st
                       "stream wait for that one"
                     : "make the freeing stream wait for an event from the other (in PyTorch: record_stream)");
     }
-    if (buffer->trap)
+    if (buffer->quarantine)
         NOTE(inquiry, finding,
              "Without cufence the memory would have gone to another buffer, and the job may have run on with "
              "wrong values.");

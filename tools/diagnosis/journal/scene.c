@@ -28,7 +28,7 @@ static void consider(struct scene *scene, struct arena *arena, const struct jour
 {
     if (is_sane(buffer) && buffer->born <= scene->number &&
         (!buffer->died || scene->number < buffer->died ||
-         (buffer->trap && buffer->protection == PROTECTION_GUARD)))
+         (buffer->quarantine && buffer->protection == PROTECTION_GUARD)))
         *LIST_ADD(arena, &scene->buffers) = *buffer;
 }
 
@@ -48,8 +48,8 @@ struct scene scene_at(const struct inquiry *inquiry, struct arena *arena, uint64
         qsort(scene.buffers.items, scene.buffers.count, sizeof buffer, by_address);
     /* A buffer that was trapped after its free is there twice, and only one record says so. */
     for (size_t i = 1; i < scene.buffers.count; i++)
-        if (scene.buffers.items[i].id == scene.buffers.items[i - 1].id && !scene.buffers.items[i].trap)
-            scene.buffers.items[i].trap = scene.buffers.items[i - 1].trap;
+        if (scene.buffers.items[i].id == scene.buffers.items[i - 1].id && !scene.buffers.items[i].quarantine)
+            scene.buffers.items[i].quarantine = scene.buffers.items[i - 1].quarantine;
     return scene;
 }
 

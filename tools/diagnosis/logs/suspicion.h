@@ -1,7 +1,7 @@
 /* What a log makes likely but cannot prove. Each adds a note, and cites the lines that it rests on. */
 #pragma once
 
-#include "tools/diagnosis/logs/sightings.h"
+#include "tools/model/sightings.h"
 
 void suspicion_tail_tile(struct report *report, struct sighting *sighting);
 /* True if it is suspected. */

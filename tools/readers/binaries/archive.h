@@ -1,8 +1,8 @@
 /* The members of a static library, in the GNU or BSD form of the ar format. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 #define ARCHIVE_MAGIC "!<arch>\n"
 #define ARCHIVE_THIN_MAGIC "!<thin>\n"

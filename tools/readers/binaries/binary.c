@@ -1,7 +1,7 @@
 #include "tools/readers/binaries/binary.h"
 
-#include "interpose/modules/image/fatbin.h"
-#include "interpose/modules/image/ptx.h"
+#include "interpose/shared/image/fatbin.h"
+#include "interpose/shared/image/ptx.h"
 #include "tools/readers/binaries/archive.h"
 #include "tools/readers/binaries/host.h"
 

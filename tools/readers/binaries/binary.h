@@ -1,8 +1,8 @@
 /* The GPU code in one shared object, executable, object file, archive, fatbin, cubin or PTX file. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 #include "tools/text/arena.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "tools/readers/binaries/census.h"
 
-#include "interpose/modules/image/fatbin.h"
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/fatbin.h"
+#include "interpose/shared/image/target.h"
 #include "tools/readers/binaries/unpack.h"
 #include "tools/text/text.h"
 

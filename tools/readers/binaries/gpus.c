@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 
 enum {
     LOWEST_CAPABILITY = 20,

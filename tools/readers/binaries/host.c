@@ -1,6 +1,6 @@
 #include "tools/readers/binaries/host.h"
 
-#include "interpose/modules/image/fatbin.h"
+#include "interpose/shared/image/fatbin.h"
 
 #define LOADABLE_SECTION ".nv_fatbin"
 #define PIECES_SECTION "__nv_relfatbin"

@@ -1,7 +1,7 @@
 /* One unit of a DWARF line table: its file names, and the program that yields its rows. */
 #pragma once
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 #include "tools/text/arena.h"
 
 struct line_program {

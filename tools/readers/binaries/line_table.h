@@ -3,7 +3,7 @@
  * merges. */
 #pragma once
 
-#include "interpose/modules/image/sections.h"
+#include "interpose/shared/image/sections.h"
 #include "tools/readers/binaries/source_line.h"
 
 /* Sets the places in `found` for a byte of the code section with this index, where the table has them. */

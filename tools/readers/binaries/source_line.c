@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/target.h"
 #include "tools/readers/binaries/line_table.h"
 #include "tools/readers/binaries/unpack.h"
 

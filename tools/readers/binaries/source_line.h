@@ -2,7 +2,7 @@
  * IMAGE_TRUSTED. Compressed entries are unpacked. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
+#include "interpose/shared/image/image.h"
 #include "tools/text/arena.h"
 
 struct source_line {

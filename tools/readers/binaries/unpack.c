@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "interpose/modules/image/cubin.h"
-#include "interpose/modules/image/ptx.h"
+#include "interpose/shared/image/cubin.h"
+#include "interpose/shared/image/ptx.h"
 
 enum {
     LARGEST_WITHOUT_CODE = 8192

@@ -1,8 +1,8 @@
 /* The compressed entries of a fatbin. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 enum {
     UNPACK_MOST_BYTES = 1 << 30

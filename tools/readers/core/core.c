@@ -1,6 +1,6 @@
 #include "tools/readers/core/core.h"
 
-#include "interpose/modules/image/cubin.h"
+#include "interpose/shared/image/cubin.h"
 #include "tools/readers/core/code.h"
 #include "tools/readers/core/culprit.h"
 #include "tools/readers/core/instruction.h"

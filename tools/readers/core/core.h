@@ -1,7 +1,7 @@
 /* The core dump that the CUDA driver writes when a kernel faults. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/readers/binaries/source_line.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The exceptions of the CUDA debugger's interface, cudadebugger.h. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 enum {
     EXCEPTION_OUT_OF_RANGE = 5, /* of shared or local memory */

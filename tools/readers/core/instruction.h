@@ -2,7 +2,7 @@
  * listings for sm_75, sm_80, sm_90, sm_100 and sm_120. */
 #pragma once
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 #include "tools/readers/core/core.h"
 
 enum {

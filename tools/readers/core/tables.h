@@ -3,7 +3,7 @@
  * so a field past a row's end reads as 0. */
 #pragma once
 
-#include "interpose/modules/image/sections.h"
+#include "interpose/shared/image/sections.h"
 
 /* Section types, less SHT_LOUSER. */
 enum table_type {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    MOST_ANNEX_ENTRIES = 16384,
+    MOST_TRAILER_ENTRIES = 16384,
     LONGEST_TEXT = 1 << 20,
     MOST_PARAMETER_BYTES = 32768,
     ROOM_TO_GROW = 16,
@@ -51,22 +51,22 @@ static void check_section(struct journal *journal, enum journal_section_name nam
         section->count = present;
 }
 
-static void read_annex(struct journal *journal)
+static void read_trailer(struct journal *journal)
 {
-    struct journal_annex entry;
+    struct journal_trailer entry;
     for (uint64_t at = journal->header.size;
-         at < journal->size && journal->annex.count < MOST_ANNEX_ENTRIES;) {
+         at < journal->size && journal->trailer.count < MOST_TRAILER_ENTRIES;) {
         uint64_t left = journal->size - at;
         if (left >= sizeof entry)
             memcpy(&entry, journal->bytes + at, sizeof entry);
-        if (left < sizeof entry || entry.magic != JOURNAL_ANNEX_MAGIC ||
+        if (left < sizeof entry || entry.magic != JOURNAL_TRAILER_MAGIC ||
             entry.key_size > left - sizeof entry || entry.value_size > left - sizeof entry - entry.key_size) {
             journal->partial = true;
             return;
         }
         const char *key = (const char *)journal->bytes + at + sizeof entry;
-        *LIST_ADD(journal->arena, &journal->annex) =
-            (struct annex_entry){key, key + entry.key_size, entry.key_size, entry.value_size};
+        *LIST_ADD(journal->arena, &journal->trailer) =
+            (struct trailer_entry){key, key + entry.key_size, entry.key_size, entry.value_size};
         at += sizeof entry + entry.key_size + entry.value_size;
     }
 }
@@ -95,7 +95,7 @@ const char *journal_parse(struct arena *arena, const void *bytes, size_t size, s
     for (int section = 0; section < SECTION_COUNT; section++)
         check_section(journal, section);
     journal->partial |= size < header->size;
-    read_annex(journal);
+    read_trailer(journal);
     return NULL;
 }
 
@@ -165,12 +165,12 @@ const unsigned char *journal_get_bytes(const struct journal *journal, enum journ
                : NULL;
 }
 
-const struct annex_entry *journal_get_annex(const struct journal *journal, const char *key)
+const struct trailer_entry *journal_get_trailer(const struct journal *journal, const char *key)
 {
     size_t size = strlen(key);
-    if (!journal_spend(journal, journal->annex.count / 64))
+    if (!journal_spend(journal, journal->trailer.count / 64))
         return NULL;
-    LIST_EACH (entry, &journal->annex)
+    LIST_EACH (entry, &journal->trailer)
         if (entry->key_size == size && memcmp(entry->key, key, size) == 0)
             return entry;
     return NULL;

@@ -3,12 +3,12 @@
 
 #include <stdbool.h>
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 #include "tools/text/arena.h"
 
 #define JOURNAL_SIZE_LIMIT (UINT64_C(1) << 30)
 
-struct annex_entry {
+struct trailer_entry {
     const char *key, *value; /* in the file; not terminated */
     size_t key_size, value_size;
 };
@@ -20,7 +20,7 @@ struct journal {
     bool partial;
     uint64_t *allowance; /* see journal_spend */
     struct arena *arena; /* for the strings that it gives out */
-    LIST(struct annex_entry) annex;
+    LIST(struct trailer_entry) trailer;
 };
 
 /* A file that ends inside the magic number counts, so that it is called cut. */
@@ -45,4 +45,4 @@ const char *journal_get_text(const struct journal *journal, uint32_t string);
 /* A launch's parameters, from the section of bytes that goes with its own; NULL if they are gone. */
 const unsigned char *journal_get_bytes(const struct journal *journal, enum journal_section_name section,
                                        const struct journal_launch *launch);
-const struct annex_entry *journal_get_annex(const struct journal *journal, const char *key);
+const struct trailer_entry *journal_get_trailer(const struct journal *journal, const char *key);

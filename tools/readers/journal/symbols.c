@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "interpose/journal/rewrite.h"
-#include "interpose/process/hash.h"
+#include "interpose/shared/hash.h"
+#include "interpose/shared/journal/rewrite.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"
 
@@ -80,15 +80,15 @@ static const char *answer(struct symbols *symbols, const char *kind, const char 
     const char *key = arena_printf(symbols->arena, "%s %" PRIu64 " %s", kind, number, path);
     bool fresh;
     struct remembered *entry = remember(symbols, key, &fresh);
-    const struct annex_entry *saved = fresh ? journal_get_annex(symbols->journal, key) : NULL;
+    const struct trailer_entry *saved = fresh ? journal_get_trailer(symbols->journal, key) : NULL;
     if (saved) {
         entry->text = arena_copy_n(symbols->arena, saved->value,
                                    saved->value_size < LONGEST_ANSWER ? saved->value_size : LONGEST_ANSWER);
     } else if (fresh && symbols->local) {
         entry->text = work_out(symbols, path, number);
         if (symbols->save_to)
-            rewrite_annex(symbols->save_to, key, entry->text ? entry->text : "",
-                          entry->text ? strlen(entry->text) : 0);
+            rewrite_trailer(symbols->save_to, key, entry->text ? entry->text : "",
+                            entry->text ? strlen(entry->text) : 0);
     }
     return entry->text && *entry->text && journal_spend(symbols->journal, strlen(entry->text) / 4)
                ? entry->text

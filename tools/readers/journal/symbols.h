@@ -1,14 +1,14 @@
 /* What a journal's addresses and line numbers stand for: functions, source text, versions. The answers come
- * from its annex, or else from the job's own files, if this is the job's machine and they have not changed
+ * from its trailer, or else from the job's own files, if this is the job's machine and they have not changed
  * since. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/readers/journal/journal.h"
 
 struct symbols;
 
-/* With `local` false, no file is opened. With `save_to`, new answers are added to that journal's annex, so
+/* With `local` false, no file is opened. With `save_to`, new answers are added to that journal's trailer, so
  * that it reads the same anywhere. */
 struct symbols *symbols_begin(const struct journal *journal, bool local, const char *save_to);
 void symbols_end(struct symbols *symbols);

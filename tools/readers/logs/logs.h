@@ -1,7 +1,7 @@
 /* Text logs of any job, read once from start to end in bounded memory. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 enum logs_result {
     LOGS_READ,     /* a cut or damaged log counts too; the report is then marked partial */

@@ -1,7 +1,7 @@
 /* What a format sees of a log: one line at a time, and the state of whoever wrote it. */
 #pragma once
 
-#include "tools/diagnosis/logs/sightings.h"
+#include "tools/model/sightings.h"
 #include "tools/readers/logs/input/prefix.h"
 #include "tools/readers/logs/match.h"
 

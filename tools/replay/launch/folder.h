@@ -1,7 +1,7 @@
 /* The launch as files in a report's folder; docs/confirm.md gives the format. */
 #pragma once
 
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/span.h"
 #include "tools/replay/launch/launch.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "interpose/modules/image/image.h"
+#include "interpose/shared/image/image.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"
 

@@ -1,8 +1,8 @@
 /* One launch, with all that it takes to run it again, from a journal or from a report's folder. */
 #pragma once
 
-#include "interpose/journal/format.h"
-#include "tools/diagnosis/finding.h"
+#include "interpose/shared/journal/format.h"
+#include "tools/model/finding.h"
 
 enum {
     LAUNCH_MOST_BUFFERS = 256,

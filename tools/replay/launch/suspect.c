@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "interpose/capture/format.h"
+#include "interpose/shared/saved_inputs.h"
 #include "tools/diagnosis/journal/offer.h"
 #include "tools/diagnosis/journal/scene.h"
 #include "tools/readers/mapping.h"
@@ -48,7 +48,7 @@ static void add_buffer(struct arena *arena, struct launch *launch, const struct 
 static void add_saved_buffers(const struct inquiry *inquiry, const struct work *work, struct launch *launch)
 {
     const char *key = arena_printf(inquiry->arena, "buffers %" PRIu64, work->launch.number);
-    LIST_EACH (entry, &inquiry->journal->annex) {
+    LIST_EACH (entry, &inquiry->journal->trailer) {
         if (entry->key_size != strlen(key) || memcmp(entry->key, key, entry->key_size) != 0)
             continue;
         struct journal_buffer buffer;
@@ -63,13 +63,14 @@ static void add_saved_buffers(const struct inquiry *inquiry, const struct work *
 static void add_captured(const struct inquiry *inquiry, const struct scene *scene, struct launch *launch)
 {
     struct span file;
-    struct capture_entry entry;
-    if (mapping_open_path(arena_printf(inquiry->arena, "%s" CAPTURE_SUFFIX, inquiry->path, scene->number),
-                          true, &file))
+    struct saved_input entry;
+    if (mapping_open_path(
+            arena_printf(inquiry->arena, "%s" SAVED_INPUTS_SUFFIX, inquiry->path, scene->number), true,
+            &file))
         return;
-    size_t at = CAPTURE_MAGIC_SIZE;
-    bool known = file.size >= at && memcmp(file.bytes, CAPTURE_MAGIC, at) == 0;
-    for (int i = 0; known && i < CAPTURE_MOST_BUFFERS && file.size - at >= sizeof entry; i++) {
+    size_t at = SAVED_INPUTS_MAGIC_SIZE;
+    bool known = file.size >= at && memcmp(file.bytes, SAVED_INPUTS_MAGIC, at) == 0;
+    for (int i = 0; known && i < SAVED_INPUTS_MOST_BUFFERS && file.size - at >= sizeof entry; i++) {
         memcpy(&entry, file.bytes + at, sizeof entry);
         if (entry.size > file.size - at - sizeof entry)
             break;
@@ -83,7 +84,7 @@ static void add_captured(const struct inquiry *inquiry, const struct scene *scen
     }
     if (!known || at != file.size)
         finding_say(inquiry->report, &inquiry->report->notes,
-                    "%s" CAPTURE_SUFFIX " is cut or damaged; what it lacks was made up.", inquiry->path,
+                    "%s" SAVED_INPUTS_SUFFIX " is cut or damaged; what it lacks was made up.", inquiry->path,
                     scene->number);
 }
 
@@ -117,7 +118,7 @@ static struct launch read_launch(const struct inquiry *inquiry, const struct wor
     struct journal_kernel kernel;
     struct journal_parameter parameter;
     JOURNAL_GET(inquiry->journal, SECTION_KERNELS, self->what, &kernel);
-    const struct annex_entry *image = builds_image(inquiry, kernel.image);
+    const struct trailer_entry *image = builds_image(inquiry, kernel.image);
     struct launch launch = {work_symbol(inquiry, work),
                             image ? (const unsigned char *)image->value : NULL,
                             image ? image->value_size : 0,

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "interpose/capture/format.h"
+#include "interpose/shared/saved_inputs.h"
 
 enum {
     /* Driver 580 gives the address that is asked for only to a range of whole units of this size. */
@@ -138,7 +138,7 @@ static uint64_t place(const struct lane *lane, uint64_t size, const struct trial
 /* Only what is mapped of the buffer. A small one may be a table of pointers. */
 static CUresult restore(const struct lanes *lanes, size_t index, bool patterned)
 {
-    static unsigned char table[CAPTURE_LARGEST_TABLE];
+    static unsigned char table[SAVED_INPUTS_LARGEST_TABLE];
     const struct lane *lane = &lanes->items[index];
     const struct launch_buffer *buffer = &lanes->launch->buffers.items[index];
     uint64_t from = MAX(lane->at, lane->start), to = MIN(lane->at + buffer->size, lane->end);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 /* KIND_COUNT when `text` names none. */
 enum finding_kind exceptions_kind(const char *text);

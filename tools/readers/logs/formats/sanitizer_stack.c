@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "interpose/stacks/ownership.h"
+#include "interpose/shared/ownership.h"
 #include "tools/readers/logs/formats/failure.h"
 #include "tools/text/text.h"
 

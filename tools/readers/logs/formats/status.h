@@ -1,7 +1,7 @@
 /* The statuses of cuBLAS, cuDNN and NVIDIA's other libraries. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 struct status {
     const char *library; /* "cuDNN" */

@@ -2,7 +2,7 @@
  * not depend on it: they find their message anywhere in a line. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 struct speaker {
     struct maybe rank, pid;

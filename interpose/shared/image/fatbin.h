@@ -1,8 +1,8 @@
 /* The fatbin container: a header, then entries that each have a header and a payload. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 

@@ -1,8 +1,8 @@
 /* What a cubin says about itself. Each function takes any bytes. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 /* Checks that the cubin at the start of `bytes` is whole, and gives its size. */
 enum image_status cubin_measure(struct span bytes, size_t *size);

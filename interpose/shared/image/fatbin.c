@@ -1,4 +1,4 @@
-#include "interpose/modules/image/fatbin.h"
+#include "interpose/shared/image/fatbin.h"
 
 /* Byte offsets of fields. */
 enum {

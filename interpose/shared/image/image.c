@@ -1,11 +1,11 @@
-#include "interpose/modules/image/image.h"
+#include "interpose/shared/image/image.h"
 
 #include <elf.h>
 
-#include "interpose/modules/image/cubin.h"
-#include "interpose/modules/image/fatbin.h"
-#include "interpose/modules/image/ptx.h"
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/cubin.h"
+#include "interpose/shared/image/fatbin.h"
+#include "interpose/shared/image/ptx.h"
+#include "interpose/shared/image/target.h"
 
 #define WRAPPER_MAGIC "\xb1\x43\x62\x46"
 

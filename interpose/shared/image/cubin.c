@@ -1,7 +1,7 @@
-#include "interpose/modules/image/cubin.h"
+#include "interpose/shared/image/cubin.h"
 
-#include "interpose/modules/image/sections.h"
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/sections.h"
+#include "interpose/shared/image/target.h"
 
 enum {
     /* From this ABI on (CUDA 12.8 for Blackwell, CUDA 13 for all) the flags are laid out anew, and the

@@ -1,4 +1,4 @@
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/target.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "interpose/options/nearest.h"
+#include "interpose/shared/options/nearest.h"
 
 #include <ctype.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 /* Targets and versions as text. The rules for what runs where are declared in image.h. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 /* From text that starts like "90a". The arch is 0 when it does not. */
 struct image_target target_parse(struct span text, enum image_code code);

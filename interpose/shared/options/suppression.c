@@ -1,11 +1,11 @@
-#include "interpose/options/suppression.h"
+#include "interpose/shared/options/suppression.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 
 static const char BLANKS[] = " \t\r";
 

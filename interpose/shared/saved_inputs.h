@@ -4,17 +4,17 @@
 
 #include <inttypes.h>
 
-#define CAPTURE_MAGIC "CUFCAP1\x1a"
+#define SAVED_INPUTS_MAGIC "CUFCAP1\x1a"
 /* After the journal's path, with the launch's number. */
-#define CAPTURE_SUFFIX ".capture-%" PRIu64
+#define SAVED_INPUTS_SUFFIX ".capture-%" PRIu64
 
 enum {
-    CAPTURE_MAGIC_SIZE = 8,
-    CAPTURE_MOST_BUFFERS = 256,
-    CAPTURE_LARGEST_TABLE = 65536 /* a buffer up to this size is searched for pointers */
+    SAVED_INPUTS_MAGIC_SIZE = 8,
+    SAVED_INPUTS_MOST_BUFFERS = 256,
+    SAVED_INPUTS_LARGEST_TABLE = 65536 /* a buffer up to this size is searched for pointers */
 };
-#define CAPTURE_MOST_BYTES (UINT64_C(4) << 30)
+#define SAVED_INPUTS_MOST_BYTES (UINT64_C(4) << 30)
 
-struct capture_entry {
+struct saved_input {
     uint64_t address, size;
 };

@@ -1,8 +1,8 @@
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 
 #include <string.h>
 
-#include "interpose/stacks/ownership.h"
+#include "interpose/shared/ownership.h"
 #include "tools/text/text.h"
 
 static const struct {

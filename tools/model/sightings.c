@@ -1,4 +1,4 @@
-#include "tools/diagnosis/logs/sightings.h"
+#include "tools/model/sightings.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
 
 #include <elf.h>
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 struct sections {
     struct span file, table, names;

@@ -1,4 +1,4 @@
-#include "interpose/modules/image/sections.h"
+#include "interpose/shared/image/sections.h"
 
 enum image_status sections_open(struct span file, struct sections *sections)
 {

@@ -8,11 +8,11 @@
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "CUFENCE\x1a"
-#define JOURNAL_ANNEX_MAGIC 0x78656e41U
+#define JOURNAL_TRAILER_MAGIC 0x78656e41U
 
 enum {
     JOURNAL_VERSION = 1,
-    JOURNAL_SECTION_ROOM = 32,
+    JOURNAL_MOST_SECTIONS = 32,
     JOURNAL_MOST_DEVICES = 64,
     JOURNAL_MOST_TARGETS = 24
 };
@@ -61,8 +61,8 @@ enum journal_state {
 struct journal_header {
     char magic[8];
     uint32_t version, header_size;
-    uint64_t size; /* where the annex starts */
-    struct journal_section sections[JOURNAL_SECTION_ROOM];
+    uint64_t size; /* where the trailer starts */
+    struct journal_section sections[JOURNAL_MOST_SECTIONS];
     uint32_t state;
     int32_t exit_status;
     int32_t pid, rank, world_size; /* -1 where there is no rank */
@@ -78,7 +78,7 @@ struct journal_header {
 };
 
 /* After `size`: any number of these, each followed by its key and its value. */
-struct journal_annex {
+struct journal_trailer {
     uint32_t magic, key_size;
     uint64_t value_size;
 };
@@ -108,7 +108,7 @@ enum {
     STREAM_CREATED,
     STREAM_LEGACY,
     STREAM_PER_THREAD,
-    STREAM_OURS
+    STREAM_INTERNAL
 };
 
 /* A Python frame has a line; a native one has its module as `file`, and an offset in it. */
@@ -209,12 +209,12 @@ enum journal_protection {
     PROTECTION_REDZONES,
     PROTECTION_GUARD
 };
-enum journal_trap {
-    TRAP_NONE,
-    TRAP_QUARANTINE,
-    TRAP_GRAPH,
-    TRAP_STREAM,
-    TRAP_STALE
+enum journal_quarantine {
+    QUARANTINE_NONE,
+    QUARANTINE_SAMPLED,
+    QUARANTINE_GRAPH,
+    QUARANTINE_STREAM,
+    QUARANTINE_STALE
 };
 
 /* Launch n ran on it if born <= n, and n < died or died is 0. */
@@ -224,7 +224,7 @@ struct journal_buffer {
     uint64_t access; /* bit n: device n was given access */
     uint32_t site, free_site;
     uint16_t stream, free_stream, other_stream, context;
-    uint8_t device, memory, protection, trap;
+    uint8_t device, memory, protection, quarantine;
     uint32_t alignment;
     uint64_t id; /* written last; 0 in a record that is not in use */
 };
@@ -306,7 +306,7 @@ struct journal_evidence {
     uint32_t refusal, image;
     uint64_t asked, allowed;
     uint32_t kept, kept_count; /* launches and graph nodes that belong to it */
-    uint64_t holders;          /* launches that held the damaged buffer; the last few are kept */
+    uint64_t references;       /* launches that were given the damaged buffer; the last few are kept */
     uint64_t bad_bytes, trampled;
     uint64_t sample_address;
     uint8_t sample[32];

@@ -1,6 +1,6 @@
-#include "interpose/modules/image/ptx.h"
+#include "interpose/shared/image/ptx.h"
 
-#include "interpose/modules/image/target.h"
+#include "interpose/shared/image/target.h"
 
 enum {
     MOST_PARAMETER_BYTES = 1 << 16

@@ -1,4 +1,4 @@
-#include "interpose/journal/rewrite.h"
+#include "interpose/shared/journal/rewrite.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,9 +18,9 @@ bool rewrite_may_reach(uint64_t size)
 
 /* One write, so that entries of two writers do not mix. A cut one would hide all later ones, so it is taken
  * back. */
-bool rewrite_annex(const char *path, const char *key, const void *value, size_t size)
+bool rewrite_trailer(const char *path, const char *key, const void *value, size_t size)
 {
-    struct journal_annex entry = {JOURNAL_ANNEX_MAGIC, (uint32_t)strlen(key), size};
+    struct journal_trailer entry = {JOURNAL_TRAILER_MAGIC, (uint32_t)strlen(key), size};
     struct iovec parts[] = {{&entry, sizeof entry}, {(void *)key, entry.key_size}, {(void *)value, size}};
     size_t total = sizeof entry + entry.key_size + size;
     int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -51,11 +51,11 @@ static bool write_all(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
-static bool copy_annex(int to, const char *path, uint64_t annex_start)
+static bool copy_trailer(int to, const char *path, uint64_t trailer_start)
 {
     char block[4096];
     int from = open(path, O_RDONLY | O_CLOEXEC);
-    bool copied = from >= 0 && lseek(from, (off_t)annex_start, SEEK_SET) >= 0;
+    bool copied = from >= 0 && lseek(from, (off_t)trailer_start, SEEK_SET) >= 0;
     for (ssize_t size; copied && (size = read(from, block, sizeof block)) != 0;)
         copied = size > 0 && write_all(to, block, (size_t)size);
     if (from >= 0)
@@ -98,7 +98,7 @@ rewrite_compact(const char *path, const struct journal_header *journal, bool sum
         return false;
     struct journal_header header = *journal;
     bool written = write_used_parts(to, journal, &header, summary_only) &&
-                   (summary_only || copy_annex(to, path, journal->size));
+                   (summary_only || copy_trailer(to, path, journal->size));
     if (close(to) == 0 && written && rename(draft, path) == 0)
         return true;
     unlink(draft);

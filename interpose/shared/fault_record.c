@@ -1,4 +1,4 @@
-#include "interpose/faults/fault_record.h"
+#include "interpose/shared/fault_record.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

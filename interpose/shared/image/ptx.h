@@ -1,8 +1,8 @@
 /* What PTX text says about itself. Each function takes any bytes. */
 #pragma once
 
-#include "interpose/modules/image/image.h"
-#include "interpose/modules/image/span.h"
+#include "interpose/shared/image/image.h"
+#include "interpose/shared/image/span.h"
 
 struct ptx_header {
     struct image_target target;

@@ -1,4 +1,4 @@
-#include "interpose/options/options.h"
+#include "interpose/shared/options/options.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "interpose/options/nearest.h"
+#include "interpose/shared/options/nearest.h"
 
 enum {
     MOST_WORDS = 4,

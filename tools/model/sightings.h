@@ -1,7 +1,7 @@
 /* What the formats saw in the logs, before anything is concluded from it. */
 #pragma once
 
-#include "tools/diagnosis/finding.h"
+#include "tools/model/finding.h"
 #include "tools/text/index.h"
 
 enum {

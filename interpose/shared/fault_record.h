@@ -3,7 +3,7 @@
  * may change. */
 #pragma once
 
-#include "interpose/journal/format.h"
+#include "interpose/shared/journal/format.h"
 
 /* Sees every successful ioctl of the process, from any thread; takes no lock. */
 void fault_record_watch(int descriptor, unsigned long request, void *argument);
