@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tests/fuzz/printing.h"
+#include "tools/diagnosis/logs/causes.h"
 #include "tools/diagnosis/order.h"
 #include "tools/readers/logs/logs.h"
 
@@ -25,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         abort();
     struct logs *logs = logs_begin(&report);
     logs_read(logs, descriptor, "fuzz.log");
-    logs_finish(logs);
+    causes_conclude(logs_sightings(logs));
+    logs_release(logs);
     close(descriptor);
     order_findings(&report);
     check_findings(&report);

@@ -1,7 +1,7 @@
 #include "tests/support/suite.h"
-#include "tools/diagnosis/errors.h"
-#include "tools/diagnosis/old_build.h"
 #include "tools/diagnosis/tiles.h"
+#include "tools/model/errors.h"
+#include "tools/model/old_build.h"
 
 static struct arena arena;
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "tests/support/suite.h"
+#include "tools/diagnosis/logs/causes.h"
 #include "tools/diagnosis/order.h"
 #include "tools/readers/logs/logs.h"
 
@@ -23,7 +24,8 @@ static void read_log(const char *path)
     int descriptor = open(path, O_RDONLY);
     ck_assert_int_eq(logs_read(logs, descriptor, path), LOGS_READ);
     close(descriptor);
-    logs_finish(logs);
+    causes_conclude(logs_sightings(logs));
+    logs_release(logs);
 }
 
 START_TEST(causes_come_first_and_then_the_earliest)

@@ -1,11 +1,7 @@
 /* The subcommands. Each gets its own name as argv[0] and returns the exit status. */
 #pragma once
 
-enum {
-    STATUS_CLEAN = 0,
-    STATUS_FOUND = 1,
-    STATUS_TROUBLE = 2
-};
+#include "tools/model/exit_status.h"
 
 /* name, function, one line of help */
 #define COMMANDS(X)                                                                           \

@@ -4,9 +4,9 @@
 
 #include "tools/commands/commands.h"
 #include "tools/commands/flags.h"
+#include "tools/diagnosis/inputs.h"
 #include "tools/diagnosis/order.h"
 #include "tools/job/preload.h"
-#include "tools/readers/inputs.h"
 #include "tools/render/render.h"
 #include "tools/replay/launch/folder.h"
 #include "tools/replay/verdict/verdict.h"

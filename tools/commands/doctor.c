@@ -1,4 +1,4 @@
-#include "tools/render/doctor.h"
+#include "tools/doctor/print.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "tools/commands/commands.h"
 #include "tools/commands/flags.h"
+#include "tools/diagnosis/inputs.h"
 #include "tools/diagnosis/order.h"
-#include "tools/readers/inputs.h"
 #include "tools/render/render.h"
 #include "tools/text/text.h"
 

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/doctor/core_choice.h"
 #include "tools/job/aftermath.h"
 #include "tools/job/child.h"
-#include "tools/job/core_choice.h"
 #include "tools/job/environment.h"
 #include "tools/job/preload.h"
 #include "tools/render/wrap.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "interpose/shared/image/span.h"
-#include "tools/diagnosis/old_build.h"
+#include "tools/model/old_build.h"
 #include "tools/readers/core/exceptions.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"

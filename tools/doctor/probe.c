@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "tools/commands/commands.h"
 #include "tools/doctor/gpu.h"
+#include "tools/model/exit_status.h"
 #include "tools/render/render.h"
 #include "tools/text/text.h"
 

@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/commands/commands.h"
 #include "tools/job/deadline.h"
 #include "tools/job/environment.h"
 #include "tools/job/preload.h"
+#include "tools/model/exit_status.h"
 #include "tools/text/text.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "tools/diagnosis/old_build.h"
+#include "tools/model/old_build.h"
 #include "tools/render/inspect.h"
 #include "tools/text/text.h"
 

@@ -19,36 +19,58 @@ LIBRARY_ROWS = [
     ["process"],
     ["shared"],
 ]
-ROW_OF = {folder: row for row, folders in enumerate(LIBRARY_ROWS) for folder in folders}
+COMMAND_ROWS = [
+    ["main.c", "bench"],
+    ["commands"],
+    ["doctor", "replay"],
+    ["job"],
+    ["diagnosis", "render"],
+    ["readers"],
+    ["model"],
+    ["text"],
+]
 
 # All that the command shares with the library.
 LEAVES = ("interpose/shared/", "shim/driver.h", "kernels/")
 
 
+def goes_down(rows: list[list[str]], folder: str, other: str) -> bool:
+    """A folder that is in no row may include only itself, and no other may include it."""
+    row_of = {name: row for row, names in enumerate(rows) for name in names}
+    return other == folder or row_of.get(other, -1) > row_of.get(folder, len(rows))
+
+
 def library_may_include(folder: str, header: str) -> bool:
-    room, other = header.split("/")[:2]
-    if room == "interpose":
-        return other == folder or ROW_OF.get(other, -1) > ROW_OF.get(folder, len(LIBRARY_ROWS))
+    top, other = header.split("/")[:2]
+    if top == "interpose":
+        return goes_down(LIBRARY_ROWS, folder, other)
     if header == "shim/hooks.h":
         return folder in ("hooks", "lifecycle")
-    return header == "shim/driver.h" or room == "kernels"
+    return header == "shim/driver.h" or top == "kernels"
+
+
+def command_may_include(folder: str, header: str) -> bool:
+    top, other = header.split("/")[:2]
+    return goes_down(COMMAND_ROWS, folder, other) if top == "tools" else header.startswith(LEAVES)
 
 
 def may_include(source: str, header: str) -> bool:
-    room, folder = source.split("/")[:2]
+    top, folder = source.split("/")[:2]
     if "/" not in header:
         return False
-    if room == "interpose":
+    if top == "interpose":
         stays_a_leaf = not source.startswith(LEAVES) or header.startswith(LEAVES)
         return stays_a_leaf and library_may_include(folder, header)
-    return header.startswith(f"{room}/") or (room == "tools" and header.startswith(LEAVES))
+    if top == "tools":
+        return command_may_include(folder, header)
+    return header.startswith(f"{top}/")
 
 
 def main() -> int:
     wrong = [
         f"{path}: may not include {header}"
-        for room in ("shim", "interpose", "kernels", "tools")
-        for path in sorted(Path(room).rglob("*"))
+        for top in ("shim", "interpose", "kernels", "tools")
+        for path in sorted(Path(top).rglob("*"))
         if path.suffix in (".c", ".h", ".cu", ".cuh")
         for header in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
         if not may_include(path.as_posix(), header)

@@ -2,7 +2,7 @@
 
 #include "interpose/shared/ownership.h"
 #include "tools/diagnosis/journal/inquiry.h"
-#include "tools/diagnosis/old_build.h"
+#include "tools/model/old_build.h"
 
 static unsigned capability_of(const struct inquiry *inquiry, const struct finding *finding)
 {

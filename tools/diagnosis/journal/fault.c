@@ -3,10 +3,10 @@
 
 #include "interpose/shared/ownership.h"
 #include "tools/diagnosis/core.h"
-#include "tools/diagnosis/errors.h"
 #include "tools/diagnosis/journal/address.h"
 #include "tools/diagnosis/journal/arguments.h"
 #include "tools/diagnosis/journal/suspects.h"
+#include "tools/model/errors.h"
 
 enum {
     PLAIN_ILLEGAL_ADDRESS = 700

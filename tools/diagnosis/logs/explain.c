@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/diagnosis/errors.h"
 #include "tools/diagnosis/logs/suspicion.h"
+#include "tools/model/errors.h"
 #include "tools/text/text.h"
 
 enum {

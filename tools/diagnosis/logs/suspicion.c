@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/diagnosis/old_build.h"
 #include "tools/diagnosis/tiles.h"
+#include "tools/model/old_build.h"
 
 enum {
     POOL_SEGMENT = 2 << 20,

@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "tools/diagnosis/errors.h"
-#include "tools/diagnosis/logs/causes.h"
+#include "tools/model/errors.h"
 #include "tools/readers/logs/formats/formats.h"
 #include "tools/readers/logs/input/lines.h"
 
@@ -98,9 +97,13 @@ enum logs_result logs_read(struct logs *logs, int descriptor, const char *name)
     return text ? LOGS_READ : LOGS_NOT_TEXT;
 }
 
-void logs_finish(struct logs *logs)
+struct sightings *logs_sightings(struct logs *logs)
 {
-    causes_conclude(&logs->scan.sightings);
+    return &logs->scan.sightings;
+}
+
+void logs_release(struct logs *logs)
+{
     sightings_release(&logs->scan.sightings);
     struct arena arena = logs->arena;
     arena_release(&arena);

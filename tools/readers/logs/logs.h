@@ -1,7 +1,7 @@
 /* Text logs of any job, read once from start to end in bounded memory. */
 #pragma once
 
-#include "tools/model/finding.h"
+#include "tools/model/sightings.h"
 
 enum logs_result {
     LOGS_READ,     /* a cut or damaged log counts too; the report is then marked partial */
@@ -12,5 +12,6 @@ enum logs_result {
 struct logs *logs_begin(struct report *report);
 /* Reads to the end of `descriptor`, which may be a pipe, and leaves it open. Citations carry `name`. */
 enum logs_result logs_read(struct logs *logs, int descriptor, const char *name);
-/* Adds what all the logs show together to the report, and releases `logs`. */
-void logs_finish(struct logs *logs);
+/* What the logs read so far show, for causes_conclude. It lasts until logs_release. */
+struct sightings *logs_sightings(struct logs *logs);
+void logs_release(struct logs *logs);

@@ -1,5 +1,5 @@
 /* Any program that prints a CUDA error's name, message or number, or a library's status. The messages of
- * tools/diagnosis/errors.c are cues too. */
+ * tools/model/errors.c are cues too. */
 #include <string.h>
 
 #include "tools/readers/logs/formats/failure.h"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "tools/diagnosis/errors.h"
+#include "tools/model/errors.h"
 #include "tools/readers/logs/formats/status.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/diagnosis/old_build.h"
+#include "tools/model/old_build.h"
 #include "tools/readers/logs/formats/formats.h"
 
 enum weight {

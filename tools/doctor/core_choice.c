@@ -1,4 +1,4 @@
-#include "tools/job/core_choice.h"
+#include "tools/doctor/core_choice.h"
 
 #include <stdlib.h>
 #include <string.h>

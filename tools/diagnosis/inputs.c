@@ -1,4 +1,4 @@
-#include "tools/readers/inputs.h"
+#include "tools/diagnosis/inputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/diagnosis/logs/causes.h"
 #include "tools/readers/core/core.h"
 #include "tools/readers/logs/logs.h"
 #include "tools/readers/spool.h"
@@ -149,7 +150,8 @@ struct inputs_tally inputs_read(struct report *report, char *const *paths, int c
             read_file(&inputs, paths[i], true);
     }
     journals_finish(inputs.journals);
-    logs_finish(inputs.logs);
+    causes_conclude(logs_sightings(inputs.logs));
+    logs_release(inputs.logs);
     index_release(&inputs.seen);
     if (inputs.skipped)
         finding_say(

@@ -1,4 +1,4 @@
-#include "tools/diagnosis/errors.h"
+#include "tools/model/errors.h"
 
 #include <ctype.h>
 #include <string.h>
