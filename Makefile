@@ -7,6 +7,14 @@
 # make fuzz       a short run of each fuzzer
 # make install    into PREFIX
 # make dist       the tarball and the wheel; make test-release tries them
+#
+# Each step prints one line. V=1 prints the commands instead, and make -s prints neither.
+
+# A recipe line starts with $(call step,LABEL,file), or with $(Q) if it has nothing to announce.
+VERBOSE := $(filter 1,$(V))
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+Q := $(if $(VERBOSE),,@)
+step = $(Q)$(if $(VERBOSE)$(SILENT),,printf '%-7s %s\n' $(1) "$(2)";)
 
 VERSION := $(shell cat VERSION)
 SANITIZE ?=
@@ -27,7 +35,7 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DCUFENCE_VERSION='
                 -isystem $(CUDA_HOME)/include
 # The library is preloaded, so its thread-local variables can be in static storage.
 $(BUILD)/obj/interpose/%.o $(BUILD)/obj/shim/%.o: TLS_MODEL := -ftls-model=initial-exec
-# A launch passes through a dozen of its files, so GCC optimises them as one.
+# Each launch passes through a dozen of the library's files, so link-time optimisation pays.
 WHOLE_PROGRAM ?= $(if $(SANITIZE),,$(if $(shell $(CC) -v 2>&1 | grep '^gcc version'),-flto -fno-plt))
 WHOLE_PROGRAM := $(WHOLE_PROGRAM)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -fPIC -fvisibility=hidden $(TLS_MODEL) -pthread $(CFLAGS)
@@ -36,7 +44,7 @@ ALL_LDFLAGS = $(SANITIZER_FLAGS) -pthread -Wl,-z,relro,-z,now,-z,noexecstack -Wl
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
-# The leaves that the command shares with the library.
+# The code that the command shares with the library.
 SHARED_SOURCES := $(call sources,interpose/shared) shim/driver.c
 TOOL_SOURCES := $(filter-out tools/main.c tools/bench/%,$(call sources,tools)) $(SHARED_SOURCES)
 TOOL_LIBS = $(shell pkg-config --libs jansson libdw libelf libzstd liblz4 zlib libzip) -liberty -ldl -lm
@@ -56,11 +64,11 @@ all: $(COMMAND) $(LIBRARY)
 
 $(BUILD)/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+	$(call step,CC,$<) $(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.o: %.S
 	@mkdir -p $(@D)
-	$(CC) $(ASSEMBLER_FLAGS) -c $< -o $@
+	$(call step,AS,$<) $(CC) $(ASSEMBLER_FLAGS) -c $< -o $@
 
 # Sanitizer runtimes call this file's functions before they are ready themselves.
 $(call objects,shim/lookup.c): SANITIZER_FLAGS :=
@@ -71,29 +79,31 @@ FATBIN := $(if $(NVCC),$(BUILD)/obj/kernels/redzones.fatbin)
 
 $(BUILD)/obj/kernels/%.fatbin: kernels/%.cu kernels/%.h
 	@mkdir -p $(@D)
-	$(NVCC) -fatbin -O3 -I. $(KERNEL_TARGETS) $< -o $@
+	$(call step,NVCC,$@) $(NVCC) -fatbin -O3 -I. $(KERNEL_TARGETS) $< -o $@
 
 $(call objects,kernels/embedded.S): $(FATBIN)
 $(call objects,kernels/embedded.S): ASSEMBLER_FLAGS := $(if $(FATBIN),-DFATBIN='"$(FATBIN)"')
 
-# It needs libc alone, and stays loaded: frees arrive until the very end of a process.
+# The library links libc alone. It is never unloaded, because frees arrive until the very end of a process.
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 	@mkdir -p $(@D)
-	$(CC) -shared $(ALL_LDFLAGS) $(if $(WHOLE_PROGRAM),-flto -flto-partition=one) -Wl,-z,nodelete,-z,defs,-soname,$(@F) $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) -shared $(ALL_LDFLAGS) $(if $(WHOLE_PROGRAM),-flto -flto-partition=one) \
+	    -Wl,-z,nodelete,-z,defs,-soname,$(@F) $^ -ldl -o $@
 	$(if $(FATBIN),,@echo "No nvcc: built without the GPU kernels. Redzones will be checked by copies.")
 
 $(TOOL_ARCHIVE): $(call objects,$(TOOL_SOURCES))
-	rm -f $@ && $(AR) rcs $@ $^
+	$(call step,AR,$@) rm -f $@ && $(AR) rcs $@ $^
 
 $(COMMAND): $(call objects,tools/main.c) $(TOOL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/cufence' $^ $(TOOL_LIBS) -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/cufence' \
+	    $^ $(TOOL_LIBS) -o $@
 
 demo: all
-	@tools/scripts/demo.sh $(BUILD)
+	$(Q)tools/scripts/demo.sh $(BUILD)
 
 clean:
-	rm -rf build
+	$(call step,CLEAN,build) rm -rf build
 
 include $(sort $(wildcard tests/*.mk tests/*/*.mk examples/*.mk tools/*/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

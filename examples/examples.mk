@@ -10,4 +10,4 @@ $(DRIVER_SUPPORT): examples/driver/kernels.ptx
 
 $(DRIVER_EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o $(DRIVER_SUPPORT) | $(BUILD)/sim/libcuda.so.1
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -o $@

@@ -7,17 +7,17 @@ SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
 BUNDLED_PATH := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../lib/cufence'
 
 $(SUPPORT_ARCHIVE): $(call objects,$(wildcard tests/support/*.c))
-	rm -f $@ && $(AR) rcs $@ $^
+	$(call step,AR,$@) rm -f $@ && $(AR) rcs $@ $^
 
 $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(SUPPORT_ARCHIVE) $(TOOL_ARCHIVE)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $(filter %.o,$^) $(SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) $(TOOL_LIBS) $(BUNDLED_PATH) \
-	    $(shell pkg-config --libs check) -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $(filter %.o,$^) $(SUPPORT_ARCHIVE) $(TOOL_ARCHIVE) \
+	    $(TOOL_LIBS) $(BUNDLED_PATH) $(shell pkg-config --libs check) -o $@
 
 # Other makefiles add what the suites run to test-programs.
 .PHONY: test test-programs
 test-programs: all $(TEST_PROGRAMS)
 
 test: test-programs
-	@CUFENCE_TEST_BUILD=$(abspath $(BUILD)) tests/run-suites.sh \
+	$(Q)CUFENCE_TEST_BUILD=$(abspath $(BUILD)) tests/run-suites.sh \
 	    $(if $(ONLY),$(foreach p,$(TEST_PROGRAMS),$(if $(findstring $(ONLY),$(p)),$(p))),$(TEST_PROGRAMS))

@@ -14,7 +14,7 @@ $(CUDA_EXAMPLES): $(BUILD)/%: %.cu
 $(CUDA_EXAMPLE_VARIANTS): examples/cuda/overrun.cu
 $(CUDA_EXAMPLES) $(CUDA_EXAMPLE_VARIANTS): examples/cuda/example.cuh
 	@mkdir -p $(@D)
-	$(NVCC) -g -lineinfo $(CUDA_EXAMPLE_CODE) $(filter %.cu,$^) $(CUDA_EXAMPLE_FLAGS) -o $@
+	$(call step,NVCC,$@) $(NVCC) -g -lineinfo $(CUDA_EXAMPLE_CODE) $(filter %.cu,$^) $(CUDA_EXAMPLE_FLAGS) -o $@
 
 .PHONY: gpu-programs
 gpu-programs: $(if $(NVCC),$(CUDA_EXAMPLES) $(CUDA_EXAMPLE_VARIANTS))

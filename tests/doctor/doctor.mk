@@ -4,4 +4,4 @@ test-programs: $(DOCTOR_MACHINE)
 
 $(DOCTOR_MACHINE): $(call objects,tests/doctor/machine.c)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -shared $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -shared $^ -ldl -o $@

@@ -5,4 +5,4 @@ test-programs gpu-programs: $(CONFORMANCE)
 
 $(CONFORMANCE): $(call objects,$(wildcard tests/driver/*.c) examples/driver/support.c) | $(BUILD)/sim/libcuda.so.1
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -rdynamic $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -rdynamic $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@

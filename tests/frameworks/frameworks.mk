@@ -5,7 +5,7 @@ $(BUILD)/obj/tests/frameworks/libpaddle.o: ALL_CFLAGS += -fvisibility=default
 
 $(MADE_UP_PADDLE): $(call objects,tests/frameworks/libpaddle.c)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -shared $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -shared $^ -ldl -o $@
 
 $(BUILD)/tests/frameworks/test_paddle: | $(MADE_UP_PADDLE)
 $(BUILD)/tests/frameworks/test_frameworks: | $(BUILD)/tests/process/libc10_cuda.so
@@ -14,4 +14,4 @@ $(BUILD)/tests/frameworks/test_frameworks: | $(BUILD)/tests/process/libc10_cuda.
 .PHONY: bench bench-start-up
 bench: bench-start-up
 bench-start-up: all
-	python3 tests/frameworks/start_up.py $(BUILD) $(if $(BENCH_DRIVER),,--real)
+	$(Q)python3 tests/frameworks/start_up.py $(BUILD) $(if $(BENCH_DRIVER),,--real)

@@ -11,18 +11,18 @@ FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
 $(FUZZ_BUILD)/%.o: %.c VERSION
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(call step,CC,$<) $(FUZZ_CC) $(SOURCE_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(FUZZ_BUILD)/tools.a: $(patsubst %.c,$(FUZZ_BUILD)/%.o,$(TOOL_SOURCES))
-	rm -f $@ && $(AR) rcs $@ $^
+	$(call step,AR,$@) rm -f $@ && $(AR) rcs $@ $^
 
 $(FUZZ_NAMES:%=$(FUZZ_BUILD)/fuzz_%): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/tests/fuzz/%.o $(FUZZ_BUILD)/tools.a
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
+	$(call step,LD,$@) $(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
 
 .PHONY: fuzz $(FUZZ_NAMES:%=fuzz-%)
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
 
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(FUZZ_BUILD)/fuzz_%
-	@tests/fuzz/run.sh $< tests/fuzz/fuzz_$*.c -seed=$(FUZZ_SEED) -runs=$(FUZZ_RUNS)
+	$(Q)tests/fuzz/run.sh $< tests/fuzz/fuzz_$*.c -seed=$(FUZZ_SEED) -runs=$(FUZZ_RUNS)
 
 -include $(shell find $(FUZZ_BUILD) -name '*.d' 2>/dev/null)

@@ -5,9 +5,9 @@ gpu-programs: $(BUILD)/tests/jobs/programs/devices
 
 .PHONY: test-gpu
 test-gpu: test-programs gpu-programs
-	CUFENCE_TEST_BUILD=$(abspath $(BUILD)) PYTHON=$(GPU_PYTHON) tests/gpu/run.sh $(PYTEST_FLAGS)
+	$(Q)CUFENCE_TEST_BUILD=$(abspath $(BUILD)) PYTHON=$(GPU_PYTHON) tests/gpu/run.sh $(PYTEST_FLAGS)
 
 # The same, prebuilt, for a machine without the build's dependencies.
 .PHONY: gpu-bundle
 gpu-bundle: all gpu-programs $(BUILD)/tests/jobs/test_matrix
-	tools/scripts/bundle.sh $(BUILD) $(BUILD)/cufence-gpu-tests.tar.gz
+	$(call step,BUNDLE,$(BUILD)) tools/scripts/bundle.sh $(BUILD) $(BUILD)/cufence-gpu-tests.tar.gz

@@ -8,7 +8,7 @@ $(BUILD)/obj/tests/jobs/programs/%.o: ALL_CFLAGS += -g -O0
 $(JOB_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(JOB_SHARED) examples/driver/support.c) \
                              | $(BUILD)/sim/libcuda.so.1
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@
 
 $(JOB_SUITES): $(call objects,tests/jobs/job.c) | $(JOB_PROGRAMS)
 gpu-programs: $(BUILD)/tests/jobs/programs/stray
@@ -17,9 +17,9 @@ gpu-programs: $(BUILD)/tests/jobs/programs/stray
 BENCH_DRIVER ?= LD_LIBRARY_PATH=$(BUILD)/sim
 .PHONY: bench-heap
 bench-heap: all $(BUILD)/tests/jobs/programs/scale
-	@for job in long_job many_live; do \
+	$(Q)for job in long_job many_live; do \
 	    for front in "" "$(COMMAND) run --dir $(BUILD)/bench-heap --"; do \
 	        echo "$$job, $${front:+cufence on }the $(if $(BENCH_DRIVER),simulated )driver"; \
 	        $(BENCH_DRIVER) $$front $(BUILD)/tests/jobs/programs/scale $$job || exit; \
 	    done; \
-	done; rm -rf $(BUILD)/bench-heap
+	$(Q)done; rm -rf $(BUILD)/bench-heap

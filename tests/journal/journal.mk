@@ -6,10 +6,10 @@ $(addprefix $(JOURNAL_BUILD)/,test_ranks test_reading): $(JOURNAL_SAMPLE)
 
 $(JOURNAL_BUILD)/bench_journals: $(call objects,tests/journal/bench_journals.c tools/text/arena.c) $(JOURNAL_SAMPLE)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ -o $@
 
 .PHONY: bench bench-journals
 bench: bench-journals
 
 bench-journals: $(JOURNAL_BUILD)/bench_journals $(COMMAND)
-	@folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && $< $(COMMAND) "$$folder"
+	$(Q)folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && $< $(COMMAND) "$$folder"

@@ -12,27 +12,27 @@ $(BUILD)/obj/tests/process/jobs/%.o $(BUILD)/obj/tests/process/libraries/%.o: AL
 $(PROCESS_LINKED): $(PROCESS_BUILD)/%: $(BUILD)/obj/tests/process/jobs/%.o $(call objects,examples/driver/support.c) \
                                        | $(BUILD)/sim/libcuda.so.1
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -ldl -o $@
 
 $(PROCESS_UNLINKED): $(PROCESS_BUILD)/%: $(BUILD)/obj/tests/process/jobs/%.o
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
 
 $(PROCESS_LIBRARIES): $(PROCESS_BUILD)/lib%.so: $(BUILD)/obj/tests/process/libraries/%.o
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -shared $^ -Wl,--no-as-needed -lm -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -shared $^ -Wl,--no-as-needed -lm -ldl -o $@
 
 $(PROCESS_BUILD)/old/libc10_cuda.so: tests/process/libraries/c10_cuda.c
 	@mkdir -p $(@D)
-	$(CC) -DWITHOUT_BACKEND -fPIC -shared $< -o $@
+	$(call step,CC,$<) $(CC) -DWITHOUT_BACKEND -fPIC -shared $< -o $@
 
 $(PROCESS_BUILD)/libunwinding.so: tests/process/libraries/unwinding.cpp
 	@mkdir -p $(@D)
-	$(CXX) -fPIC -shared -pthread $< -o $@
+	$(call step,CXX,$<) $(CXX) -fPIC -shared -pthread $< -o $@
 
 $(PROCESS_BUILD)/sanitized: tests/process/jobs/bystander.c
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE -fsanitize=address $< -ldl -o $@
+	$(call step,CC,$<) $(CC) -D_GNU_SOURCE -fsanitize=address $< -ldl -o $@
 
 $(PROCESS_BUILD)/test_fault_sources: $(call objects,interpose/faults/kernel_log.c interpose/shared/fault_record.c \
                                                     interpose/process/clock.c)

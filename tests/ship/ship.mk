@@ -8,12 +8,13 @@ POSING_SOURCES := $(filter-out tests/sim/test_%,$(wildcard tests/sim/*.c))
 
 $(BUILD)/tests/ship/hide_newer: $(call objects,tests/ship/hide_newer.c $(POSING_SOURCES))
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
 
 $(POSING_SIMS): $(BUILD)/sim-%/libcuda.so.1: $(BUILD)/tests/ship/hide_newer
 	@mkdir -p $(@D)
-	$< $(CUDA_OF_$*) > $(@D)/hidden.map
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -shared -DDRIVER_VERSION='"$(CUDA_OF_$*)"' tests/sim/settings.c \
+	$(Q)$< $(CUDA_OF_$*) > $(@D)/hidden.map
+	$(call step,LD,$@) $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -shared \
+	    -DDRIVER_VERSION='"$(CUDA_OF_$*)"' tests/sim/settings.c \
 	    $(call objects,$(filter-out %/settings.c,$(POSING_SOURCES))) -ldl -o $@ \
 	    -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete,--version-script,$(@D)/hidden.map
 
@@ -23,11 +24,11 @@ test-programs: $(POSING_SIMS) manuals
 RELEASE_TESTS := $(BUILD)/release/test-venv
 
 $(RELEASE_TESTS)/made: tests/ship/requirements.txt
-	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
-	touch $@
+	$(call step,VENV,$(@D)) python3 -m venv $(@D)
+	$(Q)$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(Q)touch $@
 
 .PHONY: test-release
 test-release: all $(POSING_SIMS) dist $(RELEASE_TESTS)/made
-	$(RELEASE_TESTS)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-index $(DIST)/*.whl
-	CUFENCE_TEST_BUILD=$(abspath $(BUILD)) $(RELEASE_TESTS)/bin/pytest -q -rfEs -p no:cacheprovider tests/ship $(PYTEST_FLAGS)
+	$(Q)$(RELEASE_TESTS)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-index $(DIST)/*.whl
+	$(Q)CUFENCE_TEST_BUILD=$(abspath $(BUILD)) $(RELEASE_TESTS)/bin/pytest -q -rfEs -p no:cacheprovider tests/ship $(PYTEST_FLAGS)

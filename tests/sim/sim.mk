@@ -6,8 +6,9 @@ all: $(SIM)
 
 $(SIM): $(call objects,$(SIM_SOURCES))
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -shared -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete $^ -ldl -o $@
-	ln -sf libcuda.so.1 $(@D)/libcuda.so
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -shared -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete \
+	    $^ -ldl -o $@
+	$(Q)ln -sf libcuda.so.1 $(@D)/libcuda.so
 
 # This suite also calls the simulator itself.
 $(BUILD)/tests/sim/test_sim: $(call objects,examples/driver/support.c) $(SIM)

@@ -7,11 +7,11 @@ GPU_PYTHON ?= $(firstword $(filter-out $(CURDIR)/.deps/%,$(wildcard $(addsuffix 
 bench: bench-gpu bench-sanitizer bench-profile
 
 bench-gpu: all
-	$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) $(BENCH_FLAGS)
+	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) $(BENCH_FLAGS)
 
 # One round of it takes longer than all the rest.
 bench-sanitizer: all
-	$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --modes compute-sanitizer --rounds 1 \
+	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --modes compute-sanitizer --rounds 1 \
 	    --workloads gpt2 resnet50 one_token tiny_adds
 
 # It lies among the GPU programs, so that a bundle carries it.
@@ -20,11 +20,11 @@ test-programs gpu-programs: $(SAMPLER)
 
 $(SAMPLER): $(call objects,tools/bench/sampler.c)
 	@mkdir -p $(@D)
-	$(CC) -shared $(ALL_LDFLAGS) $^ -lrt -o $@
+	$(call step,LD,$@) $(CC) -shared $(ALL_LDFLAGS) $^ -lrt -o $@
 
 # A profile says nothing about training, whose thread mostly waits for the GPU.
 bench-profile: all $(SAMPLER)
-	$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads gpt2 resnet50 \
+	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads gpt2 resnet50 \
 	    --modes guard-unmarked record-unmarked
-	$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads one_token tiny_adds --rounds 15 \
+	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads one_token tiny_adds --rounds 15 \
 	    --modes guard record guard-unmarked record-unmarked driver-allocator --profile $(SAMPLER)

@@ -8,7 +8,7 @@ test-programs gpu-programs: $(BENCH_REDZONES)
 $(BENCH_REDZONES): $(call objects,tools/bench/redzones.c tools/doctor/gpu.c shim/driver.c kernels/embedded.S \
                                   tools/text/text.c tools/text/arena.c)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
+	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ -ldl -o $@
 
 bench-redzones: $(BENCH_REDZONES)
-	$<
+	$(Q)$<

@@ -12,13 +12,15 @@ $(MANUAL): tools/packaging/manual.awk
 $(COMPLETION): tools/packaging/completion.awk
 $(MANUAL) $(COMPLETION): $(COMMAND) tools/packaging/all-help.sh
 	@mkdir -p $(@D)
-	tools/packaging/all-help.sh $(COMMAND) | awk -v version=$(VERSION) -f $(filter %.awk,$^) > $@
+	$(call step,GEN,$@) tools/packaging/all-help.sh $(COMMAND) \
+	    | awk -v version=$(VERSION) -f $(filter %.awk,$^) > $@
 
 install: all manuals
-	tools/packaging/install.sh $(BUILD) "$(DESTDIR)$(PREFIX)"
+	$(call step,INSTALL,$(DESTDIR)$(PREFIX)) tools/packaging/install.sh $(BUILD) "$(DESTDIR)$(PREFIX)"
 
 dist:
-	+CUDA_HOME=$(CUDA_HOME) tools/packaging/dist.sh $(BUILD)/release $(DIST)
+	+$(call step,DIST,$(DIST)) CUDA_HOME=$(CUDA_HOME) tools/packaging/dist.sh $(BUILD)/release $(DIST)
 
 options-page: $(COMMAND)
-	$(COMMAND) run --help | awk -f tools/packaging/options.awk > docs/options.md
+	$(call step,GEN,docs/options.md) $(COMMAND) run --help \
+	    | awk -f tools/packaging/options.awk > docs/options.md

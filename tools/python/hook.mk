@@ -3,4 +3,4 @@ PYTHON_HOOK := $(patsubst tools/python/hook/%,$(BUILD)/lib/cufence/python/%,$(wi
 all: $(PYTHON_HOOK)
 
 $(PYTHON_HOOK): $(BUILD)/lib/cufence/python/%: tools/python/hook/%
-	install -D -m 644 $< $@
+	$(call step,COPY,$<) install -D -m 644 $< $@

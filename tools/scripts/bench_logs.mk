@@ -5,4 +5,4 @@ LOG_MEGABYTES ?= 2000
 bench: bench-logs
 
 bench-logs: $(COMMAND)
-	python3 tools/scripts/bench_logs.py $(COMMAND) --megabytes $(LOG_MEGABYTES)
+	$(Q)python3 tools/scripts/bench_logs.py $(COMMAND) --megabytes $(LOG_MEGABYTES)

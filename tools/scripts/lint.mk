@@ -11,19 +11,20 @@ TYPED_PYTHON := $(shell find tools -name '*.py')
 lint: lint-format lint-layers lint-python $(TIDIED)
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+	$(call step,LINT,clang-format) $(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
 lint-layers:
-	python3 tools/scripts/check_layers.py
+	$(call step,LINT,include order) python3 tools/scripts/check_layers.py
 
 lint-python:
-	$(PYTHON_TOOLS)/ruff check .
-	$(PYTHON_TOOLS)/ruff format --check .
-	$(PYTHON_TOOLS)/mypy $(TYPED_PYTHON)
+	$(call step,LINT,ruff) $(PYTHON_TOOLS)/ruff check .
+	$(Q)$(PYTHON_TOOLS)/ruff format --check .
+	$(call step,LINT,mypy) $(PYTHON_TOOLS)/mypy $(TYPED_PYTHON)
 
 $(TIDIED): lint-tidy/%:
-	@out=$$($(CLANG_TIDY) --quiet $* -- $(SOURCE_FLAGS) $(LINT_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
+	$(call step,TIDY,$*) out=$$($(CLANG_TIDY) --quiet $* -- $(SOURCE_FLAGS) $(LINT_FLAGS) 2>&1) \
+	    || { echo "$$out"; exit 1; }
 
 format:
-	@$(CLANG_FORMAT) -i $(FORMATTED)
-	$(PYTHON_TOOLS)/ruff format .
+	$(call step,FORMAT,C) $(CLANG_FORMAT) -i $(FORMATTED)
+	$(call step,FORMAT,Python) $(PYTHON_TOOLS)/ruff format .
