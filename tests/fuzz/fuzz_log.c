@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         abort();
     struct logs *logs = logs_begin(&report);
     logs_read(logs, descriptor, "fuzz.log");
-    causes_conclude(logs_sightings(logs));
+    causes_conclude(logs_events(logs));
     logs_release(logs);
     close(descriptor);
     order_findings(&report);

@@ -24,7 +24,7 @@ static void read_log(const char *path)
     int descriptor = open(path, O_RDONLY);
     ck_assert_int_eq(logs_read(logs, descriptor, path), LOGS_READ);
     close(descriptor);
-    causes_conclude(logs_sightings(logs));
+    causes_conclude(logs_events(logs));
     logs_release(logs);
 }
 

@@ -150,7 +150,7 @@ struct inputs_tally inputs_read(struct report *report, char *const *paths, int c
             read_file(&inputs, paths[i], true);
     }
     journals_finish(inputs.journals);
-    causes_conclude(logs_sightings(inputs.logs));
+    causes_conclude(logs_events(inputs.logs));
     logs_release(inputs.logs);
     index_release(&inputs.seen);
     if (inputs.skipped)

@@ -14,11 +14,11 @@ enum {
     MOST_CITATIONS = 16
 };
 
-typedef LIST(struct sighting *) sighting_list;
+typedef LIST(struct log_event *) event_list;
 
-static const struct citation *message_of(const struct sighting *sighting)
+static const struct citation *message_of(const struct log_event *event)
 {
-    return sighting->finding.citations.items;
+    return event->finding.citations.items;
 }
 
 /* Where a log names a kernel's fault at all, that is the failure, whatever else was returned before it. */
@@ -26,9 +26,9 @@ static int by_closeness(const void *left, const void *right)
 {
     size_t keys[2][5];
     for (int side = 0; side < 2; side++) {
-        const struct sighting *sighting = *(struct sighting *const *)(side ? right : left);
-        const size_t key[] = {sighting->finding.severity, sighting->witness, !sighting->sticky,
-                              sighting->hearsay, sighting->position};
+        const struct log_event *event = *(struct log_event *const *)(side ? right : left);
+        const size_t key[] = {event->finding.severity, event->reporter, !event->sticky, event->secondhand,
+                              event->position};
         memcpy(keys[side], key, sizeof key);
     }
     for (size_t i = 0; i < sizeof *keys / sizeof **keys; i++)
@@ -42,31 +42,31 @@ static bool same_text(const char *left, const char *right)
     return left && right && strcmp(left, right) == 0;
 }
 
-static bool precedes(const struct sighting *first, const struct sighting *second)
+static bool precedes(const struct log_event *first, const struct log_event *second)
 {
     return message_of(first)->file == message_of(second)->file && first->position < second->position;
 }
 
-static bool is_nearby(const struct sighting *left, const struct sighting *right)
+static bool is_nearby(const struct log_event *left, const struct log_event *right)
 {
     return message_of(left)->file == message_of(right)->file &&
            llabs((long long)(message_of(left)->line - message_of(right)->line)) <= NEARBY_LINES;
 }
 
-static bool from_kernel_log(const struct sighting *sighting)
+static bool from_kernel_log(const struct log_event *event)
 {
-    return same_text(sighting->framework, "kernel log");
+    return same_text(event->framework, "kernel log");
 }
 
 /* The kernel log holds many jobs' failures, and names the process of each. */
-static bool is_another_job(const struct sighting *cause, const struct sighting *seen)
+static bool is_another_job(const struct log_event *cause, const struct log_event *seen)
 {
     struct maybe left = cause->finding.process.pid, right = seen->finding.process.pid;
     return from_kernel_log(cause) && from_kernel_log(seen) && left.known && right.known &&
            left.value != right.value;
 }
 
-static bool explains_call(const struct sighting *cause, const struct sighting *seen)
+static bool explains_call(const struct log_event *cause, const struct log_event *seen)
 {
     enum finding_kind kind = seen->finding.kind;
     if (seen->sticky)
@@ -74,13 +74,13 @@ static bool explains_call(const struct sighting *cause, const struct sighting *s
     if (cause->sticky)
         return !seen->minor && (precedes(cause, seen) ||
                                 (seen->finding.error.value == UNKNOWN_ERROR && is_nearby(cause, seen)));
-    if (cause->witness != WITNESS_CALL)
+    if (cause->reporter != REPORTER_CALL)
         return symptom_of(kind, cause->finding.kind);
     return kind == cause->finding.kind && (kind != KIND_LIBRARY_ERROR || is_nearby(cause, seen) ||
                                            cause->finding.error.value == seen->finding.error.value);
 }
 
-static bool explains_status(const struct sighting *cause, const struct sighting *seen)
+static bool explains_status(const struct log_event *cause, const struct log_event *seen)
 {
     enum finding_kind kind = cause->finding.kind;
     if (from_kernel_log(seen))
@@ -93,33 +93,33 @@ static bool explains_status(const struct sighting *cause, const struct sighting 
            (seen->finding.kind != KIND_LIBRARY_ERROR || is_nearby(cause, seen));
 }
 
-static bool explains(const struct sighting *cause, const struct sighting *seen)
+static bool explains(const struct log_event *cause, const struct log_event *seen)
 {
     const struct finding *known = &cause->finding, *other = &seen->finding;
     if (is_another_job(cause, seen))
         return false;
-    switch (seen->witness) {
-    case WITNESS_CUFENCE:
-        return seen->hearsay && other->kind == known->kind;
-    case WITNESS_CHECKER:
-    case WITNESS_THREAD:
-        if (cause->witness == seen->witness && known->kernel.name && other->kernel.name)
+    switch (seen->reporter) {
+    case REPORTER_CUFENCE:
+        return seen->secondhand && other->kind == known->kind;
+    case REPORTER_CHECKER:
+    case REPORTER_ASSERTION:
+        if (cause->reporter == seen->reporter && known->kernel.name && other->kernel.name)
             return other->kind == KIND_DEVICE_ASSERT && same_text(cause->statement, seen->statement);
         return symptom_of(other->kind, known->kind) &&
                (!other->kernel.name || !known->kernel.name ||
                 same_text(known->kernel.short_name, other->kernel.short_name)) &&
                (!cause->statement || !seen->statement || same_text(cause->statement, seen->statement));
-    case WITNESS_KERNEL_LOG:
+    case REPORTER_KERNEL_LOG:
         return !from_kernel_log(cause) && other->kind != KIND_HARDWARE &&
                symptom_of(other->kind, known->kind);
-    case WITNESS_CALL:
+    case REPORTER_CALL:
         return explains_call(cause, seen);
-    case WITNESS_VAGUE:
+    case REPORTER_STATUS:
         return explains_status(cause, seen);
     default:
         return known->severity == SEVERITY_ERROR &&
-               (cause->witness < WITNESS_PEER || other->kind == known->kind ||
-                seen->witness == WITNESS_BYSTANDER);
+               (cause->reporter < REPORTER_PEER || other->kind == known->kind ||
+                seen->reporter == REPORTER_UNRELATED);
     }
 }
 
@@ -131,12 +131,12 @@ static void cite(struct report *report, struct finding *finding, struct citation
 }
 
 /* The first Python line to meet a fault is the closest to it. */
-static bool take_trace(struct sighting *cause, const struct sighting *echo)
+static bool take_trace(struct log_event *cause, const struct log_event *echo)
 {
     struct trace *kept = &cause->finding.traces[cause->sticky ? TRACE_NOTICED : TRACE_LAUNCHED];
     const struct trace *offered = &echo->finding.traces[echo->sticky ? TRACE_NOTICED : TRACE_LAUNCHED];
-    bool earlier = cause->sticky && cause->witness == WITNESS_CALL && precedes(echo, cause);
-    if (!offered->python.count || (kept->python.count && !earlier) || echo->witness >= WITNESS_PEER)
+    bool earlier = cause->sticky && cause->reporter == REPORTER_CALL && precedes(echo, cause);
+    if (!offered->python.count || (kept->python.count && !earlier) || echo->reporter >= REPORTER_PEER)
         return false;
     *kept = *offered;
     if (cause->sticky && (!cause->noticed_by || earlier))
@@ -144,21 +144,21 @@ static bool take_trace(struct sighting *cause, const struct sighting *echo)
     return true;
 }
 
-static void absorb(struct sightings *sightings, struct sighting *cause, const struct sighting *echo)
+static void absorb(struct log_events *events, struct log_event *cause, const struct log_event *echo)
 {
-    struct report *report = sightings->report;
+    struct report *report = events->report;
     struct finding *finding = &cause->finding;
     const struct finding *seen = &echo->finding;
     bool took_trace = take_trace(cause, echo);
     cite(report, finding, *message_of(echo), echo->minor && !cause->sticky ? "context" : "echo");
     if (took_trace && seen->citations.count > 1)
         cite(report, finding, seen->citations.items[1], "context");
-    if (echo->witness >= WITNESS_PEER && cause->witness != echo->witness)
+    if (echo->reporter >= REPORTER_PEER && cause->reporter != echo->reporter)
         return;
-    sightings_add_process(sightings, cause, seen->process);
+    log_events_add_process(events, cause, seen->process);
     LIST_EACH (process, &seen->also_in)
-        sightings_add_process(sightings, cause, *process);
-    if (echo->witness == WITNESS_VAGUE && echo->statement && !from_kernel_log(echo) && cause->sticky &&
+        log_events_add_process(events, cause, *process);
+    if (echo->reporter == REPORTER_STATUS && echo->statement && !from_kernel_log(echo) && cause->sticky &&
         !cause->status)
         cause->status = echo->statement;
     cause->framework = cause->framework ? cause->framework : echo->framework;
@@ -166,7 +166,7 @@ static void absorb(struct sightings *sightings, struct sighting *cause, const st
     if (!finding->error.known && symptom_of(seen->kind, finding->kind))
         finding->error = seen->error;
     if (seen->kind == finding->kind && seen->certainty > finding->certainty &&
-        cause->witness != WITNESS_CUFENCE)
+        cause->reporter != REPORTER_CUFENCE)
         finding->certainty = seen->certainty;
     if (!finding->kernel.built_for.count)
         finding->kernel.built_for = seen->kernel.built_for;
@@ -177,9 +177,9 @@ static void absorb(struct sightings *sightings, struct sighting *cause, const st
 }
 
 /* Of several causes that fit, the one in the echo's own process. */
-static struct sighting *cause_of(const sighting_list *causes, const struct sighting *seen)
+static struct log_event *cause_of(const event_list *causes, const struct log_event *seen)
 {
-    struct sighting *first = NULL;
+    struct log_event *first = NULL;
     struct maybe rank = seen->finding.process.rank;
     LIST_EACH (cause, causes) {
         if (!explains(*cause, seen))
@@ -193,7 +193,7 @@ static struct sighting *cause_of(const sighting_list *causes, const struct sight
 }
 
 /* order_findings turns these into the report's list of victims. */
-static void add_victims(struct report *report, const struct sighting *peer)
+static void add_victims(struct report *report, const struct log_event *peer)
 {
     struct finding *finding = finding_add(report, peer->finding.kind, CERTAINTY_OBSERVED);
     finding->process = peer->finding.process;
@@ -203,23 +203,23 @@ static void add_victims(struct report *report, const struct sighting *peer)
     finding->victim = true;
 }
 
-static bool has_worse(const sighting_list *causes)
+static bool has_worse(const event_list *causes)
 {
     LIST_EACH (cause, causes)
         if (!(*cause)->minor && (*cause)->finding.severity == SEVERITY_ERROR &&
-            (*cause)->witness < WITNESS_PEER)
+            (*cause)->reporter < REPORTER_PEER)
             return true;
     return false;
 }
 
 /* Without a GPU failure, these say what did go wrong. */
-static void note_bystanders(struct report *report, const sighting_list *bystanders)
+static void note_unrelated(struct report *report, const event_list *unrelated)
 {
     const char *noted[2] = {0};
     size_t count = 0;
-    LIST_EACH (bystander, bystanders) {
-        const struct citation *message = message_of(*bystander);
-        const char *statement = (*bystander)->statement;
+    LIST_EACH (event, unrelated) {
+        const struct citation *message = message_of(*event);
+        const char *statement = (*event)->statement;
         if (count == 2 || same_text(noted[0], statement))
             continue;
         noted[count++] = statement;
@@ -228,34 +228,34 @@ static void note_bystanders(struct report *report, const sighting_list *bystande
     }
 }
 
-void causes_conclude(struct sightings *sightings)
+void causes_conclude(struct log_events *events)
 {
-    struct report *report = sightings->report;
-    sighting_list causes = {0}, bystanders = {0};
-    if (sightings->all.count)
-        qsort(sightings->all.items, sightings->all.count, sizeof *sightings->all.items, by_closeness);
-    LIST_EACH (slot, &sightings->all) {
-        struct sighting *seen = *slot, *cause = cause_of(&causes, seen);
-        if (seen->witness == WITNESS_BYSTANDER &&
-            (!cause || cause->witness == WITNESS_PEER || !seen->finding.victim))
-            *LIST_ADD(&report->arena, &bystanders) = seen;
+    struct report *report = events->report;
+    event_list causes = {0}, unrelated = {0};
+    if (events->all.count)
+        qsort(events->all.items, events->all.count, sizeof *events->all.items, by_closeness);
+    LIST_EACH (slot, &events->all) {
+        struct log_event *seen = *slot, *cause = cause_of(&causes, seen);
+        if (seen->reporter == REPORTER_UNRELATED &&
+            (!cause || cause->reporter == REPORTER_PEER || !seen->finding.victim))
+            *LIST_ADD(&report->arena, &unrelated) = seen;
         else if (!cause)
             *LIST_ADD(&report->arena, &causes) = seen;
-        else if (seen->witness >= WITNESS_PEER && cause->witness < WITNESS_PEER)
+        else if (seen->reporter >= REPORTER_PEER && cause->reporter < REPORTER_PEER)
             add_victims(report, seen);
         else
-            absorb(sightings, cause, seen);
+            absorb(events, cause, seen);
     }
     bool worse = has_worse(&causes);
     LIST_EACH (cause, &causes) {
         if ((*cause)->minor && worse)
             (*cause)->finding.severity = SEVERITY_WARNING;
-        explain_sighting(report, *cause, sightings->settings);
+        explain_event(report, *cause, events->properties);
         *LIST_ADD(&report->arena, &report->findings) = &(*cause)->finding;
     }
     if (!worse)
-        note_bystanders(report, &bystanders);
-    if (sightings->dropped)
+        note_unrelated(report, &unrelated);
+    if (events->dropped)
         finding_say(report, &report->notes, "%s left out: the logs hold too many different ones of a kind",
-                    text_count(&report->arena, sightings->dropped, "more message was", "more messages were"));
+                    text_count(&report->arena, events->dropped, "more message was", "more messages were"));
 }

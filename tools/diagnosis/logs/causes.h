@@ -1,7 +1,7 @@
 /* Tells causes from their echoes. */
 #pragma once
 
-#include "tools/model/sightings.h"
+#include "tools/model/log_events.h"
 
-/* Adds one explained finding to the report for each sighting that no closer witness accounts for. */
-void causes_conclude(struct sightings *sightings);
+/* Adds one explained finding to the report for each event that no closer reporter accounts for. */
+void causes_conclude(struct log_events *events);

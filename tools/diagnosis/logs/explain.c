@@ -66,10 +66,10 @@ static const char *position(struct arena *arena, const struct finding *finding)
 }
 
 /* A checker names the nearest allocation however far away it is. */
-static void judge_distance(struct report *report, struct sighting *sighting)
+static void judge_distance(struct report *report, struct log_event *event)
 {
-    struct finding *finding = &sighting->finding;
-    bool null = finding->address.known && (uint64_t)finding->address.value < NULL_PAGES && !sighting->space;
+    struct finding *finding = &event->finding;
+    bool null = finding->address.known && (uint64_t)finding->address.value < NULL_PAGES && !event->space;
     int64_t distance = finding->distance.known ? llabs(finding->distance.value) : 0;
     if (finding->kind != KIND_OUT_OF_BOUNDS && finding->kind != KIND_ILLEGAL_ADDRESS)
         return;
@@ -82,42 +82,42 @@ static void judge_distance(struct report *report, struct sighting *sighting)
     }
 }
 
-static void describe_access(struct report *report, const struct sighting *sighting, struct finding *finding)
+static void describe_access(struct report *report, const struct log_event *event, struct finding *finding)
 {
     struct arena *arena = &report->arena;
     if (!finding->address.known)
         return;
     const char *access = finding->access ? finding_access_name(finding->access) : "access";
     finding_say(report, &finding->facts, "%s%s at 0x%" PRIx64 "%s%s", access,
-                sighting->width ? arena_printf(arena, " of %s", text_bytes(arena, sighting->width)) : "",
+                event->width ? arena_printf(arena, " of %s", text_bytes(arena, event->width)) : "",
                 (uint64_t)finding->address.value,
-                sighting->space ? arena_printf(arena, " in %s memory", sighting->space) : "",
+                event->space ? arena_printf(arena, " in %s memory", event->space) : "",
                 position(arena, finding));
-    if (finding->reach.known && finding->reach.value > finding->distance.value + sighting->width)
+    if (finding->reach.known && finding->reach.value > finding->distance.value + event->width)
         finding_say(report, &finding->facts, "together the accesses reach %s past its end",
                     text_bytes(arena, (uint64_t)finding->reach.value));
 }
 
-static const char *extent_text(struct arena *arena, const char *noun, struct extent extent)
+static const char *range_text(struct arena *arena, const char *noun, struct index_range range)
 {
-    struct triple least = extent.least, greatest = extent.greatest;
+    struct triple least = range.least, greatest = range.greatest;
     if (least.x == greatest.x && least.y == greatest.y && least.z == greatest.z)
         return arena_printf(arena, "%s (%u,%u,%u)", noun, least.x, least.y, least.z);
     return arena_printf(arena, "%ss (%u,%u,%u) to (%u,%u,%u)", noun, least.x, least.y, least.z, greatest.x,
                         greatest.y, greatest.z);
 }
 
-static void describe_kernel(struct report *report, const struct sighting *sighting, struct finding *finding)
+static void describe_kernel(struct report *report, const struct log_event *event, struct finding *finding)
 {
     struct arena *arena = &report->arena;
     const struct kernel_facts *kernel = &finding->kernel;
     /* The sanitizer prints no folders, so the job's own files cannot be told from installed ones. */
     struct trace *launched = &finding->traces[TRACE_LAUNCHED];
-    bool bare = sighting->witness == WITNESS_CHECKER && launched->python.count;
+    bool bare = event->reporter == REPORTER_CHECKER && launched->python.count;
     const struct frame *outermost = bare ? &launched->python.items[launched->python.count - 1] : NULL;
-    if (sighting->blocks.least.known && sighting->threads.least.known)
-        finding_say(report, &finding->facts, "%s of %s", extent_text(arena, "thread", sighting->threads),
-                    extent_text(arena, "block", sighting->blocks));
+    if (event->blocks.least.known && event->threads.least.known)
+        finding_say(report, &finding->facts, "%s of %s", range_text(arena, "thread", event->threads),
+                    range_text(arena, "block", event->blocks));
     if (outermost && outermost != finding_own_frame(launched))
         launched->remark =
             arena_printf(arena, "reached from %s:%u", text_file_name(outermost->file), outermost->line);
@@ -126,28 +126,29 @@ static void describe_kernel(struct report *report, const struct sighting *sighti
                     kernel->line);
 }
 
-static void describe_error(struct report *report, const struct sighting *sighting, struct finding *finding)
+static void describe_error(struct report *report, const struct log_event *event, struct finding *finding)
 {
     const struct cuda_error *error = finding->error.known ? errors_by_code(finding->error.value) : NULL;
-    if (error && sighting->witness == WITNESS_CALL)
+    if (error && event->reporter == REPORTER_CALL)
         put_first(report, &finding->facts,
                   arena_printf(&report->arena, "CUDA error %d: %s", error->code, error->message));
-    if (sighting->status)
-        finding_say(report, &finding->facts, "a library passed it on as %s", sighting->status);
+    if (event->status)
+        finding_say(report, &finding->facts, "a library passed it on as %s", event->status);
 }
 
-static void say_who_noticed(struct report *report, struct sighting *sighting, const struct setting *blocking)
+static void describe_who_noticed(struct report *report, struct log_event *event,
+                                 const struct property *blocking)
 {
-    struct finding *finding = &sighting->finding;
+    struct finding *finding = &event->finding;
     struct trace *noticed = &finding->traces[TRACE_NOTICED];
-    const char *who = sighting->noticed_by    ? sighting->noticed_by
+    const char *who = event->noticed_by       ? event->noticed_by
                       : noticed->python.count ? "the traceback's line"
                                               : NULL;
-    if (!sighting->sticky || finding->kind == KIND_HARDWARE || (!who && sighting->witness != WITNESS_CALL))
+    if (!event->sticky || finding->kind == KIND_HARDWARE || (!who && event->reporter != REPORTER_CALL))
         return;
-    if (sighting->noticed_by)
-        finding_detail(report, finding, (struct detail){"noticed_by", .text = sighting->noticed_by});
-    if (sighting->witness < WITNESS_KERNEL_LOG) {
+    if (event->noticed_by)
+        finding_detail(report, finding, (struct detail){"noticed_by", .text = event->noticed_by});
+    if (event->reporter < REPORTER_KERNEL_LOG) {
         noticed->remark = "it only noticed the kernel's fault, later";
         return;
     }
@@ -162,13 +163,13 @@ static void say_who_noticed(struct report *report, struct sighting *sighting, co
     }
 }
 
-static const char *unknowns(const struct sighting *sighting)
+static const char *unknowns(const struct log_event *event)
 {
-    const struct finding *finding = &sighting->finding;
-    if (finding->kind == KIND_LIBRARY_ERROR && (finding->error.known || sighting->witness == WITNESS_PEER))
+    const struct finding *finding = &event->finding;
+    if (finding->kind == KIND_LIBRARY_ERROR && (finding->error.known || event->reporter == REPORTER_PEER))
         return "No kernel faulted in this log, and it does not show why the call failed.";
     if (advice[finding->kind].next)
-        return sighting->space ? NULL : advice[finding->kind].unknown;
+        return event->space ? NULL : advice[finding->kind].unknown;
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION)
         return finding->kernel.name
                    ? "The log does not show what the kernel was built for, or whether it came from PTX."
@@ -183,42 +184,42 @@ static bool is_setup_error(const struct finding *finding)
     return code == 3 || code == 35 || code == 46 || code == 100 || code == 101 || code == 802 || code == 803;
 }
 
-static void take_settings(struct report *report, struct sighting *sighting, const struct setting *settings)
+static void take_properties(struct report *report, struct log_event *event, const struct property *properties)
 {
-    struct finding *finding = &sighting->finding;
-    const struct setting *cudnn = &settings[SETTING_CUDNN], *unprinted = &settings[SETTING_UNPRINTED];
+    struct finding *finding = &event->finding;
+    const struct property *cudnn = &properties[PROPERTY_CUDNN], *unprinted = &properties[PROPERTY_UNPRINTED];
     if (!finding->process.gpu_model)
-        finding->process.gpu_model = settings[SETTING_GPU_MODEL].value;
+        finding->process.gpu_model = properties[PROPERTY_GPU_MODEL].value;
     if (cudnn->value && finding->kernel.library && strcmp(finding->kernel.library, "cuDNN") == 0) {
         finding->kernel.library_version = cudnn->value;
         finding_say(report, &finding->facts, "with cuDNN %s", cudnn->value);
         suspicion_cite(report, finding, cudnn);
     }
-    if (unprinted->value && sighting->witness == WITNESS_CHECKER) {
+    if (unprinted->value && event->reporter == REPORTER_CHECKER) {
         finding_say(report, &finding->facts, "compute-sanitizer counted %s more errors than it printed",
                     unprinted->value);
         suspicion_cite(report, finding, unprinted);
     }
 }
 
-void explain_sighting(struct report *report, struct sighting *sighting, const struct setting *settings)
+void explain_event(struct report *report, struct log_event *event, const struct property *properties)
 {
-    struct finding *finding = &sighting->finding;
+    struct finding *finding = &event->finding;
     finding->source = finding->citations.items->file;
-    if (sighting->witness != WITNESS_CUFENCE) {
-        judge_distance(report, sighting);
-        describe_error(report, sighting, finding);
-        describe_access(report, sighting, finding);
-        describe_kernel(report, sighting, finding);
-        take_settings(report, sighting, settings);
-        suspicion_tail_tile(report, sighting);
-        suspicion_wrong_device(report, sighting, settings);
-        if (!suspicion_old_build(report, sighting, settings))
-            suspicion_mixed_toolkits(report, sighting, settings);
-        say_who_noticed(report, sighting, &settings[SETTING_BLOCKING]);
+    if (event->reporter != REPORTER_CUFENCE) {
+        judge_distance(report, event);
+        describe_error(report, event, finding);
+        describe_access(report, event, finding);
+        describe_kernel(report, event, finding);
+        take_properties(report, event, properties);
+        suspicion_tail_tile(report, event);
+        suspicion_wrong_device(report, event, properties);
+        if (!suspicion_old_build(report, event, properties))
+            suspicion_mixed_toolkits(report, event, properties);
+        describe_who_noticed(report, event, &properties[PROPERTY_BLOCKING]);
     }
-    const char *unknown = unknowns(sighting), *next = advice[finding->kind].next;
-    if (sighting->witness == WITNESS_CUFENCE) {
+    const char *unknown = unknowns(event), *next = advice[finding->kind].next;
+    if (event->reporter == REPORTER_CUFENCE) {
         unknown = "This is read back from a printed report. The job's journal holds more.";
         next = "cufence report <the job's cufence-logs folder>";
     } else if (is_setup_error(finding)) {

@@ -11,17 +11,17 @@ enum {
     LARGEST_SCALAR = 8
 };
 
-void suspicion_cite(struct report *report, struct finding *finding, const struct setting *setting)
+void suspicion_cite(struct report *report, struct finding *finding, const struct property *property)
 {
     LIST_EACH (citation, &finding->citations)
-        if (citation->line == setting->citation.line && strcmp(citation->text, setting->citation.text) == 0)
+        if (citation->line == property->citation.line && strcmp(citation->text, property->citation.text) == 0)
             return;
-    *LIST_ADD(&report->arena, &finding->citations) = setting->citation;
+    *LIST_ADD(&report->arena, &finding->citations) = property->citation;
 }
 
-void suspicion_tail_tile(struct report *report, struct sighting *sighting)
+void suspicion_tail_tile(struct report *report, struct log_event *event)
 {
-    struct finding *finding = &sighting->finding;
+    struct finding *finding = &event->finding;
     uint64_t size = (uint64_t)finding->buffer.size.value;
     if (finding->kind != KIND_OUT_OF_BOUNDS || !finding->buffer.size.known || size <= LARGEST_SCALAR)
         return;
@@ -35,7 +35,7 @@ void suspicion_tail_tile(struct report *report, struct sighting *sighting)
     struct tile_fits fits = tiles_fit((struct tile_evidence){
         .size = size,
         .reach = finding->reach.known ? (uint64_t)finding->reach.value : 0,
-        .element_size = sighting->width < 4 ? sighting->width : 0,
+        .element_size = event->width < 4 ? event->width : 0,
         .named = kernel_name_tile(finding->kernel.name),
     });
     for (unsigned i = 0; i < fits.count; i++)
@@ -50,12 +50,13 @@ static bool may_come_from_a_build(enum finding_kind kind)
            kind == KIND_LAUNCH_FAILURE || kind == KIND_LIBRARY_ERROR;
 }
 
-bool suspicion_old_build(struct report *report, struct sighting *sighting, const struct setting *settings)
+bool suspicion_old_build(struct report *report, struct log_event *event, const struct property *properties)
 {
-    struct finding *finding = &sighting->finding;
-    const struct setting *model = &settings[SETTING_GPU_MODEL], *capability = &settings[SETTING_CAPABILITY];
-    const struct setting *toolkit =
-        &settings[settings[SETTING_TOOLKIT].value ? SETTING_TOOLKIT : SETTING_COMPILER];
+    struct finding *finding = &event->finding;
+    const struct property *model = &properties[PROPERTY_GPU_MODEL],
+                          *capability = &properties[PROPERTY_CAPABILITY];
+    const struct property *toolkit =
+        &properties[properties[PROPERTY_TOOLKIT].value ? PROPERTY_TOOLKIT : PROPERTY_COMPILER];
     int number = capability->value ? (int)strtol(capability->value, NULL, 10) : 0;
     const char *sentence = old_build_sentence(&report->arena, toolkit->value, model->value, number);
     if (!sentence || !may_come_from_a_build(finding->kind))
@@ -67,11 +68,11 @@ bool suspicion_old_build(struct report *report, struct sighting *sighting, const
     return true;
 }
 
-void suspicion_mixed_toolkits(struct report *report, struct sighting *sighting,
-                              const struct setting *settings)
+void suspicion_mixed_toolkits(struct report *report, struct log_event *event,
+                              const struct property *properties)
 {
-    struct finding *finding = &sighting->finding;
-    const struct setting *built = &settings[SETTING_TOOLKIT], *installed = &settings[SETTING_COMPILER];
+    struct finding *finding = &event->finding;
+    const struct property *built = &properties[PROPERTY_TOOLKIT], *installed = &properties[PROPERTY_COMPILER];
     if (!built->value || !installed->value || strcmp(built->value, installed->value) == 0 ||
         !may_come_from_a_build(finding->kind))
         return;
@@ -84,12 +85,12 @@ void suspicion_mixed_toolkits(struct report *report, struct sighting *sighting,
 }
 
 /* Dr.Jit keeps a context for each device, and a thread's arrays stay on the device that they were made on. */
-void suspicion_wrong_device(struct report *report, struct sighting *sighting, const struct setting *settings)
+void suspicion_wrong_device(struct report *report, struct log_event *event, const struct property *properties)
 {
-    struct finding *finding = &sighting->finding;
-    const struct setting *device = &settings[SETTING_DEVICE];
+    struct finding *finding = &event->finding;
+    const struct property *device = &properties[PROPERTY_DEVICE];
     bool refused = finding->error.known && (finding->error.value == 1 || finding->error.value == 400);
-    bool drjit = sighting->framework && strcmp(sighting->framework, "Dr.Jit") == 0;
+    bool drjit = event->framework && strcmp(event->framework, "Dr.Jit") == 0;
     if (!refused && (finding->kind != KIND_ILLEGAL_ADDRESS || finding->buffer.size.known))
         return;
     if (device->value) {

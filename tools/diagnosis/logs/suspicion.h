@@ -1,15 +1,16 @@
 /* What a log makes likely but cannot prove. Each adds a note, and cites the lines that it rests on. */
 #pragma once
 
-#include "tools/model/sightings.h"
+#include "tools/model/log_events.h"
 
-void suspicion_tail_tile(struct report *report, struct sighting *sighting);
+void suspicion_tail_tile(struct report *report, struct log_event *event);
 /* True if it is suspected. */
-bool suspicion_old_build(struct report *report, struct sighting *sighting, const struct setting *settings);
-void suspicion_mixed_toolkits(struct report *report, struct sighting *sighting,
-                              const struct setting *settings);
+bool suspicion_old_build(struct report *report, struct log_event *event, const struct property *properties);
+void suspicion_mixed_toolkits(struct report *report, struct log_event *event,
+                              const struct property *properties);
 /* May change the finding's kind. */
-void suspicion_wrong_device(struct report *report, struct sighting *sighting, const struct setting *settings);
+void suspicion_wrong_device(struct report *report, struct log_event *event,
+                            const struct property *properties);
 
-/* Cites the line of a setting, unless the finding already does. */
-void suspicion_cite(struct report *report, struct finding *finding, const struct setting *setting);
+/* Cites the line of a property, unless the finding already does. */
+void suspicion_cite(struct report *report, struct finding *finding, const struct property *property);

@@ -29,43 +29,44 @@ bool binary_is_notable(const struct binary *binary)
     return binary->error || binary->targets.count || binary->unlinked;
 }
 
-static bool read_image(struct census *census, struct span file, const char *what)
+static bool read_image(struct collector *collector, struct span file, const char *what)
 {
     struct image image;
-    return census_check(census, image_open(file.bytes, file.size, &image), what) &&
-           census_add(census, &image);
+    return collector_check(collector, image_open(file.bytes, file.size, &image), what) &&
+           collector_add(collector, &image);
 }
 
-static bool read_object(struct census *census, struct span file)
+static bool read_object(struct collector *collector, struct span file)
 {
     struct sections sections;
     size_t extent;
     if (span_starts_with(file, FATBIN_MAGIC))
-        return census_add_fatbins(census, file);
+        return collector_add_fatbins(collector, file);
     if (!span_starts_with(file, ELFMAG))
-        return census_check(census, ptx_is_whole(file) ? IMAGE_OK : IMAGE_CUT, "the PTX text") &&
-               read_image(census, file, "the PTX text");
+        return collector_check(collector, ptx_is_whole(file) ? IMAGE_OK : IMAGE_CUT, "the PTX text") &&
+               read_image(collector, file, "the PTX text");
     if (span_u16(file, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA)
-        return read_image(census, file, "the cubin");
-    return census_check(census, sections_open(file, &sections), "the ELF file") &&
-           census_check(census, sections_extent(&sections, &extent) ? IMAGE_OK : IMAGE_CUT, "the ELF file") &&
-           host_read(census, &sections);
+        return read_image(collector, file, "the cubin");
+    return collector_check(collector, sections_open(file, &sections), "the ELF file") &&
+           collector_check(collector, sections_extent(&sections, &extent) ? IMAGE_OK : IMAGE_CUT,
+                           "the ELF file") &&
+           host_read(collector, &sections);
 }
 
-static bool read_archive(struct census *census, struct span file)
+static bool read_archive(struct collector *collector, struct span file)
 {
     struct archive archive = {.file = file};
     for (struct archive_member member; archive_next(&archive, &member);) {
         if (!is_object(member.data))
             continue;
-        census->member = member.name.size
-                             ? arena_copy_n(census->arena, (const char *)member.name.bytes, member.name.size)
-                             : NULL;
-        if (!read_object(census, member.data))
+        collector->member = member.name.size ? arena_copy_n(collector->arena, (const char *)member.name.bytes,
+                                                            member.name.size)
+                                             : NULL;
+        if (!read_object(collector, member.data))
             return false;
     }
-    census->member = NULL;
-    return census_check(census, archive.status, "the archive");
+    collector->member = NULL;
+    return collector_check(collector, archive.status, "the archive");
 }
 
 static const char *why_unknown(struct span file)
@@ -83,10 +84,10 @@ static const char *why_unknown(struct span file)
 
 void binary_read(struct arena *arena, struct span file, struct binary *binary)
 {
-    struct census census = {.arena = arena, .binary = binary};
+    struct collector collector = {.arena = arena, .binary = binary};
     *binary = (struct binary){.path = binary->path};
     if (!binary_is_known(file))
         binary->error = why_unknown(file);
-    else if (!(is_object(file) ? read_object(&census, file) : read_archive(&census, file)))
+    else if (!(is_object(file) ? read_object(&collector, file) : read_archive(&collector, file)))
         *binary = (struct binary){.path = binary->path, .error = binary->error};
 }

@@ -36,11 +36,11 @@ static void add_common(const struct image_summary *offered, const struct image_s
                 image_summary_add(common, offered->targets[i]);
 }
 
-static bool read_link(struct census *census, const struct sections *sections, struct span pieces,
+static bool read_link(struct collector *collector, const struct sections *sections, struct span pieces,
                       struct device_link *link)
 {
     struct image image;
-    for (bool first = true; census_take_fatbin(census, &pieces, &image); first = false) {
+    for (bool first = true; collector_take_fatbin(collector, &pieces, &image); first = false) {
         struct image_summary piece, common = {0};
         image_summarize(&image, &piece);
         add_common(first ? &piece : &link->ptx, &piece, &common);
@@ -51,7 +51,7 @@ static bool read_link(struct census *census, const struct sections *sections, st
     for (size_t at = 0; at < wrappers.size && link->count < MOST_LINKED; at += WRAPPER_SIZE)
         if (span_u32(wrappers, at + WRAPPER_VERSION) == LINKED_VERSION)
             link->addresses[link->count++] = span_u64(wrappers, at + WRAPPER_FATBIN);
-    return !census->binary->error;
+    return !collector->binary->error;
 }
 
 static bool was_linked(const struct device_link *link, uint64_t address)
@@ -62,19 +62,19 @@ static bool was_linked(const struct device_link *link, uint64_t address)
     return false;
 }
 
-static bool add_loadable(struct census *census, struct section fatbins, const struct device_link *link)
+static bool add_loadable(struct collector *collector, struct section fatbins, const struct device_link *link)
 {
-    struct binary *binary = census->binary;
+    struct binary *binary = collector->binary;
     struct image image;
-    for (struct span rest = fatbins.data; census_take_fatbin(census, &rest, &image);) {
+    for (struct span rest = fatbins.data; collector_take_fatbin(collector, &rest, &image);) {
         size_t index = binary->modules.count;
-        if (!census_add(census, &image))
+        if (!collector_add(collector, &image))
             return false;
         if (index == binary->modules.count ||
             !was_linked(link, fatbins.header.sh_addr + (uint64_t)(image.start - fatbins.data.bytes)))
             continue;
         for (size_t i = 0; i < link->ptx.target_count; i++)
-            if (!census_add_target(census, &binary->modules.items[index], link->ptx.targets[i], 0))
+            if (!collector_add_target(collector, &binary->modules.items[index], link->ptx.targets[i], 0))
                 return false;
     }
     return !binary->error;
@@ -82,7 +82,7 @@ static bool add_loadable(struct census *census, struct section fatbins, const st
 
 /* A program that loads its modules itself keeps them among its data. What only looks like one is passed over.
  */
-static bool add_embedded(struct census *census, struct span data)
+static bool add_embedded(struct collector *collector, struct span data)
 {
     static const char start[] = FATBIN_MAGIC "\x01";
     for (struct span after; (after = span_after(data, start)).bytes;) {
@@ -91,8 +91,8 @@ static bool add_embedded(struct census *census, struct span data)
         data = span_from(data, data.size - after.size - size);
         if (fatbin_measure(data, &size) == IMAGE_OK) {
             image_open(data.bytes, size, &image);
-            census->binary->embedded = true;
-            if (!census_add(census, &image))
+            collector->binary->embedded = true;
+            if (!collector_add(collector, &image))
                 return false;
         }
         data = span_from(data, size);
@@ -100,10 +100,10 @@ static bool add_embedded(struct census *census, struct span data)
     return true;
 }
 
-static bool search_data(struct census *census, const struct sections *sections)
+static bool search_data(struct collector *collector, const struct sections *sections)
 {
     if (!sections->count)
-        return add_embedded(census, sections->file);
+        return add_embedded(collector, sections->file);
     size_t unread = sections->file.size; /* only damaged sections overlap */
     for (size_t i = 1; i < sections->count; i++) {
         struct section section = sections_at(sections, i);
@@ -113,22 +113,22 @@ static bool search_data(struct census *census, const struct sections *sections)
             sections_named(sections, &section, PIECES_SECTION))
             continue;
         if (section.data.size > unread)
-            return census_check(census, IMAGE_DAMAGED, "the ELF file");
+            return collector_check(collector, IMAGE_DAMAGED, "the ELF file");
         unread -= section.data.size;
-        if (!add_embedded(census, section.data))
+        if (!add_embedded(collector, section.data))
             return false;
     }
     return true;
 }
 
-bool host_read(struct census *census, const struct sections *sections)
+bool host_read(struct collector *collector, const struct sections *sections)
 {
     struct section loadable = named(sections, LOADABLE_SECTION);
     struct span pieces = named(sections, PIECES_SECTION).data;
     struct device_link link = {0};
-    size_t before = census->binary->modules.count;
-    bool read = loadable.data.size
-                    ? read_link(census, sections, pieces, &link) && add_loadable(census, loadable, &link)
-                    : census_add_fatbins(census, pieces);
-    return read && (census->binary->modules.count > before || search_data(census, sections));
+    size_t before = collector->binary->modules.count;
+    bool read = loadable.data.size ? read_link(collector, sections, pieces, &link) &&
+                                         add_loadable(collector, loadable, &link)
+                                   : collector_add_fatbins(collector, pieces);
+    return read && (collector->binary->modules.count > before || search_data(collector, sections));
 }

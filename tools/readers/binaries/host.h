@@ -2,6 +2,6 @@
 #pragma once
 
 #include "interpose/shared/image/sections.h"
-#include "tools/readers/binaries/census.h"
+#include "tools/readers/binaries/collector.h"
 
-bool host_read(struct census *census, const struct sections *sections);
+bool host_read(struct collector *collector, const struct sections *sections);

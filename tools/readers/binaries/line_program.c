@@ -66,7 +66,7 @@ static bool run_extended(struct line_program *program, struct line_row *row)
     struct span operands = take_part(&program->code, take_number(&program->code, false));
     uint64_t opcode = take_fixed(&operands, 1);
     if (opcode == DW_LNE_set_address) {
-        row->anchor = operands.bytes;
+        row->address_field = operands.bytes;
         row->address = take_fixed(&operands, operands.size == 4 ? 4 : 8);
     } else if (opcode == NVIDIA_INLINED_CALL) {
         row->caller = take_number(&operands, false);

@@ -13,8 +13,7 @@ struct line_program {
 /* Also the state between two rows. Start with all zero. */
 struct line_row {
     uint64_t address;
-    const unsigned char
-        *anchor; /* where in the table the address was last set, which a relocation may name */
+    const unsigned char *address_field; /* the operand that last set the address; relocations patch it */
     uint32_t file, line;
     uint64_t caller; /* the row that this one was inlined at, counted from 1 in its sequence; else 0 */
     bool started, ends_sequence;

@@ -9,7 +9,7 @@ enum {
 };
 
 /* An address in the table that lies in our section, and what to add to it for the offset there. */
-struct anchor {
+struct relocation {
     const unsigned char *place;
     uint64_t shift;
 };
@@ -18,33 +18,33 @@ struct search {
     struct arena scratch;
     struct span table;
     uint64_t load_address; /* not 0 in a core dump, whose cubins are relocated already */
-    LIST(struct anchor) anchors;
+    LIST(struct relocation) relocations;
     long rows_left;
     LIST(struct line_row) rows; /* of the current sequence, with offsets for addresses */
 };
 
-static void collect_anchors(struct search *search, const struct sections *cubin, const char *name,
-                            size_t code_index)
+static void collect_relocations(struct search *search, const struct sections *cubin, const char *name,
+                                size_t code_index)
 {
     struct section section = sections_at(cubin, sections_find(cubin, name, ""));
     struct span symbols = sections_at(cubin, section.header.sh_link).data;
     size_t size = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
     for (struct span rest = section.data; rest.size >= size; rest = span_from(rest, size)) {
-        struct span relocation = span_part(rest, 0, size);
-        uint64_t index = ELF64_R_SYM(span_u64(relocation, offsetof(Elf64_Rela, r_info)));
+        struct span entry = span_part(rest, 0, size);
+        uint64_t index = ELF64_R_SYM(span_u64(entry, offsetof(Elf64_Rela, r_info)));
         struct span symbol = span_from(symbols, index * sizeof(Elf64_Sym));
-        struct span place = span_part(search->table, span_u64(relocation, offsetof(Elf64_Rela, r_offset)), 8);
+        struct span place = span_part(search->table, span_u64(entry, offsetof(Elf64_Rela, r_offset)), 8);
         if (place.bytes && span_u16(symbol, offsetof(Elf64_Sym, st_shndx)) == code_index)
-            *LIST_ADD(&search->scratch, &search->anchors) =
-                (struct anchor){place.bytes, span_u64(symbol, offsetof(Elf64_Sym, st_value)) +
-                                                 span_u64(relocation, offsetof(Elf64_Rela, r_addend))};
+            *LIST_ADD(&search->scratch, &search->relocations) =
+                (struct relocation){place.bytes, span_u64(symbol, offsetof(Elf64_Sym, st_value)) +
+                                                     span_u64(entry, offsetof(Elf64_Rela, r_addend))};
     }
 }
 
 static int by_place(const void *left, const void *right)
 {
-    uintptr_t one = (uintptr_t)((const struct anchor *)left)->place;
-    uintptr_t other = (uintptr_t)((const struct anchor *)right)->place;
+    uintptr_t one = (uintptr_t)((const struct relocation *)left)->place;
+    uintptr_t other = (uintptr_t)((const struct relocation *)right)->place;
     return (one > other) - (one < other);
 }
 
@@ -56,12 +56,13 @@ static bool relocate(const struct search *search, struct line_row *row)
         row->address -= search->load_address;
         return loaded;
     }
-    const struct anchor key = {.place = row->anchor};
-    const struct anchor *anchor = search->anchors.count ? bsearch(&key, search->anchors.items,
-                                                                  search->anchors.count, sizeof key, by_place)
-                                                        : NULL;
-    row->address += anchor ? anchor->shift : 0;
-    return anchor != NULL;
+    const struct relocation key = {.place = row->address_field};
+    const struct relocation *relocation =
+        search->relocations.count
+            ? bsearch(&key, search->relocations.items, search->relocations.count, sizeof key, by_place)
+            : NULL;
+    row->address += relocation ? relocation->shift : 0;
+    return relocation != NULL;
 }
 
 /* Describes the latest row. */
@@ -85,10 +86,10 @@ static bool run_to(struct search *search, struct line_program *program, uint64_t
     for (struct line_row state = {0}; line_program_next(program, &state);) {
         struct line_row row = state;
         size_t count = search->rows.count;
-        bool ours = relocate(search, &row);
-        if (ours && count && search->rows.items[count - 1].address <= offset && offset < row.address)
+        bool in_section = relocate(search, &row);
+        if (in_section && count && search->rows.items[count - 1].address <= offset && offset < row.address)
             return true;
-        if (!ours || row.ends_sequence)
+        if (!in_section || row.ends_sequence)
             search->rows.count = 0;
         else if (!search->rows_left--)
             return false;
@@ -104,10 +105,10 @@ void line_table_find(struct arena *arena, const struct sections *cubin, size_t c
     struct search search = {.table = sections_at(cubin, sections_find(cubin, ".debug_line", "")).data,
                             .load_address = sections_at(cubin, code_index).header.sh_addr,
                             .rows_left = MOST_ROWS};
-    collect_anchors(&search, cubin, ".rel.debug_line", code_index);
-    collect_anchors(&search, cubin, ".rela.debug_line", code_index);
-    if (search.anchors.count)
-        qsort(search.anchors.items, search.anchors.count, sizeof(struct anchor), by_place);
+    collect_relocations(&search, cubin, ".rel.debug_line", code_index);
+    collect_relocations(&search, cubin, ".rela.debug_line", code_index);
+    if (search.relocations.count)
+        qsort(search.relocations.items, search.relocations.count, sizeof(struct relocation), by_place);
     struct line_program program;
     for (struct span rest = search.table; search.rows_left > 0 && line_program_take(&rest, &program);) {
         if (run_to(&search, &program, offset)) {

@@ -21,44 +21,44 @@ struct logs {
     struct line_sink sink; /* first, so that take_line finds the rest */
     struct arena arena;
     struct maybe file_rank;
-    struct cues cues;
+    struct keywords keywords;
     struct scan scan;
     struct lines lines;
 };
 
-static void take_line(struct line_sink *sink, const char *text, const struct speaker *prefix)
+static void take_line(struct line_sink *sink, const char *text, const struct origin *prefix)
 {
     struct logs *logs = (struct logs *)sink;
     struct scan *scan = &logs->scan;
-    struct speaker speaker = *prefix;
-    if (!speaker.rank.known)
-        speaker.rank = logs->file_rank;
+    struct origin origin = *prefix;
+    if (!origin.rank.known)
+        origin.rank = logs->file_rank;
     if (!sink->wanted)
-        scan_silence(scan);
-    scan_listen(scan, &speaker);
+        scan_flush(scan);
+    scan_select_process(scan, &origin);
     scan->text = text;
     scan->line = sink->number;
-    scan->warning = speaker.warning;
+    scan->warning = origin.warning;
     scan->follow = false;
-    scan->cue = cues_find(&logs->cues, text, text + strlen(text));
-    uint32_t owners = scan->cue ? cues_owners(&logs->cues, text) : 0;
+    scan->keyword = keywords_find(&logs->keywords, text, text + strlen(text));
+    uint32_t owners = scan->keyword ? keywords_owners(&logs->keywords, text) : 0;
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
         scan->format = formats[i];
-        if ((owners >> i & 1 || formats[i]->sees_all || scan_draft(scan)) && formats[i]->read(scan))
+        if ((owners >> i & 1 || formats[i]->sees_all || scan_event(scan)) && formats[i]->read(scan))
             break;
     }
     if (scan->follow)
         sink->wanted = SCAN_FOLLOW;
 }
 
-static void add_cues(struct logs *logs)
+static void add_keywords(struct logs *logs)
 {
     const struct cuda_error *error;
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        for (const char *const *cue = formats[i]->cues; *cue; cue++)
-            cues_add(&logs->arena, &logs->cues, *cue, 1U << i);
+        for (const char *const *keyword = formats[i]->keywords; *keyword; keyword++)
+            keywords_add(&logs->arena, &logs->keywords, *keyword, 1U << i);
         for (size_t j = 0; formats[i] == &cuda_format && (error = errors_at(j)); j++)
-            cues_add(&logs->arena, &logs->cues, error->message, 1U << i);
+            keywords_add(&logs->arena, &logs->keywords, error->message, 1U << i);
     }
 }
 
@@ -67,44 +67,44 @@ struct logs *logs_begin(struct report *report)
     struct arena arena = {0};
     struct logs *logs = arena_alloc(&arena, sizeof *logs);
     logs->arena = arena;
-    logs->sink = (struct line_sink){.cues = &logs->cues, .take = take_line};
-    logs->scan.sightings.report = report;
-    add_cues(logs);
+    logs->sink = (struct line_sink){.keywords = &logs->keywords, .take = take_line};
+    logs->scan.events.report = report;
+    add_keywords(logs);
     return logs;
 }
 
 enum logs_result logs_read(struct logs *logs, int descriptor, const char *name)
 {
-    struct report *report = logs->scan.sightings.report;
-    struct unpack *unpack = &logs->lines.decode.unpack;
+    struct report *report = logs->scan.events.report;
+    struct decompress *decompress = &logs->lines.decode.decompress;
     bool text = decode_open(&logs->lines.decode, descriptor);
     if (text) {
         logs->scan.file = arena_copy(&report->arena, name);
         logs->file_rank = prefix_rank_of_file(name);
         logs->sink.wanted = 0;
         lines_read(&logs->lines, &logs->sink);
-        scan_silence(&logs->scan);
+        scan_flush(&logs->scan);
     }
-    unpack_close(unpack);
-    if (unpack->error || (unpack->damaged && text && !logs->lines.bytes)) {
-        errno = unpack->error ? unpack->error : EBADMSG;
+    decompress_close(decompress);
+    if (decompress->error || (decompress->damaged && text && !logs->lines.bytes)) {
+        errno = decompress->error ? decompress->error : EBADMSG;
         return LOGS_FAILED;
     }
-    if (text && unpack->damaged) {
+    if (text && decompress->damaged) {
         report->partial = true;
         finding_say(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part", name);
     }
     return text ? LOGS_READ : LOGS_NOT_TEXT;
 }
 
-struct sightings *logs_sightings(struct logs *logs)
+struct log_events *logs_events(struct logs *logs)
 {
-    return &logs->scan.sightings;
+    return &logs->scan.events;
 }
 
 void logs_release(struct logs *logs)
 {
-    sightings_release(&logs->scan.sightings);
+    log_events_release(&logs->scan.events);
     struct arena arena = logs->arena;
     arena_release(&arena);
 }

@@ -165,7 +165,7 @@ bool match_any(const char *text, const char *const *patterns, struct match *foun
     return false;
 }
 
-bool match_mentions(const char *text, const char *const *strings)
+bool match_contains(const char *text, const char *const *strings)
 {
     for (; *strings; strings++)
         if (strstr(text, *strings))

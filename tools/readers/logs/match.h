@@ -33,7 +33,7 @@ bool match(const char *text, const char *pattern, struct match *found);
 /* The first of the patterns, which end with NULL, that matches. What it does not capture is zero. */
 bool match_any(const char *text, const char *const *patterns, struct match *found);
 /* Does `text` hold one of these strings, which end with NULL? */
-bool match_mentions(const char *text, const char *const *strings);
+bool match_contains(const char *text, const char *const *strings);
 bool match_is(struct slice slice, const char *text);
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})

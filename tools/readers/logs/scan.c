@@ -7,45 +7,46 @@
 
 enum {
     MOST_CITATIONS = 6,
-    MOST_SAID = 12,
-    QUOTED_BEFORE_CUE = 40,
+    MOST_TEXTS = 12,
+    QUOTED_BEFORE_KEYWORD = 40,
     MOST_FRAMES = 64,
     LONGEST_KEPT = 16 * 1024,
     LONGEST_FUNCTION = 1024,
-    MOST_DRAFT_BYTES = 64 * 1024
+    MOST_EVENT_BYTES = 64 * 1024
 };
 
-static void close_draft(struct scan *scan, struct voice *voice)
+static void close_event(struct scan *scan, struct process_state *process)
 {
-    if (voice->owner)
-        sightings_add(&scan->sightings, &voice->draft);
-    voice->owner = NULL;
-    arena_release(&voice->arena);
+    if (process->owner)
+        log_events_add(&scan->events, &process->event);
+    process->owner = NULL;
+    arena_release(&process->arena);
 }
 
-static void silence(struct scan *scan, struct voice *voice)
+static void flush_process(struct scan *scan, struct process_state *process)
 {
-    close_draft(scan, voice);
-    arena_release(&voice->traceback.arena);
-    voice->traceback = (struct traceback){.state = TRACEBACK_OVER};
+    close_event(scan, process);
+    arena_release(&process->traceback.arena);
+    process->traceback = (struct traceback){.state = TRACEBACK_OVER};
 }
 
-static struct voice *earliest_draft(struct scan *scan)
+static struct process_state *earliest_event(struct scan *scan)
 {
-    struct voice *earliest = NULL;
-    for (struct voice *voice = scan->voices; voice < scan->voices + scan->voice_count; voice++)
-        if (voice->owner && (!earliest || voice->draft.position < earliest->draft.position))
-            earliest = voice;
+    struct process_state *earliest = NULL;
+    for (struct process_state *process = scan->processes; process < scan->processes + scan->process_count;
+         process++)
+        if (process->owner && (!earliest || process->event.position < earliest->event.position))
+            earliest = process;
     return earliest;
 }
 
-void scan_silence(struct scan *scan)
+void scan_flush(struct scan *scan)
 {
-    for (struct voice *voice; (voice = earliest_draft(scan));)
-        close_draft(scan, voice);
-    for (size_t i = 0; i < scan->voice_count; i++)
-        silence(scan, &scan->voices[i]);
-    scan->voice_count = 0;
+    for (struct process_state *process; (process = earliest_event(scan));)
+        close_event(scan, process);
+    for (size_t i = 0; i < scan->process_count; i++)
+        flush_process(scan, &scan->processes[i]);
+    scan->process_count = 0;
 }
 
 static bool same_number(struct maybe left, struct maybe right)
@@ -53,55 +54,57 @@ static bool same_number(struct maybe left, struct maybe right)
     return left.known == right.known && left.value == right.value;
 }
 
-static struct voice *voice_of(struct scan *scan, const struct speaker *speaker)
+static struct process_state *process_of(struct scan *scan, const struct origin *origin)
 {
-    struct voice *quietest = scan->voices;
-    for (struct voice *voice = scan->voices; voice < scan->voices + scan->voice_count; voice++) {
-        if (same_number(voice->speaker.rank, speaker->rank) &&
-            same_number(voice->speaker.pid, speaker->pid) && strcmp(voice->speaker.host, speaker->host) == 0)
-            return voice;
-        quietest = voice->heard < quietest->heard ? voice : quietest;
+    struct process_state *oldest = scan->processes;
+    for (struct process_state *process = scan->processes; process < scan->processes + scan->process_count;
+         process++) {
+        if (same_number(process->origin.rank, origin->rank) &&
+            same_number(process->origin.pid, origin->pid) && strcmp(process->origin.host, origin->host) == 0)
+            return process;
+        oldest = process->last_seen < oldest->last_seen ? process : oldest;
     }
-    struct voice *voice = scan->voice_count < SCAN_VOICES ? &scan->voices[scan->voice_count++] : quietest;
-    silence(scan, voice);
-    voice->speaker = *speaker;
-    return voice;
+    struct process_state *process =
+        scan->process_count < SCAN_PROCESSES ? &scan->processes[scan->process_count++] : oldest;
+    flush_process(scan, process);
+    process->origin = *origin;
+    return process;
 }
 
-void scan_listen(struct scan *scan, const struct speaker *speaker)
+void scan_select_process(struct scan *scan, const struct origin *origin)
 {
-    scan->voice = voice_of(scan, speaker);
-    scan->voice->heard = ++scan->lines_heard;
+    scan->process = process_of(scan, origin);
+    scan->process->last_seen = ++scan->lines_seen;
 }
 
 void scan_close(struct scan *scan)
 {
-    close_draft(scan, scan->voice);
+    close_event(scan, scan->process);
 }
 
-struct sighting *scan_open(struct scan *scan, enum witness witness, enum finding_kind kind)
+struct log_event *scan_open(struct scan *scan, enum reporter reporter, enum finding_kind kind)
 {
-    struct voice *voice = scan->voice;
-    const struct speaker *speaker = &voice->speaker;
-    close_draft(scan, voice);
-    voice->owner = scan->format;
-    voice->stage = 0;
-    voice->kept_bytes = 0;
-    voice->draft = (struct sighting){
-        .witness = witness,
-        .position = scan->lines_heard,
+    struct process_state *process = scan->process;
+    const struct origin *origin = &process->origin;
+    close_event(scan, process);
+    process->owner = scan->format;
+    process->stage = 0;
+    process->kept_bytes = 0;
+    process->event = (struct log_event){
+        .reporter = reporter,
+        .position = scan->lines_seen,
         .finding = {.kind = kind, .certainty = CERTAINTY_OBSERVED, .count = 1},
     };
-    voice->draft.finding.process = (struct process_facts){
-        .host = *speaker->host ? speaker->host : NULL, .pid = speaker->pid, .rank = speaker->rank};
+    process->event.finding.process = (struct process_facts){
+        .host = *origin->host ? origin->host : NULL, .pid = origin->pid, .rank = origin->rank};
     scan_cite(scan, "cause");
     scan->follow = true;
-    return &voice->draft;
+    return &process->event;
 }
 
-struct sighting *scan_draft(struct scan *scan)
+struct log_event *scan_event(struct scan *scan)
 {
-    return scan->voice->owner == scan->format ? &scan->voice->draft : NULL;
+    return scan->process->owner == scan->format ? &scan->process->event : NULL;
 }
 
 static size_t whole_characters(const char *text, size_t length, size_t most)
@@ -116,43 +119,44 @@ static size_t whole_characters(const char *text, size_t length, size_t most)
 const char *scan_keep(struct scan *scan, struct slice slice)
 {
     size_t length = whole_characters(slice.start, slice.length, LONGEST_KEPT);
-    scan->voice->kept_bytes += length + sizeof(max_align_t);
-    return scan->voice->kept_bytes > MOST_DRAFT_BYTES
+    scan->process->kept_bytes += length + sizeof(max_align_t);
+    return scan->process->kept_bytes > MOST_EVENT_BYTES
                ? "..."
-               : arena_copy_n(&scan->voice->arena, slice.start, length);
+               : arena_copy_n(&scan->process->arena, slice.start, length);
 }
 
 struct citation scan_citation(const struct scan *scan, struct arena *arena, const char *role)
 {
     const char *text = scan->text + strspn(scan->text, " ");
-    if (scan->cue && scan->cue - text > SIGHTINGS_QUOTE / 2)
-        text += whole_characters(text, strlen(text), (size_t)(scan->cue - text) - QUOTED_BEFORE_CUE);
-    size_t length = whole_characters(text, strlen(text), SIGHTINGS_QUOTE - 1);
+    if (scan->keyword && scan->keyword - text > LOG_EVENTS_LONGEST_QUOTE / 2)
+        text += whole_characters(text, strlen(text), (size_t)(scan->keyword - text) - QUOTED_BEFORE_KEYWORD);
+    size_t length = whole_characters(text, strlen(text), LOG_EVENTS_LONGEST_QUOTE - 1);
     return (struct citation){scan->file, scan->line, role, arena_copy_n(arena, text, length)};
 }
 
 void scan_cite(struct scan *scan, const char *role)
 {
-    struct voice *voice = scan->voice;
-    if (voice->draft.finding.citations.count < MOST_CITATIONS)
-        *LIST_ADD(&voice->arena, &voice->draft.finding.citations) = scan_citation(scan, &voice->arena, role);
+    struct process_state *process = scan->process;
+    if (process->event.finding.citations.count < MOST_CITATIONS)
+        *LIST_ADD(&process->arena, &process->event.finding.citations) =
+            scan_citation(scan, &process->arena, role);
 }
 
-void scan_say(struct scan *scan, text_list *list, const char *format, ...)
+void scan_add_text(struct scan *scan, text_list *list, const char *format, ...)
 {
-    char text[SIGHTINGS_QUOTE];
+    char text[LOG_EVENTS_LONGEST_QUOTE];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (list->count < MOST_SAID)
-        *LIST_ADD(&scan->voice->arena, list) = scan_keep(scan, (struct slice){text, strlen(text)});
+    if (list->count < MOST_TEXTS)
+        *LIST_ADD(&scan->process->arena, list) = scan_keep(scan, (struct slice){text, strlen(text)});
 }
 
 void scan_add_frame(struct scan *scan, frame_list *list, struct frame frame)
 {
     if (list->count < MOST_FRAMES)
-        *LIST_ADD(&scan->voice->arena, list) = frame;
+        *LIST_ADD(&scan->process->arena, list) = frame;
 }
 
 struct slice scan_function(struct slice symbol)
@@ -165,15 +169,15 @@ struct slice scan_function(struct slice symbol)
     return (struct slice){name, strlen(name)};
 }
 
-void scan_set(struct scan *scan, enum setting_name name, int weight, const char *format, ...)
+void scan_set_property(struct scan *scan, enum property_name name, int weight, const char *format, ...)
 {
-    struct setting *setting = &scan->sightings.settings[name];
-    struct arena *arena = &scan->sightings.report->arena;
-    if (setting->weight >= weight)
+    struct property *property = &scan->events.properties[name];
+    struct arena *arena = &scan->events.report->arena;
+    if (property->weight >= weight)
         return;
     va_list args;
     va_start(args, format);
-    *setting =
-        (struct setting){arena_vprintf(arena, format, args), weight, scan_citation(scan, arena, "context")};
+    *property =
+        (struct property){arena_vprintf(arena, format, args), weight, scan_citation(scan, arena, "context")};
     va_end(args);
 }

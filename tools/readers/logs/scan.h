@@ -1,12 +1,12 @@
 /* What a format sees of a log: one line at a time, and the state of whoever wrote it. */
 #pragma once
 
-#include "tools/model/sightings.h"
+#include "tools/model/log_events.h"
 #include "tools/readers/logs/input/prefix.h"
 #include "tools/readers/logs/match.h"
 
 enum {
-    SCAN_VOICES = 128,
+    SCAN_PROCESSES = 128,
     SCAN_FOLLOW = 200 /* lines that are looked at after one that may begin a message of several */
 };
 
@@ -28,47 +28,47 @@ struct traceback {
 };
 
 /* One process among those whose lines are interleaved. */
-struct voice {
-    struct speaker speaker;
+struct process_state {
+    struct origin origin;
     struct traceback traceback;
-    const struct format *owner; /* of the draft; NULL when there is none */
-    struct sighting draft;
-    struct arena arena; /* the draft's */
+    const struct format *owner; /* of the event; NULL when there is none */
+    struct log_event event;
+    struct arena arena; /* the event's */
     size_t kept_bytes;
     int stage; /* the owner's own; 0 at first */
-    uint64_t heard;
+    uint64_t last_seen;
 };
 
 struct scan {
-    struct sightings sightings;
+    struct log_events events;
     const char *file;
-    uint64_t line, lines_heard;
+    uint64_t line, lines_seen;
     const char *text;
-    const char *cue; /* the first in the text, or NULL */
-    bool warning;    /* the line was logged as less than an error */
-    bool follow;     /* a format wants the next lines, with or without a cue */
+    const char *keyword; /* the first in the text, or NULL */
+    bool warning;        /* the line was logged as less than an error */
+    bool follow;         /* a format wants the next lines, with or without a keyword */
     const struct format *format;
-    struct voice *voice;
-    size_t voice_count;
-    struct voice voices[SCAN_VOICES];
+    struct process_state *process;
+    size_t process_count;
+    struct process_state processes[SCAN_PROCESSES];
 };
 
-/* Makes the speaker's voice the current one. */
-void scan_listen(struct scan *scan, const struct speaker *speaker);
-/* Ends every voice's message and traceback. */
-void scan_silence(struct scan *scan);
+/* Makes the origin's process the current one. */
+void scan_select_process(struct scan *scan, const struct origin *origin);
+/* Ends every process's message and traceback. */
+void scan_flush(struct scan *scan);
 
-/* Begins a draft that cites this line. It is added to the sightings when the voice begins another or falls
+/* Begins an event that cites this line. It is added to the events when the process begins another or falls
  * silent. */
-struct sighting *scan_open(struct scan *scan, enum witness witness, enum finding_kind kind);
-/* The voice's draft, if the current format began it; else NULL. */
-struct sighting *scan_draft(struct scan *scan);
+struct log_event *scan_open(struct scan *scan, enum reporter reporter, enum finding_kind kind);
+/* The process's event, if the current format began it; else NULL. */
+struct log_event *scan_event(struct scan *scan);
 void scan_close(struct scan *scan);
 
-/* These keep their results with the draft, and stop at a limit. */
+/* These keep their results with the event, and stop at a limit. */
 const char *scan_keep(struct scan *scan, struct slice slice);
 void scan_cite(struct scan *scan, const char *role);
-void scan_say(struct scan *scan, text_list *list, const char *format, ...)
+void scan_add_text(struct scan *scan, text_list *list, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void scan_add_frame(struct scan *scan, frame_list *list, struct frame frame);
 
@@ -76,8 +76,8 @@ void scan_add_frame(struct scan *scan, frame_list *list, struct frame frame);
 struct slice scan_function(struct slice symbol);
 
 struct citation scan_citation(const struct scan *scan, struct arena *arena, const char *role);
-/* Records a setting from this line, unless one of the same weight or more is known. */
-void scan_set(struct scan *scan, enum setting_name name, int weight, const char *format, ...)
+/* Records a property from this line, unless one of the same weight or more is known. */
+void scan_set_property(struct scan *scan, enum property_name name, int weight, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 static inline struct triple scan_triple(const uint64_t *numbers)

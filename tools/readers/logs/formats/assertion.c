@@ -4,19 +4,19 @@
 
 #include "tools/readers/logs/formats/formats.h"
 
-static struct sighting *open_assertion(struct scan *scan, struct slice condition)
+static struct log_event *open_assertion(struct scan *scan, struct slice condition)
 {
     while (condition.length > 1 && strchr("`'", *condition.start))
         condition = (struct slice){condition.start + 1, condition.length - 1};
     while (condition.length > 1 && strchr("`'", condition.start[condition.length - 1]))
         condition.length--;
-    struct sighting *draft = scan_open(scan, WITNESS_THREAD, KIND_DEVICE_ASSERT);
-    draft->sticky = true;
-    draft->statement = scan_keep(scan, condition);
-    scan_say(scan, &draft->finding.facts, "`%s` is false", draft->statement);
-    *LIST_ADD(&scan->voice->arena, &draft->finding.details) =
-        (struct detail){"assertion", .text = draft->statement};
-    return draft;
+    struct log_event *event = scan_open(scan, REPORTER_ASSERTION, KIND_DEVICE_ASSERT);
+    event->sticky = true;
+    event->statement = scan_keep(scan, condition);
+    scan_add_text(scan, &event->finding.facts, "`%s` is false", event->statement);
+    *LIST_ADD(&scan->process->arena, &event->finding.details) =
+        (struct detail){"assertion", .text = event->statement};
+    return event;
 }
 
 /* Before the block stands "file:line: function: ", on Windows without the function, unless the line is cut.

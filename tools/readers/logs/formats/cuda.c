@@ -1,5 +1,5 @@
 /* Any program that prints a CUDA error's name, message or number, or a library's status. The messages of
- * tools/model/errors.c are cues too. */
+ * tools/model/errors.c are keywords too. */
 #include <string.h>
 
 #include "tools/readers/logs/formats/failure.h"
@@ -11,11 +11,11 @@ static bool read_line(struct scan *scan)
         return true;
     if (!match(scan->text, "Error: CUDA error: %s$", &found) || strstr(scan->text, "no error"))
         return false;
-    struct sighting *draft = failure_open_as(scan, WITNESS_VAGUE, KIND_LIBRARY_ERROR);
-    if (draft)
-        scan_say(scan, &draft->finding.facts, "CUDA error: %.*s", (int)found.texts[0].length,
-                 found.texts[0].start);
-    return draft != NULL;
+    struct log_event *event = failure_open_as(scan, REPORTER_STATUS, KIND_LIBRARY_ERROR);
+    if (event)
+        scan_add_text(scan, &event->finding.facts, "CUDA error: %.*s", (int)found.texts[0].length,
+                      found.texts[0].start);
+    return event != NULL;
 }
 
 const struct format cuda_format = {

@@ -29,7 +29,7 @@ static const char *read_title(const char *text, enum finding_kind *kind, enum ac
                                                                                                     : NULL;
 }
 
-static void read_whereabouts(struct scan *scan, struct process_facts *process, const char *text)
+static void read_process(struct scan *scan, struct process_facts *process, const char *text)
 {
     struct match found;
     if (match(text, "(rank %u", &found))
@@ -42,7 +42,7 @@ static void read_whereabouts(struct scan *scan, struct process_facts *process, c
         process->gpu_model = scan_keep(scan, found.texts[0]);
 }
 
-static struct sighting *open_report(struct scan *scan, const char **text)
+static struct log_event *open_report(struct scan *scan, const char **text)
 {
     enum finding_kind kind;
     enum access access;
@@ -51,25 +51,25 @@ static struct sighting *open_report(struct scan *scan, const char **text)
     bool suspected = text_starts_with(title, "suspected ");
     if (!(*text = read_title(title + (suspected ? 10 : 0), &kind, &access)))
         return NULL;
-    struct sighting *draft = scan_open(scan, WITNESS_CUFENCE, kind);
-    draft->finding.access = access;
-    draft->finding.severity = warning ? SEVERITY_WARNING : SEVERITY_ERROR;
-    draft->finding.certainty = suspected ? CERTAINTY_SUSPECTED : CERTAINTY_OBSERVED;
-    draft->sticky = finding_kind_rank(kind) <= 1 && kind != KIND_NO_KERNEL_IMAGE && kind != KIND_INVALID_FREE;
-    return draft;
+    struct log_event *event = scan_open(scan, REPORTER_CUFENCE, kind);
+    event->finding.access = access;
+    event->finding.severity = warning ? SEVERITY_WARNING : SEVERITY_ERROR;
+    event->finding.certainty = suspected ? CERTAINTY_SUSPECTED : CERTAINTY_OBSERVED;
+    event->sticky = finding_kind_rank(kind) <= 1 && kind != KIND_NO_KERNEL_IMAGE && kind != KIND_INVALID_FREE;
+    return event;
 }
 
 static bool read_headline(struct scan *scan, const char *text)
 {
     struct match found;
-    struct sighting *draft = open_report(scan, &text);
-    if (!draft)
+    struct log_event *event = open_report(scan, &text);
+    if (!event)
         return false;
     if (match_any(text, ANY_OF("^ in kernel %s (", "^ in kernel %s$"), &found))
-        draft->finding.kernel.name = draft->finding.kernel.short_name = scan_keep(scan, found.texts[0]);
+        event->finding.kernel.name = event->finding.kernel.short_name = scan_keep(scan, found.texts[0]);
     else if (match_any(text, ANY_OF("^ in %s (", "^ in %s$"), &found))
-        draft->finding.call = scan_keep(scan, found.texts[0]);
-    read_whereabouts(scan, &draft->finding.process, text);
+        event->finding.call = scan_keep(scan, found.texts[0]);
+    read_process(scan, &event->finding.process, text);
     return true;
 }
 
@@ -77,11 +77,11 @@ static bool read_headline(struct scan *scan, const char *text)
 static bool read_summary(struct scan *scan, const char *text)
 {
     struct match found;
-    struct sighting *draft = scan_draft(scan) ? NULL : open_report(scan, &text);
-    if (draft) {
-        draft->hearsay = true;
+    struct log_event *event = scan_event(scan) ? NULL : open_report(scan, &text);
+    if (event) {
+        event->secondhand = true;
         if (match_any(text, ANY_OF("^, %s, ", "^, %w$"), &found))
-            draft->finding.kernel.name = scan_keep(scan, found.texts[0]);
+            event->finding.kernel.name = scan_keep(scan, found.texts[0]);
     }
     scan_close(scan);
     return true;
@@ -126,7 +126,7 @@ static void read_numbers(struct scan *scan, struct finding *finding, const char 
     if (!finding->buffer.size.known &&
         match_any(text, ANY_OF("buffer of %n byte", "allocation of %n byte"), &found))
         finding->buffer.size = KNOWN(found.numbers[0]);
-    if (!finding->buffer.argument.known && scan->voice->stage == IN_FACTS &&
+    if (!finding->buffer.argument.known && scan->process->stage == IN_FACTS &&
         match(text, "argument %u", &found))
         finding->buffer.argument = KNOWN(found.numbers[0]);
     if (match(text, "grid (%u,%u,%u), block (%u,%u,%u)", &found)) {
@@ -134,7 +134,7 @@ static void read_numbers(struct scan *scan, struct finding *finding, const char 
         finding->kernel.block_size = scan_triple(found.numbers + 3);
     }
     if (!finding->tiles.count && match(text, "s of %n reach %n byte", &found))
-        *LIST_ADD(&scan->voice->arena, &finding->tiles) = (uint32_t)found.numbers[0];
+        *LIST_ADD(&scan->process->arena, &finding->tiles) = (uint32_t)found.numbers[0];
 }
 
 /* The job's own output may come in between; a report's lines are indented. */
@@ -148,37 +148,37 @@ static bool read_body(struct scan *scan, struct finding *finding)
                   ANY_OF("^cause %*:%d: ", "^echo %*:%d: ", "^context %*:%d: ", "^Next: ", "^To silence it",
                          "^- ", "^(", "^and %d more"),
                   &found)) {
-        scan->voice->stage = IN_NOTES;
+        scan->process->stage = IN_NOTES;
         return true;
     }
     read_numbers(scan, finding, text);
     if (!indent)
         return false;
-    text_list *list = scan->voice->stage == IN_FACTS && !text_starts_with(text, "Suspected")
+    text_list *list = scan->process->stage == IN_FACTS && !text_starts_with(text, "Suspected")
                           ? &finding->facts
                           : &finding->notes;
     if (match(text, "^seen %n times", &found))
         finding->count = found.numbers[0];
     else if (indent > 2 && list->count)
-        scan_say(scan, list, "%s %s", list->items[--list->count], text);
+        scan_add_text(scan, list, "%s %s", list->items[--list->count], text);
     else
-        scan_say(scan, list, "%s", text);
+        scan_add_text(scan, list, "%s", text);
     return true;
 }
 
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    struct sighting *draft = scan_draft(scan);
-    if (draft && match(scan->text, "^~%w %*:%d: %*cufence: ", &found))
+    struct log_event *event = scan_event(scan);
+    if (event && match(scan->text, "^~%w %*:%d: %*cufence: ", &found))
         return true;
     if (match(scan->text, "SUMMARY: cufence: ", &found))
         return read_summary(scan, found.end);
     if (match(scan->text, "cufence: ", &found))
         return read_headline(scan, found.end);
-    if (draft && !strstr(scan->text, "Traceback (most"))
-        return read_body(scan, &draft->finding);
-    if (draft)
+    if (event && !strstr(scan->text, "Traceback (most"))
+        return read_body(scan, &event->finding);
+    if (event)
         scan_close(scan);
     return false;
 }

@@ -8,14 +8,14 @@ static bool read_line(struct scan *scan)
 {
     struct match found;
     if (strstr(scan->text, "jit_malloc(): out of memory"))
-        return failure_open_as(scan, WITNESS_CALL, KIND_OUT_OF_MEMORY) != NULL;
-    struct sighting *draft =
+        return failure_open_as(scan, REPORTER_CALL, KIND_OUT_OF_MEMORY) != NULL;
+    struct log_event *event =
         match(scan->text, "_check(): %*API error", &found) ? failure_open(scan, "Dr.Jit") : NULL;
-    if (!draft)
+    if (!event)
         return false;
-    draft->hearsay = false;
-    if (draft->finding.kind == KIND_INVALID_LAUNCH && draft->finding.error.value == 1)
-        draft->finding.kind = KIND_LIBRARY_ERROR; /* the message does not say that it was a launch */
+    event->secondhand = false;
+    if (event->finding.kind == KIND_INVALID_LAUNCH && event->finding.error.value == 1)
+        event->finding.kind = KIND_LIBRARY_ERROR; /* the message does not say that it was a launch */
     if (match(found.end, " in %p:%u", &found))
         failure_checked_at(scan, found.texts[0], found.numbers[0]);
     return true;

@@ -100,11 +100,11 @@ static bool is_code(const struct scan *scan)
                          "^~case %w:", "^~#define ", "^+ ", "^~$ grep ", "^~grep "),
                   &found))
         return true;
-    return match_any(scan->text, ANY_OF("=~[\"", "=~['", "\": [\"", "': ['"), &found) && scan->cue &&
-           found.end <= scan->cue && !strstr(scan->text, "Error");
+    return match_any(scan->text, ANY_OF("=~[\"", "=~['", "\": [\"", "': ['"), &found) && scan->keyword &&
+           found.end <= scan->keyword && !strstr(scan->text, "Error");
 }
 
-static bool is_tools_own(const char *text)
+static bool is_first_hand(const char *text)
 {
     struct match found;
     return match_any(text,
@@ -114,16 +114,16 @@ static bool is_tools_own(const char *text)
            !match_any(text, ANY_OF("^~#", "`%*Error: ", "watchdog thread terminated", "^~**"), &found);
 }
 
-struct trace *failure_trace(struct sighting *draft)
+struct trace *failure_trace(struct log_event *event)
 {
-    return &draft->finding.traces[draft->sticky ? TRACE_NOTICED : TRACE_LAUNCHED];
+    return &event->finding.traces[event->sticky ? TRACE_NOTICED : TRACE_LAUNCHED];
 }
 
 static frame_list innermost_first(struct arena *arena, frame_list frames)
 {
     size_t count = frames.count < MOST_FRAMES ? frames.count : MOST_FRAMES;
     frame_list copy =
-        count ? sightings_copy_frames(arena, frames.items + frames.count - count, count) : frames;
+        count ? log_events_copy_frames(arena, frames.items + frames.count - count, count) : frames;
     for (size_t i = 0; i < count / 2; i++) {
         struct frame outer = copy.items[i];
         copy.items[i] = copy.items[count - 1 - i];
@@ -132,54 +132,54 @@ static frame_list innermost_first(struct arena *arena, frame_list frames)
     return copy;
 }
 
-static void take_traceback(struct voice *voice)
+static void take_traceback(struct process_state *process)
 {
-    struct traceback *traceback = &voice->traceback;
-    struct trace *trace = failure_trace(&voice->draft);
+    struct traceback *traceback = &process->traceback;
+    struct trace *trace = failure_trace(&process->event);
     struct citation frame = traceback->own_frame;
     if (traceback->state == TRACEBACK_OVER)
         return;
     traceback->state = TRACEBACK_OVER;
-    trace->python = innermost_first(&voice->arena, traceback->python);
-    trace->native = innermost_first(&voice->arena, traceback->native);
-    frame.text = arena_copy(&voice->arena, frame.text);
+    trace->python = innermost_first(&process->arena, traceback->python);
+    trace->native = innermost_first(&process->arena, traceback->native);
+    frame.text = arena_copy(&process->arena, frame.text);
     if (frame.text)
-        *LIST_ADD(&voice->arena, &voice->draft.finding.citations) = frame;
+        *LIST_ADD(&process->arena, &process->event.finding.citations) = frame;
 }
 
-static struct sighting *open_draft(struct scan *scan, enum witness witness, enum finding_kind kind,
-                                   bool sticky)
+static struct log_event *open_event(struct scan *scan, enum reporter reporter, enum finding_kind kind,
+                                    bool sticky)
 {
     struct match found;
-    struct sighting *draft = scan_open(scan, witness, kind);
-    draft->sticky = sticky;
-    take_traceback(scan->voice);
-    draft->hearsay = !failure_trace(draft)->python.count && !is_tools_own(scan->text);
-    if (!draft->finding.process.rank.known && match(scan->text, "Rank %u]", &found))
-        draft->finding.process.rank = KNOWN(found.numbers[0]);
-    if (!sticky && (scan->warning || strstr(scan->text, "Warning: ")) && !failure_trace(draft)->python.count)
-        draft->finding.severity = SEVERITY_WARNING;
-    return draft;
+    struct log_event *event = scan_open(scan, reporter, kind);
+    event->sticky = sticky;
+    take_traceback(scan->process);
+    event->secondhand = !failure_trace(event)->python.count && !is_first_hand(scan->text);
+    if (!event->finding.process.rank.known && match(scan->text, "Rank %u]", &found))
+        event->finding.process.rank = KNOWN(found.numbers[0]);
+    if (!sticky && (scan->warning || strstr(scan->text, "Warning: ")) && !failure_trace(event)->python.count)
+        event->finding.severity = SEVERITY_WARNING;
+    return event;
 }
 
-struct sighting *failure_open_as(struct scan *scan, enum witness witness, enum finding_kind kind)
+struct log_event *failure_open_as(struct scan *scan, enum reporter reporter, enum finding_kind kind)
 {
-    return is_code(scan) ? NULL : open_draft(scan, witness, kind, false);
+    return is_code(scan) ? NULL : open_event(scan, reporter, kind, false);
 }
 
 /* An invalid value is an invalid launch only when a launch was refused. */
 void failure_returned_by(struct scan *scan, struct slice call)
 {
-    struct sighting *draft = &scan->voice->draft;
-    struct finding *finding = &draft->finding;
-    *(draft->sticky ? &draft->noticed_by : &finding->call) = scan_keep(scan, call);
+    struct log_event *event = &scan->process->event;
+    struct finding *finding = &event->finding;
+    *(event->sticky ? &event->noticed_by : &finding->call) = scan_keep(scan, call);
     if (finding->error.value == INVALID_VALUE && finding->call && !strcasestr(finding->call, "launch"))
         finding->kind = strstr(finding->call, "Free") ? KIND_INVALID_FREE : KIND_LIBRARY_ERROR;
 }
 
 void failure_checked_at(struct scan *scan, struct slice file, uint64_t line)
 {
-    scan_add_frame(scan, &failure_trace(&scan->voice->draft)->native,
+    scan_add_frame(scan, &failure_trace(&scan->process->event)->native,
                    (struct frame){.file = scan_keep(scan, file), .line = (uint32_t)line});
 }
 
@@ -215,28 +215,28 @@ static void find_call(struct scan *scan)
         failure_returned_by(scan, (struct slice){at, length});
 }
 
-struct sighting *failure_open(struct scan *scan, const char *framework)
+struct log_event *failure_open(struct scan *scan, const char *framework)
 {
-    struct sighting *draft;
+    struct log_event *event;
     struct status status;
     const struct cuda_error *error = error_in(scan->text, framework != NULL);
     if ((!error && !status_in(scan->text, &status)) || is_code(scan))
         return NULL;
     if (error) {
-        draft = open_draft(scan, WITNESS_CALL, error->kind, error->sticky);
-        draft->finding.error = KNOWN(error->code);
+        event = open_event(scan, REPORTER_CALL, error->kind, error->sticky);
+        event->finding.error = KNOWN(error->code);
         if (error->code == NO_DEVICE && !strstr(scan->text, "Error: ") && strstr(scan->text, "cuInit"))
-            draft->finding.severity =
+            event->finding.severity =
                 SEVERITY_WARNING; /* TensorFlow and XLA say so, and go on with the CPU */
     } else {
-        draft = open_draft(scan, WITNESS_VAGUE, status.kind, false);
-        draft->statement = scan_keep(scan, (struct slice){status.name, strlen(status.name)});
-        draft->finding.kernel.library = status.library;
-        scan_say(scan, &draft->finding.facts, "%s returned %s", status.library, status.name);
-        *LIST_ADD(&scan->voice->arena, &draft->finding.details) =
-            (struct detail){"status", .text = draft->statement};
+        event = open_event(scan, REPORTER_STATUS, status.kind, false);
+        event->statement = scan_keep(scan, (struct slice){status.name, strlen(status.name)});
+        event->finding.kernel.library = status.library;
+        scan_add_text(scan, &event->finding.facts, "%s returned %s", status.library, status.name);
+        *LIST_ADD(&scan->process->arena, &event->finding.details) =
+            (struct detail){"status", .text = event->statement};
     }
-    draft->framework = framework;
+    event->framework = framework;
     find_call(scan);
-    return draft;
+    return event;
 }

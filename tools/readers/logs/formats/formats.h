@@ -6,17 +6,18 @@
 /* Those that only look at a line come first, and the general comes after the particular. */
 /* clang-format off */
 #define FORMATS(X) \
-    X(settings) \
+    X(properties) \
     X(cufence) X(sanitizer) X(gdb) X(xid) X(assertion) \
     X(python) X(native) X(torchrun) \
     X(drjit) X(thrust) X(paddle) X(triton) X(cupy) X(jax) X(nccl) X(pytorch) \
-    X(cuda) X(bystander)
+    X(cuda) X(unrelated)
 /* clang-format on */
 
 struct format {
-    /* Strings of at least CUES_SHORTEST bytes, then NULL. Lines without any format's cue are skipped. */
-    const char *const *cues;
-    /* Called for a line with one of its cues, and for any line while it has a draft. True if it took the
+    /* Strings of at least KEYWORDS_SHORTEST bytes, then NULL. Lines without any format's keyword are skipped.
+     */
+    const char *const *keywords;
+    /* Called for a line with one of its keywords, and for any line while it has an event. True if it took the
      * line. */
     bool (*read)(struct scan *scan);
     bool sees_all; /* call it for every line that is not skipped */

@@ -20,7 +20,7 @@ static void read_frame(struct scan *scan, struct kernel_facts *kernel, const cha
     if (!end || end == text)
         return;
     kernel->name = scan_keep(scan, (struct slice){text, (size_t)(end - text)});
-    scan->voice->stage = is_kernel;
+    scan->process->stage = is_kernel;
     scan_cite(scan, "cause");
     if (!kernel->file && match(end, ") at %p:%u$", &found)) {
         kernel->file = scan_keep(scan, found.texts[0]);
@@ -41,10 +41,10 @@ static bool read_detail(struct scan *scan, struct finding *finding)
         finding->kernel.block = scan_triple(found.numbers);
         finding->kernel.thread = scan_triple(found.numbers + 3);
         finding->process.gpu = KNOWN(found.numbers[6]);
-    } else if (!scan->voice->stage &&
+    } else if (!scan->process->stage &&
                match_any(scan->text, ANY_OF("^~#%d 0x%x in ", "^~0x%x in ", "^~#%d "), &found)) {
         read_frame(scan, &finding->kernel, found.end);
-    } else if (!scan->voice->stage && strstr(scan->text, "<<<(")) {
+    } else if (!scan->process->stage && strstr(scan->text, "<<<(")) {
         read_frame(scan, &finding->kernel, scan->text + strspn(scan->text, " "));
     } else {
         return false;
@@ -55,17 +55,18 @@ static bool read_detail(struct scan *scan, struct finding *finding)
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    struct sighting *draft = scan_draft(scan);
+    struct log_event *event = scan_event(scan);
     bool signal = match(scan->text, "signal CUDA_EXCEPTION_%d, %s.", &found);
     if (!signal && !match(scan->text, "CUDA Exception: %s$", &found))
-        return draft && read_detail(scan, &draft->finding);
-    if (signal && draft && !draft->finding.kernel.name)
+        return event && read_detail(scan, &event->finding);
+    if (signal && event && !event->finding.kernel.name)
         return true;
     enum finding_kind kind = exceptions_kind(found.texts[0].start);
-    draft = scan_open(scan, WITNESS_CHECKER, kind == KIND_COUNT ? KIND_LAUNCH_FAILURE : kind);
-    draft->space = kind == KIND_OUT_OF_BOUNDS ? "shared or local" : NULL;
-    draft->sticky = true;
-    scan_say(scan, &draft->finding.facts, "cuda-gdb: %.*s", (int)found.texts[0].length, found.texts[0].start);
+    event = scan_open(scan, REPORTER_CHECKER, kind == KIND_COUNT ? KIND_LAUNCH_FAILURE : kind);
+    event->space = kind == KIND_OUT_OF_BOUNDS ? "shared or local" : NULL;
+    event->sticky = true;
+    scan_add_text(scan, &event->finding.facts, "cuda-gdb: %.*s", (int)found.texts[0].length,
+                  found.texts[0].start);
     return true;
 }
 

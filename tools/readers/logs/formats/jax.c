@@ -12,24 +12,24 @@ static bool read_line(struct scan *scan)
                   ANY_OF("RESOURCE_EXHAUSTED: %*ut of memory", "RESOURCE_EXHAUSTED: Failed to allocate",
                          "Resource exhausted: Out of memory", "OOM when allocating tensor%*GPU"),
                   &found))
-        return failure_open_as(scan, WITNESS_CALL, KIND_OUT_OF_MEMORY) != NULL;
+        return failure_open_as(scan, REPORTER_CALL, KIND_OUT_OF_MEMORY) != NULL;
     if (match(scan->text, "Failed to launch CUDA kernel: %w with", &found)) {
-        struct sighting *draft = failure_open(scan, "XLA");
+        struct log_event *event = failure_open(scan, "XLA");
         char call[128];
         int length = snprintf(call, sizeof call, "the launch of %.*s", (int)MIN(found.texts[0].length, 100),
                               found.texts[0].start);
-        if (draft)
+        if (event)
             failure_returned_by(scan, (struct slice){call, (size_t)length});
-        return draft != NULL;
+        return event != NULL;
     }
     /* The allocator asks for less until it succeeds. */
     if (match(scan->text, "ailed to allocate %* from device: ", &found) && !strstr(scan->text, "Error: ")) {
-        struct sighting *draft = failure_open(scan, "XLA");
-        if (draft && draft->finding.kind == KIND_OUT_OF_MEMORY)
-            draft->finding.severity = SEVERITY_WARNING;
-        return draft != NULL;
+        struct log_event *event = failure_open(scan, "XLA");
+        if (event && event->finding.kind == KIND_OUT_OF_MEMORY)
+            event->finding.severity = SEVERITY_WARNING;
+        return event != NULL;
     }
-    return match_mentions(scan->text, ANY_OF("XlaRuntimeError: ", "JaxRuntimeError: ")) &&
+    return match_contains(scan->text, ANY_OF("XlaRuntimeError: ", "JaxRuntimeError: ")) &&
            failure_open(scan, NULL);
 }
 

@@ -7,9 +7,9 @@ enum {
     MOST_FRAMES = 128
 };
 
-static bool is_plumbing(struct slice function)
+static bool is_error_machinery(struct slice function)
 {
-    return match_mentions(function.start,
+    return match_contains(function.start,
                           ANY_OF("Error::Error", "c10_cuda_check", "torchCheckFail", "EnforceNotMet",
                                  "GetCurrentTraceBackString", "GetTraceBackString", "<unknown"));
 }
@@ -17,18 +17,19 @@ static bool is_plumbing(struct slice function)
 static bool read_pytorch_frame(struct scan *scan)
 {
     struct match found;
-    struct voice *voice = scan->voice;
+    struct process_state *process = scan->process;
     if (!match(scan->text, "frame #%u: %s + 0x%x (%p in %s)", &found))
         return false;
     scan->follow = true;
-    if (!voice->owner || (voice->draft.witness != WITNESS_CALL && voice->draft.witness != WITNESS_VAGUE))
+    if (!process->owner ||
+        (process->event.reporter != REPORTER_CALL && process->event.reporter != REPORTER_STATUS))
         return true;
-    frame_list *frames = &failure_trace(&voice->draft)->native;
+    frame_list *frames = &failure_trace(&process->event)->native;
     struct slice function = scan_function(found.texts[0]);
     if (strstr(scan->text, "<unknown function>") && frames->count)
         scan_add_frame(scan, frames,
                        (struct frame){.module = scan_keep(scan, found.texts[2]), .offset = found.numbers[1]});
-    else if (!is_plumbing(function))
+    else if (!is_error_machinery(function))
         scan_add_frame(scan, frames, (struct frame){.function = scan_keep(scan, function)});
     return true;
 }
@@ -36,8 +37,8 @@ static bool read_pytorch_frame(struct scan *scan)
 static bool read_paddle_frame(struct scan *scan)
 {
     struct match found;
-    struct traceback *traceback = &scan->voice->traceback;
-    if (match_mentions(scan->text, ANY_OF("C++ Traceback (most", "C++ Call Stacks"))) {
+    struct traceback *traceback = &scan->process->traceback;
+    if (match_contains(scan->text, ANY_OF("C++ Traceback (most", "C++ Call Stacks"))) {
         if (traceback->state == TRACEBACK_OVER) {
             arena_release(&traceback->arena);
             *traceback = (struct traceback){0};
@@ -52,7 +53,7 @@ static bool read_paddle_frame(struct scan *scan)
     if (!traceback->in_native || !match(scan->text, "^%d %s$", &found))
         return false;
     struct slice function = scan_function(found.texts[0]);
-    if (traceback->native.count < MOST_FRAMES && !is_plumbing(function))
+    if (traceback->native.count < MOST_FRAMES && !is_error_machinery(function))
         LIST_ADD(&traceback->arena, &traceback->native)->function =
             arena_copy(&traceback->arena, function.start);
     return true;

@@ -7,28 +7,29 @@
 static bool read_timeout(struct scan *scan)
 {
     struct match found;
-    if (!match_mentions(scan->text, ANY_OF("Watchdog caught coll", "operation timeout: WorkNCCL",
+    if (!match_contains(scan->text, ANY_OF("Watchdog caught coll", "operation timeout: WorkNCCL",
                                            "watchdog got stuck", "Timeout at NCCL work")))
         return false;
-    struct sighting *draft = failure_open_as(scan, WITNESS_PEER, KIND_HANG);
-    if (!draft)
+    struct log_event *event = failure_open_as(scan, REPORTER_PEER, KIND_HANG);
+    if (!event)
         return true;
-    draft->finding.victim = true;
-    draft->finding.severity = SEVERITY_ERROR;
+    event->finding.victim = true;
+    event->finding.severity = SEVERITY_ERROR;
     if (match(scan->text, "SeqNum=%u, OpType=%w%* ran for %u milli", &found))
-        scan_say(scan, &draft->finding.facts,
-                 "collective %" PRIu64 ", %.*s, had not finished after %" PRIu64 " s", found.numbers[0],
-                 (int)found.texts[0].length, found.texts[0].start, found.numbers[1] / 1000);
-    scan_say(scan, &draft->finding.notes,
-             "A rank that times out only waited. Look at the ranks that did not: one died, hung, or skipped "
-             "the collective.");
+        scan_add_text(scan, &event->finding.facts,
+                      "collective %" PRIu64 ", %.*s, had not finished after %" PRIu64 " s", found.numbers[0],
+                      (int)found.texts[0].length, found.texts[0].start, found.numbers[1] / 1000);
+    scan_add_text(
+        scan, &event->finding.notes,
+        "A rank that times out only waited. Look at the ranks that did not: one died, hung, or skipped "
+        "the collective.");
     return true;
 }
 
 static bool read_error(struct scan *scan)
 {
     struct match found;
-    bool lost_peer = match_mentions(
+    bool lost_peer = match_contains(
         scan->text, ANY_OF("ncclRemoteError", "remote process exited", "communicator was aborted"));
     if (!lost_peer &&
         !match_any(scan->text,
@@ -38,16 +39,17 @@ static bool read_error(struct scan *scan)
     if (failure_open(scan, NULL))
         return true;
     bool own = strstr(scan->text, "nhandled cuda error") || strstr(scan->text, "ncclUnhandledCudaError");
-    struct sighting *draft = failure_open_as(scan, own ? WITNESS_VAGUE : WITNESS_PEER, KIND_LIBRARY_ERROR);
-    if (!draft)
+    struct log_event *event =
+        failure_open_as(scan, own ? REPORTER_STATUS : REPORTER_PEER, KIND_LIBRARY_ERROR);
+    if (!event)
         return true;
-    draft->finding.victim = !own;
-    draft->finding.kernel.library = "NCCL";
-    scan_say(scan, &draft->finding.facts,
-             own         ? "a CUDA call failed inside NCCL"
-             : lost_peer ? "NCCL lost another rank"
-                         : "NCCL failed");
-    scan_say(scan, &draft->finding.notes, "With NCCL_DEBUG=WARN, NCCL prints its reason.");
+    event->finding.victim = !own;
+    event->finding.kernel.library = "NCCL";
+    scan_add_text(scan, &event->finding.facts,
+                  own         ? "a CUDA call failed inside NCCL"
+                  : lost_peer ? "NCCL lost another rank"
+                              : "NCCL failed");
+    scan_add_text(scan, &event->finding.notes, "With NCCL_DEBUG=WARN, NCCL prints its reason.");
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* Python tracebacks as CPython, IPython, pytest, Rich and faulthandler print them. The frames wait in the
- * voice until an error takes them. Source lines are taken here, so that a message quoted in one is no
+ * process until an error takes them. Source lines are taken here, so that a message quoted in one is no
  * failure. */
 #include <string.h>
 
@@ -23,8 +23,8 @@ static void restart(struct traceback *traceback, size_t kept)
 {
     struct traceback fresh = {.state = TRACEBACK_IN_FRAMES};
     if (kept) {
-        fresh.python = sightings_copy_frames(&fresh.arena,
-                                             traceback->python.items + traceback->python.count - kept, kept);
+        fresh.python = log_events_copy_frames(&fresh.arena,
+                                              traceback->python.items + traceback->python.count - kept, kept);
         fresh.own_frame = traceback->own_frame;
         fresh.own_frame.text = arena_copy(&fresh.arena, fresh.own_frame.text);
     }
@@ -34,7 +34,7 @@ static void restart(struct traceback *traceback, size_t kept)
 
 static void add_frame(struct scan *scan, struct slice file, uint64_t line, struct slice function)
 {
-    struct traceback *traceback = &scan->voice->traceback;
+    struct traceback *traceback = &scan->process->traceback;
     if (traceback->state >= TRACEBACK_RAISED || traceback->python.count == MOST_FRAMES)
         restart(traceback, traceback->state >= TRACEBACK_RAISED ? 0 : KEPT_FRAMES);
     struct frame *frame = LIST_ADD(&traceback->arena, &traceback->python);
@@ -51,11 +51,11 @@ static void add_frame(struct scan *scan, struct slice file, uint64_t line, struc
 static bool read_dumped_frame(struct scan *scan)
 {
     struct match found;
-    struct voice *voice = scan->voice;
+    struct process_state *process = scan->process;
     if (!match(scan->text, "File \"%s\", line %u in %p$", &found))
         return false;
-    if (voice->owner && voice->traceback.dumping)
-        scan_add_frame(scan, &failure_trace(&voice->draft)->python,
+    if (process->owner && process->traceback.dumping)
+        scan_add_frame(scan, &failure_trace(&process->event)->python,
                        (struct frame){.file = scan_keep(scan, found.texts[0]),
                                       .function = scan_keep(scan, found.texts[1]),
                                       .line = (uint32_t)found.numbers[0]});
@@ -65,7 +65,7 @@ static bool read_dumped_frame(struct scan *scan)
 static bool read_plain_frame(struct scan *scan)
 {
     struct match found;
-    struct traceback *traceback = &scan->voice->traceback;
+    struct traceback *traceback = &scan->process->traceback;
     if (!match_any(scan->text,
                    ANY_OF("File \"%s\", line %u, in %s$", "File \"%s\", line %u$", "^~%p:%u: in %p$"),
                    &found))
@@ -94,7 +94,7 @@ static bool read_listed_frame(struct scan *scan)
         return false;
     }
     add_frame(scan, found.texts[0], found.numbers[0], found.texts[1]);
-    scan->voice->traceback.state = TRACEBACK_IN_LISTING;
+    scan->process->traceback.state = TRACEBACK_IN_LISTING;
     return true;
 }
 
@@ -114,7 +114,7 @@ static const char *exception_message(const char *text)
 static bool read_source(struct scan *scan, const char *text)
 {
     struct match found;
-    struct traceback *traceback = &scan->voice->traceback;
+    struct traceback *traceback = &scan->process->traceback;
     struct frame *frame = &traceback->python.items[traceback->python.count - 1];
     size_t indent = strspn(text, " ");
     if (traceback->state == TRACEBACK_IN_LISTING) {
@@ -142,7 +142,7 @@ static bool read_source(struct scan *scan, const char *text)
 
 static bool read_rest(struct scan *scan)
 {
-    struct traceback *traceback = &scan->voice->traceback;
+    struct traceback *traceback = &scan->process->traceback;
     const char *text = scan->text + strnlen(scan->text, traceback->lead), *message = exception_message(text);
     message = message ? message : exception_message(scan->text);
     if (traceback->state == TRACEBACK_RAISED && traceback->message_given)
@@ -158,20 +158,20 @@ static bool read_rest(struct scan *scan)
 
 static bool read_line(struct scan *scan)
 {
-    struct voice *voice = scan->voice;
+    struct process_state *process = scan->process;
     if (strstr(scan->text, "(most recent call first)")) {
-        voice->traceback.dumping =
-            strstr(scan->text, "Current thread") && !failure_trace(&voice->draft)->python.count;
+        process->traceback.dumping =
+            strstr(scan->text, "Current thread") && !failure_trace(&process->event)->python.count;
         return true;
     }
     if (strstr(scan->text, "Traceback (most recent call last)") && !strstr(scan->text, "C++")) {
-        restart(&voice->traceback, 0);
+        restart(&process->traceback, 0);
         scan->follow = true;
         return false;
     }
     /* A whole traceback on one line ends in its error. */
     if (strstr(scan->text, "\", line ") && strstr(scan->text, "Error: ") &&
-        voice->traceback.state != TRACEBACK_BEFORE_SOURCE)
+        process->traceback.state != TRACEBACK_BEFORE_SOURCE)
         return false;
     return read_dumped_frame(scan) || read_plain_frame(scan) || read_listed_frame(scan) || read_rest(scan);
 }

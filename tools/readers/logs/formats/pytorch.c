@@ -8,14 +8,14 @@
 static bool read_out_of_memory(struct scan *scan)
 {
     struct match found;
-    struct sighting *draft = strstr(scan->text, "CUDA out of memory") ? failure_open(scan, "PyTorch") : NULL;
-    if (!draft)
+    struct log_event *event = strstr(scan->text, "CUDA out of memory") ? failure_open(scan, "PyTorch") : NULL;
+    if (!event)
         return false;
     if (match(scan->text, "Tried to allocate %p %w", &found))
-        scan_say(scan, &draft->finding.facts, "tried to allocate %.*s %.*s", (int)found.texts[0].length,
-                 found.texts[0].start, (int)found.texts[1].length, found.texts[1].start);
+        scan_add_text(scan, &event->finding.facts, "tried to allocate %.*s %.*s", (int)found.texts[0].length,
+                      found.texts[0].start, (int)found.texts[1].length, found.texts[1].start);
     if (match_any(scan->text, ANY_OF("(GPU %u;", "GPU %u has a total"), &found))
-        draft->finding.process.gpu = KNOWN(found.numbers[0]);
+        event->finding.process.gpu = KNOWN(found.numbers[0]);
     return true;
 }
 
@@ -29,27 +29,27 @@ static bool read_incompatible(struct scan *scan)
                           "PyTorch no longer supports this GPU"),
                    &found))
         return false;
-    struct sighting *draft = scan_open(scan, WITNESS_VAGUE, KIND_NO_KERNEL_IMAGE);
-    draft->finding.certainty = CERTAINTY_SUSPECTED;
-    draft->minor = true;
+    struct log_event *event = scan_open(scan, REPORTER_STATUS, KIND_NO_KERNEL_IMAGE);
+    event->finding.certainty = CERTAINTY_SUSPECTED;
+    event->minor = true;
     if (match(scan->text, "capability sm_%u", &found))
-        scan_say(scan, &draft->finding.facts, "PyTorch was not built for this GPU, sm_%" PRIu64,
-                 found.numbers[0]);
+        scan_add_text(scan, &event->finding.facts, "PyTorch was not built for this GPU, sm_%" PRIu64,
+                      found.numbers[0]);
     else
-        scan_say(scan, &draft->finding.facts, "PyTorch was not built for this GPU");
+        scan_add_text(scan, &event->finding.facts, "PyTorch was not built for this GPU");
     return true;
 }
 
 static bool read_architectures(struct scan *scan)
 {
     struct match found;
-    struct sighting *draft = scan_draft(scan);
-    if (!draft || !match(scan->text, "install supports CUDA capabilities", &found))
+    struct log_event *event = scan_event(scan);
+    if (!event || !match(scan->text, "install supports CUDA capabilities", &found))
         return false;
     for (const char *at = found.end; match(at, "^ %w", &found) && strchr("sc", *found.texts[0].start);
          at = found.end)
-        scan_say(scan, &draft->finding.kernel.built_for, "%.*s", (int)found.texts[0].length,
-                 found.texts[0].start);
+        scan_add_text(scan, &event->finding.kernel.built_for, "%.*s", (int)found.texts[0].length,
+                      found.texts[0].start);
     scan_cite(scan, "context");
     return true;
 }
@@ -57,7 +57,7 @@ static bool read_architectures(struct scan *scan)
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    if (match_mentions(scan->text, ANY_OF("Search for `cudaError", "Search for cudaError",
+    if (match_contains(scan->text, ANY_OF("Search for `cudaError", "Search for cudaError",
                                           "to enable device-side assert")) &&
         !strstr(scan->text, "CUDA error"))
         return true;

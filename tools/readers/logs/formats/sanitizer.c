@@ -7,11 +7,11 @@
 #include "tools/readers/logs/formats/sanitizer_stack.h"
 #include "tools/text/text.h"
 
-static struct sighting *open_record(struct scan *scan, enum finding_kind kind)
+static struct log_event *open_record(struct scan *scan, enum finding_kind kind)
 {
-    struct sighting *draft = scan_open(scan, WITNESS_CHECKER, kind);
-    draft->sticky = kind != KIND_LEAK;
-    return draft;
+    struct log_event *event = scan_open(scan, REPORTER_CHECKER, kind);
+    event->sticky = kind != KIND_LEAK;
+    return event;
 }
 
 static bool read_access(struct scan *scan)
@@ -19,14 +19,14 @@ static bool read_access(struct scan *scan)
     struct match found;
     if (!match(scan->text, "Invalid %p %p of size %u", &found))
         return false;
-    struct sighting *draft = open_record(scan, KIND_OUT_OF_BOUNDS);
+    struct log_event *event = open_record(scan, KIND_OUT_OF_BOUNDS);
     struct slice space = found.texts[0], access = found.texts[1];
-    draft->finding.access = match_is(access, "read")     ? ACCESS_READ
+    event->finding.access = match_is(access, "read")     ? ACCESS_READ
                             : match_is(access, "write")  ? ACCESS_WRITE
                             : match_is(access, "atomic") ? ACCESS_ATOMIC
                                                          : ACCESS_UNKNOWN;
-    draft->width = (uint32_t)found.numbers[0];
-    draft->space = memmem(space.start, space.length, "shared", 6)  ? "shared"
+    event->width = (uint32_t)found.numbers[0];
+    event->space = memmem(space.start, space.length, "shared", 6)  ? "shared"
                    : memmem(space.start, space.length, "local", 5) ? "local"
                                                                    : NULL;
     return true;
@@ -38,16 +38,16 @@ static bool read_api_error(struct scan *scan)
     struct match found;
     if (!strstr(scan->text, "Program hit "))
         return false;
-    struct sighting *draft = failure_open(scan, "compute-sanitizer");
-    if (!draft) {
+    struct log_event *event = failure_open(scan, "compute-sanitizer");
+    if (!event) {
         scan_close(scan);
         return true;
     }
-    draft->minor = !draft->sticky;
+    event->minor = !event->sticky;
     if (match(scan->text, "API call to %w", &found))
         failure_returned_by(scan, found.texts[0]);
-    if (draft->minor && match_mentions(scan->text, ANY_OF("GetProcAddress", "GetAttribute", "CtxGet")))
-        draft->finding.severity = SEVERITY_WARNING;
+    if (event->minor && match_contains(scan->text, ANY_OF("GetProcAddress", "GetAttribute", "CtxGet")))
+        event->finding.severity = SEVERITY_WARNING;
     return true;
 }
 
@@ -68,22 +68,22 @@ static bool read_heading(struct scan *scan, const char *body)
     enum finding_kind kind = heading_kind(body);
     if (kind == KIND_COUNT)
         return false;
-    struct sighting *draft = open_record(scan, kind);
+    struct log_event *event = open_record(scan, kind);
     if (match_any(body, ANY_OF("Leaked %n bytes", "allocation of size %n"), &found))
-        draft->finding.buffer.size = KNOWN(found.numbers[0]);
+        event->finding.buffer.size = KNOWN(found.numbers[0]);
     if (kind == KIND_LEAK)
-        draft->finding.severity = SEVERITY_WARNING;
+        event->finding.severity = SEVERITY_WARNING;
     if (strcasestr(body, "shared or local"))
-        draft->space = "shared or local";
-    scan_say(scan, &draft->finding.facts, "compute-sanitizer: %s", body);
+        event->space = "shared or local";
+    scan_add_text(scan, &event->finding.facts, "compute-sanitizer: %s", body);
     return true;
 }
 
 /* The sanitizer counts the first byte past the end as 1 byte after it. */
-static void read_nearest(struct scan *scan, struct sighting *draft)
+static void read_nearest(struct scan *scan, struct log_event *event)
 {
     struct match found;
-    struct finding *finding = &draft->finding;
+    struct finding *finding = &event->finding;
     if (!match(scan->text, "nearest allocation at %x of size %n byte", &found))
         return;
     int64_t size = (int64_t)found.numbers[1];
@@ -96,10 +96,10 @@ static void read_nearest(struct scan *scan, struct sighting *draft)
     uint64_t offset = (uint64_t)finding->address.value - (uint64_t)finding->buffer.address.value;
     int64_t past =
         finding->address.known && offset < MATCH_LARGEST ? (int64_t)offset - size : finding->distance.value;
-    if (finding->kind != KIND_OUT_OF_BOUNDS || finding->distance.value < 0 || past + draft->width <= 0)
+    if (finding->kind != KIND_OUT_OF_BOUNDS || finding->distance.value < 0 || past + event->width <= 0)
         return;
     finding->distance = KNOWN(past > 0 ? past : 0);
-    finding->reach = KNOWN(past + draft->width);
+    finding->reach = KNOWN(past + event->width);
 }
 
 /* "at name+0x300 in file:16" today; "at 0x300 in file:16:name" and "at 0x300 in name" before CUDA 12.3. */
@@ -132,11 +132,11 @@ static void read_device_frame(struct scan *scan, struct kernel_facts *kernel, co
         kernel->name = scan_keep(scan, found.texts[0]);
 }
 
-static bool read_detail(struct scan *scan, struct sighting *draft, const char *body)
+static bool read_detail(struct scan *scan, struct log_event *event, const char *body)
 {
     struct match found;
-    struct finding *finding = &draft->finding;
-    if (sanitizer_stack_read(scan, draft, body))
+    struct finding *finding = &event->finding;
+    if (sanitizer_stack_read(scan, event, body))
         return true;
     if (match(body, "Device Frame:~", &found)) {
         read_device_frame(scan, &finding->kernel, found.end);
@@ -150,7 +150,7 @@ static bool read_detail(struct scan *scan, struct sighting *draft, const char *b
         else if (strstr(body, "free'd") || strstr(body, " is allocated"))
             finding->kind = KIND_USE_AFTER_FREE;
     } else if (text_starts_with(body, "and is ")) {
-        read_nearest(scan, draft);
+        read_nearest(scan, event);
     } else if (text_starts_with(body, "at ") && !finding->kernel.name) {
         read_instruction(scan, &finding->kernel, body);
     } else {
@@ -163,23 +163,23 @@ static bool read_line(struct scan *scan)
 {
     struct match found;
     const char *bar = strstr(scan->text, "========= "), *body = bar ? bar + 10 : scan->text;
-    struct sighting *draft = scan_draft(scan);
+    struct log_event *event = scan_event(scan);
     body += strspn(body, " ");
-    if (draft && read_detail(scan, draft, body))
+    if (event && read_detail(scan, event, body))
         return scan->follow = true;
     if (read_access(scan) || read_api_error(scan))
         return true;
     if (match(body, "SUMMARY: %u errors were not printed", &found))
-        scan_set(scan, SETTING_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
-    if (!bar || match_mentions(body, ANY_OF("Frame:", "=====", "SUMMARY")) || text_starts_with(body, "at "))
+        scan_set_property(scan, PROPERTY_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
+    if (!bar || match_contains(body, ANY_OF("Frame:", "=====", "SUMMARY")) || text_starts_with(body, "at "))
         return bar && strstr(body, "Frame:");
     if (read_heading(scan, body))
         return true;
     /* The heading is cut off, or it is a record of another of the sanitizer's tools. */
     if (match(body, "^%w %*0x%x is out of bounds", &found))
         return read_detail(scan, open_record(scan, KIND_OUT_OF_BOUNDS), body);
-    if (match_mentions(body, ANY_OF("Uninitialized ", "Race reported", "hazard detected")))
-        scan_open(scan, WITNESS_BYSTANDER, KIND_LEAK)->statement =
+    if (match_contains(body, ANY_OF("Uninitialized ", "Race reported", "hazard detected")))
+        scan_open(scan, REPORTER_UNRELATED, KIND_LEAK)->statement =
             "a race or an uninitialised read, which cufence does not diagnose";
     return false;
 }

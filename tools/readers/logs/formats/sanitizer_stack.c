@@ -11,36 +11,36 @@ enum {
     MOST_NATIVE = 12
 };
 
-static struct trace *current_trace(struct scan *scan, struct sighting *draft)
+static struct trace *current_trace(struct scan *scan, struct log_event *event)
 {
-    return draft->witness == WITNESS_CHECKER ? &draft->finding.traces[scan->voice->stage]
-                                             : failure_trace(draft);
+    return event->reporter == REPORTER_CHECKER ? &event->finding.traces[scan->process->stage]
+                                               : failure_trace(event);
 }
 
 /* A kernel belongs to the vendor library that launched it, and the file's name has the version. */
-static void read_module(struct scan *scan, struct sighting *draft, const char *path)
+static void read_module(struct scan *scan, struct log_event *event, const char *path)
 {
-    struct kernel_facts *kernel = &draft->finding.kernel;
-    frame_list *frames = &current_trace(scan, draft)->native;
+    struct kernel_facts *kernel = &event->finding.kernel;
+    frame_list *frames = &current_trace(scan, event)->native;
     struct frame *last = frames->count ? &frames->items[frames->count - 1] : NULL;
     const char *name = text_file_name(path), *version = strstr(name, ".so.");
     if (last && !last->module && !last->file)
         last->module = scan_keep(scan, (struct slice){name, strlen(name)});
-    if (kernel->library || draft->witness != WITNESS_CHECKER || scan->voice->stage != TRACE_LAUNCHED ||
+    if (kernel->library || event->reporter != REPORTER_CHECKER || scan->process->stage != TRACE_LAUNCHED ||
         !ownership_is_vendor_library(name))
         return;
     kernel->library = scan_keep(scan, (struct slice){name, strlen(name)});
     kernel->library_version =
         version ? scan_keep(scan, (struct slice){version + 4, strlen(version + 4)}) : NULL;
-    scan_say(scan, &draft->finding.facts, "launched by %s", name);
+    scan_add_text(scan, &event->finding.facts, "launched by %s", name);
     scan_cite(scan, "context");
 }
 
 /* cuda-memcheck puts the module first: "/lib64/libcuda.so.1 (cuLaunchKernel + 0x34e) [0x2d725e]". */
-static bool read_old_frame(struct scan *scan, struct sighting *draft, const char *text)
+static bool read_old_frame(struct scan *scan, struct log_event *event, const char *text)
 {
     struct match found;
-    frame_list *frames = &current_trace(scan, draft)->native;
+    frame_list *frames = &current_trace(scan, event)->native;
     if (!*text || !strchr("./", *text) ||
         !match_any(text, ANY_OF("^%p (%s + 0x%*) [0x%x]", "^%p [0x%x]"), &found))
         return false;
@@ -48,14 +48,14 @@ static bool read_old_frame(struct scan *scan, struct sighting *draft, const char
     frame.function = found.texts[1].length ? scan_keep(scan, scan_function(found.texts[1])) : NULL;
     if (frames->count < MOST_NATIVE)
         scan_add_frame(scan, frames, frame);
-    read_module(scan, draft, scan_keep(scan, found.texts[0]));
+    read_module(scan, event, scan_keep(scan, found.texts[0]));
     return true;
 }
 
-static void read_frame(struct scan *scan, struct sighting *draft, const char *text)
+static void read_frame(struct scan *scan, struct log_event *event, const char *text)
 {
     struct match found;
-    struct trace *trace = current_trace(scan, draft);
+    struct trace *trace = current_trace(scan, event);
     struct frame frame = {0};
     if (match_any(text, ANY_OF("^%s in %p:%u [0x", "^%s in %p:%u$"), &found)) {
         frame = (struct frame){scan_keep(scan, found.texts[1]), .line = (uint32_t)found.numbers[0]};
@@ -64,7 +64,7 @@ static void read_frame(struct scan *scan, struct sighting *draft, const char *te
         scan_add_frame(scan, python ? &trace->python : &trace->native, frame);
         return;
     }
-    if (read_old_frame(scan, draft, text) || !match(text, "^%*[0x%x]", &found))
+    if (read_old_frame(scan, event, text) || !match(text, "^%*[0x%x]", &found))
         return;
     if (trace->native.count < MOST_NATIVE) {
         frame.offset = found.numbers[0];
@@ -74,20 +74,20 @@ static void read_frame(struct scan *scan, struct sighting *draft, const char *te
         scan_add_frame(scan, &trace->native, frame);
     }
     if (match(found.end, "^ in ", &found))
-        read_module(scan, draft, found.end);
+        read_module(scan, event, found.end);
 }
 
-bool sanitizer_stack_read(struct scan *scan, struct sighting *draft, const char *body)
+bool sanitizer_stack_read(struct scan *scan, struct log_event *event, const char *body)
 {
     struct match found;
     if (match(body, "Host Frame:~", &found))
-        read_frame(scan, draft, found.end);
+        read_frame(scan, event, found.end);
     else if (match(body, "^in %p$", &found))
-        read_module(scan, draft, found.texts[0].start);
+        read_module(scan, event, found.texts[0].start);
     else if (strstr(body, "Saved host backtrace"))
-        scan->voice->stage = strstr(body, "Free")        ? TRACE_FREED
-                             : strcasestr(body, "alloc") ? TRACE_ALLOCATED
-                                                         : TRACE_LAUNCHED;
+        scan->process->stage = strstr(body, "Free")        ? TRACE_FREED
+                               : strcasestr(body, "alloc") ? TRACE_ALLOCATED
+                                                           : TRACE_LAUNCHED;
     else
         return false;
     return true;

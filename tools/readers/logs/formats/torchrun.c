@@ -4,13 +4,13 @@
 
 #include "tools/readers/logs/formats/formats.h"
 
-static struct sighting *open_exit(struct scan *scan, const char *statement)
+static struct log_event *open_exit(struct scan *scan, const char *statement)
 {
-    struct sighting *draft = scan_open(scan, WITNESS_BYSTANDER, KIND_HANG);
-    draft->statement = statement;
-    draft->finding.victim = true;
-    draft->finding.process = (struct process_facts){0};
-    return draft;
+    struct log_event *event = scan_open(scan, REPORTER_UNRELATED, KIND_HANG);
+    event->statement = statement;
+    event->finding.victim = true;
+    event->finding.process = (struct process_facts){0};
+    return event;
 }
 
 static bool read_line(struct scan *scan)

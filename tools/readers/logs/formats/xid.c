@@ -17,31 +17,31 @@ enum {
 static const struct xid {
     int number;
     enum finding_kind kind;
-    enum witness witness;
+    enum reporter reporter;
     enum severity severity;
     const char *meaning;
 } xids[] = {
-#define JOB(number, kind, witness, meaning)            \
-    {                                                  \
-        number, kind, witness, SEVERITY_ERROR, meaning \
+#define JOB(number, kind, reporter, meaning)            \
+    {                                                   \
+        number, kind, reporter, SEVERITY_ERROR, meaning \
     }
-#define HARDWARE(number, severity, meaning)                          \
-    {                                                                \
-        number, KIND_HARDWARE, WITNESS_KERNEL_LOG, severity, meaning \
+#define HARDWARE(number, severity, meaning)                           \
+    {                                                                 \
+        number, KIND_HARDWARE, REPORTER_KERNEL_LOG, severity, meaning \
     }
-    JOB(8, KIND_HANG, WITNESS_KERNEL_LOG, "the GPU stopped making progress"),
-    JOB(13, KIND_LAUNCH_FAILURE, WITNESS_VAGUE, "a kernel raised an exception"),
-    JOB(31, KIND_ILLEGAL_ADDRESS, WITNESS_KERNEL_LOG, "the GPU touched an address that is not mapped"),
-    JOB(43, KIND_LAUNCH_FAILURE, WITNESS_VAGUE,
+    JOB(8, KIND_HANG, REPORTER_KERNEL_LOG, "the GPU stopped making progress"),
+    JOB(13, KIND_LAUNCH_FAILURE, REPORTER_STATUS, "a kernel raised an exception"),
+    JOB(31, KIND_ILLEGAL_ADDRESS, REPORTER_KERNEL_LOG, "the GPU touched an address that is not mapped"),
+    JOB(43, KIND_LAUNCH_FAILURE, REPORTER_STATUS,
         "the job's work was stopped after a fault, such as an assertion or a trap"),
-    JOB(69, KIND_LAUNCH_FAILURE, WITNESS_VAGUE, "the GPU refused a command"),
-    JOB(109, KIND_HANG, WITNESS_KERNEL_LOG, "a kernel did not yield the GPU in time"),
-    {45, KIND_LAUNCH_FAILURE, WITNESS_VAGUE, SEVERITY_WARNING,
+    JOB(69, KIND_LAUNCH_FAILURE, REPORTER_STATUS, "the GPU refused a command"),
+    JOB(109, KIND_HANG, REPORTER_KERNEL_LOG, "a kernel did not yield the GPU in time"),
+    {45, KIND_LAUNCH_FAILURE, REPORTER_STATUS, SEVERITY_WARNING,
      "work was removed, after another error or a kill"},
-    {154, KIND_HARDWARE, WITNESS_VAGUE, SEVERITY_WARNING, "the driver asks for a recovery action"},
-    {171, KIND_HARDWARE, WITNESS_VAGUE, SEVERITY_ERROR,
+    {154, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_WARNING, "the driver asks for a recovery action"},
+    {171, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_ERROR,
      "an uncorrectable error in DRAM"}, /* both follow 48 */
-    {172, KIND_HARDWARE, WITNESS_VAGUE, SEVERITY_ERROR, "an uncorrectable error in SRAM"},
+    {172, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_ERROR, "an uncorrectable error in SRAM"},
     HARDWARE(32, SEVERITY_ERROR, "commands were corrupted on their way over PCIe"),
     HARDWARE(48, SEVERITY_ERROR, "a double-bit ECC error"),
     HARDWARE(61, SEVERITY_WARNING, "a microcontroller hit a breakpoint"),
@@ -82,10 +82,10 @@ static struct xid look_up(uint64_t number, const char *line)
         if ((uint64_t)xids[i].number == number)
             return xids[i];
     if (number >= 144 && number <= 150)
-        return (struct xid){(int)number, KIND_HARDWARE, WITNESS_KERNEL_LOG,
+        return (struct xid){(int)number, KIND_HARDWARE, REPORTER_KERNEL_LOG,
                             strstr(line, " Nonfatal ") ? SEVERITY_WARNING : SEVERITY_ERROR,
                             "an NVLink error"};
-    return (struct xid){(int)(number & 0xffff), KIND_LAUNCH_FAILURE, WITNESS_VAGUE, SEVERITY_ERROR,
+    return (struct xid){(int)(number & 0xffff), KIND_LAUNCH_FAILURE, REPORTER_STATUS, SEVERITY_ERROR,
                         "cufence does not know this one; see NVIDIA's Xid catalogue"};
 }
 
@@ -102,50 +102,50 @@ static void read_fault(struct scan *scan, struct finding *finding)
                                                     : ACCESS_UNKNOWN;
 }
 
-static struct sighting *open_xid(struct scan *scan, struct xid xid, struct slice bus)
+static struct log_event *open_xid(struct scan *scan, struct xid xid, struct slice bus)
 {
     struct match found;
     enum finding_kind named = xid.number == GRAPHICS_EXCEPTION ? exceptions_kind(scan->text) : KIND_COUNT;
-    struct sighting *draft = named == KIND_COUNT ? scan_open(scan, xid.witness, xid.kind)
-                                                 : scan_open(scan, WITNESS_KERNEL_LOG, named);
-    struct finding *finding = &draft->finding;
-    draft->framework = "kernel log";
-    draft->sticky = xid.severity == SEVERITY_ERROR;
-    draft->space = named == KIND_OUT_OF_BOUNDS ? "shared or local" : NULL;
+    struct log_event *event = named == KIND_COUNT ? scan_open(scan, xid.reporter, xid.kind)
+                                                  : scan_open(scan, REPORTER_KERNEL_LOG, named);
+    struct finding *finding = &event->finding;
+    event->framework = "kernel log";
+    event->sticky = xid.severity == SEVERITY_ERROR;
+    event->space = named == KIND_OUT_OF_BOUNDS ? "shared or local" : NULL;
     finding->severity = xid.severity;
     finding->process = (struct process_facts){0};
     if (named != KIND_COUNT && match(scan->text, "SM %d): %s$", &found))
-        scan_say(scan, &finding->facts, "Xid %d on GPU %.*s: %s: %.*s%s", xid.number, (int)bus.length,
-                 bus.start, xid.meaning, (int)found.texts[0].length, found.texts[0].start,
-                 draft->space ? ", in shared or local memory" : "");
+        scan_add_text(scan, &finding->facts, "Xid %d on GPU %.*s: %s: %.*s%s", xid.number, (int)bus.length,
+                      bus.start, xid.meaning, (int)found.texts[0].length, found.texts[0].start,
+                      event->space ? ", in shared or local memory" : "");
     else
-        scan_say(scan, &finding->facts, "Xid %d on GPU %.*s: %s", xid.number, (int)bus.length, bus.start,
-                 xid.meaning);
-    draft->statement = finding->facts.items[0];
-    *LIST_ADD(&scan->voice->arena, &finding->details) = (struct detail){"xid", .number = xid.number};
+        scan_add_text(scan, &finding->facts, "Xid %d on GPU %.*s: %s", xid.number, (int)bus.length, bus.start,
+                      xid.meaning);
+    event->statement = finding->facts.items[0];
+    *LIST_ADD(&scan->process->arena, &finding->details) = (struct detail){"xid", .number = xid.number};
     if (xid.number == GRAPHICS_EXCEPTION || xid.number == MMU_FAULT || xid.number == CHANNEL_RESET)
-        scan_say(scan, &finding->notes,
-                 "This Xid comes from a job's own kernels far more often than from the hardware.");
-    scan->voice->stage = xid.number == GRAPHICS_EXCEPTION ? AWAITING_PROCESS : 0;
-    return draft;
+        scan_add_text(scan, &finding->notes,
+                      "This Xid comes from a job's own kernels far more often than from the hardware.");
+    scan->process->stage = xid.number == GRAPHICS_EXCEPTION ? AWAITING_PROCESS : 0;
+    return event;
 }
 
-static bool continues(struct scan *scan, const struct sighting *draft, int number)
+static bool continues(struct scan *scan, const struct log_event *event, int number)
 {
-    if (!draft || scan->voice->stage != AWAITING_PROCESS)
+    if (!event || scan->process->stage != AWAITING_PROCESS)
         return false;
     enum finding_kind named = exceptions_kind(scan->text);
     if (number == GRAPHICS_EXCEPTION)
-        return named == KIND_COUNT || named == draft->finding.kind;
-    return number == CHANNEL_RESET || (number == MMU_FAULT && draft->finding.kind == KIND_ILLEGAL_ADDRESS);
+        return named == KIND_COUNT || named == event->finding.kind;
+    return number == CHANNEL_RESET || (number == MMU_FAULT && event->finding.kind == KIND_ILLEGAL_ADDRESS);
 }
 
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    struct sighting *draft = scan_draft(scan);
+    struct log_event *event = scan_event(scan);
     if (match(scan->text, "NVRM: GPU %p: GPU has fallen off the bus", &found)) {
-        if (!draft || draft->finding.kind != KIND_HARDWARE)
+        if (!event || event->finding.kind != KIND_HARDWARE)
             open_xid(scan, look_up(FALLEN_OFF_THE_BUS, scan->text), found.texts[0]);
         return true;
     }
@@ -154,21 +154,21 @@ static bool read_line(struct scan *scan)
     struct match earlier;
     bool blames = match(found.end, "caused by previous Xid %u", &earlier);
     struct xid xid = look_up((blames ? earlier : found).numbers[0], scan->text);
-    bool continued = continues(scan, draft, xid.number);
+    bool continued = continues(scan, event, xid.number);
     if (continued)
         scan->follow = true;
     else
-        draft = open_xid(scan, xid, found.texts[0]);
+        event = open_xid(scan, xid, found.texts[0]);
     if (xid.number == MMU_FAULT)
-        read_fault(scan, &draft->finding);
-    if (match_any(scan->text, ANY_OF("pid=%u", "pid='%u'"), &found) && !draft->finding.process.pid.known) {
-        draft->finding.process.pid = KNOWN(found.numbers[0]);
+        read_fault(scan, &event->finding);
+    if (match_any(scan->text, ANY_OF("pid=%u", "pid='%u'"), &found) && !event->finding.process.pid.known) {
+        event->finding.process.pid = KNOWN(found.numbers[0]);
         if (continued)
             scan_cite(scan, "context");
     }
-    if (draft->finding.process.pid.known &&
+    if (event->finding.process.pid.known &&
         (xid.number != GRAPHICS_EXCEPTION || strstr(scan->text, "Class ")))
-        scan->voice->stage = 0;
+        scan->process->stage = 0;
     return true;
 }
 

@@ -60,8 +60,8 @@ static bool is_text(const struct decode *decode)
 
 bool decode_open(struct decode *decode, int descriptor)
 {
-    unpack_open(&decode->unpack, descriptor);
-    decode->held = unpack_read(&decode->unpack, (char *)decode->block, sizeof decode->block);
+    decompress_open(&decode->decompress, descriptor);
+    decode->held = decompress_read(&decode->decompress, (char *)decode->block, sizeof decode->block);
     decode->surrogate = 0;
     decode->escape = IN_TEXT;
     if (!reads_as(decode, 4, false) && !reads_as(decode, 4, true) && !reads_as(decode, 2, false) &&
@@ -95,12 +95,12 @@ static bool read_block(struct decode *decode, char *text, size_t room, size_t *l
     decode->held = 0;
     if (decode->unit == 1) {
         memcpy(text, decode->block, held);
-        *length = held + unpack_read(&decode->unpack, text + held, room - held);
+        *length = held + decompress_read(&decode->decompress, text + held, room - held);
         return *length != 0;
     }
     char *out = text;
     if (!held)
-        held = unpack_read(&decode->unpack, (char *)decode->block, sizeof decode->block);
+        held = decompress_read(&decode->decompress, (char *)decode->block, sizeof decode->block);
     for (size_t offset = 0; offset + decode->unit <= held; offset += decode->unit)
         out = decode_unit(out, unit_at(decode, offset), &decode->surrogate);
     *length = (size_t)(out - text);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "tools/readers/logs/input/unpack.h"
+#include "tools/readers/logs/input/decompress.h"
 
 enum {
     DECODE_BLOCK = 16 * 1024,
@@ -11,7 +11,7 @@ enum {
 };
 
 struct decode {
-    struct unpack unpack;
+    struct decompress decompress;
     unsigned unit; /* bytes in a code unit: 1, 2 or 4 */
     bool big_endian;
     uint32_t surrogate;
@@ -20,7 +20,7 @@ struct decode {
     unsigned char block[DECODE_BLOCK];
 };
 
-/* False when the start of the input is not text. Close decode->unpack either way. */
+/* False when the start of the input is not text. Close decode->decompress either way. */
 bool decode_open(struct decode *decode, int descriptor);
 /* `room` is at least DECODE_LEAST_ROOM. Gives 0 only at the end. */
 size_t decode_read(struct decode *decode, char *text, size_t room);

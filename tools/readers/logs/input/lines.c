@@ -33,15 +33,15 @@ static const char *hand_over(struct lines *lines, struct line_sink *sink, const 
                              const char *end)
 {
     while (at < limit) {
-        const char *cue = sink->wanted ? at : cues_find(sink->cues, at, end), *start = cue;
-        if (!cue || cue >= limit) {
+        const char *keyword = sink->wanted ? at : keywords_find(sink->keywords, at, end), *start = keyword;
+        if (!keyword || keyword >= limit) {
             sink->number += count_lines(at, limit);
             return limit;
         }
-        while (start > at && cue - start < UNWRAP_LONGEST / 2 && !ends_line(start[-1]))
+        while (start > at && keyword - start < UNWRAP_LONGEST / 2 && !ends_line(start[-1]))
             start--;
         sink->number += count_lines(at, start);
-        at = line_end(cue, end - start > UNWRAP_LONGEST ? start + UNWRAP_LONGEST : end);
+        at = line_end(keyword, end - start > UNWRAP_LONGEST ? start + UNWRAP_LONGEST : end);
         unwrap_line(&lines->unwrap, sink, start, (size_t)(at - start));
         if (at < end && ends_line(*at))
             sink->number += *at++ == '\n';

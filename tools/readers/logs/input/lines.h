@@ -1,8 +1,9 @@
-/* Goes through a log and hands over the lines that hold a cue, and as many after each as are asked for. */
+/* Goes through a log and hands over the lines that hold a keyword, and as many after each as are asked for.
+ */
 #pragma once
 
-#include "tools/readers/logs/input/cues.h"
 #include "tools/readers/logs/input/decode.h"
+#include "tools/readers/logs/input/keywords.h"
 #include "tools/readers/logs/input/unwrap.h"
 
 enum {
@@ -18,5 +19,5 @@ struct lines {
 
 /* Reads the rest of lines->decode. Lines are numbered as grep numbers them; a carriage return ends a line but
  * does not count, unless the log has no other line ends. Of a line longer than UNWRAP_LONGEST, the parts
- * around its cues are handed over. */
+ * around its keywords are handed over. */
 void lines_read(struct lines *lines, struct line_sink *sink);

@@ -73,7 +73,7 @@ static bool is_host(struct slice name, bool needs_digit)
     return (digit || !needs_digit) && !is_source && isalnum((unsigned char)*name.start);
 }
 
-static bool read_level(struct slice word, bool as_letter, struct speaker *speaker)
+static bool read_level(struct slice word, bool as_letter, struct origin *origin)
 {
     static const char *const levels[] = {"DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL"};
     bool known = as_letter && strchr("IWEF", *word.start) &&
@@ -81,71 +81,71 @@ static bool read_level(struct slice word, bool as_letter, struct speaker *speake
     for (size_t i = 0; !as_letter && i < sizeof levels / sizeof *levels; i++)
         known |= match_is(word, levels[i]);
     if (known)
-        speaker->warning = strchr("DIW", *word.start) != NULL;
+        origin->warning = strchr("DIW", *word.start) != NULL;
     return known;
 }
 
-static bool read_tag(struct slice slice, struct speaker *speaker)
+static bool read_tag(struct slice slice, struct origin *origin)
 {
     char tag[LONGEST_PREFIX + 1];
     struct match found;
     snprintf(tag, sizeof tag, "%.*s", (int)slice.length, slice.start);
     bool has_pid = match(tag, "pid=%u", &found);
     if (has_pid)
-        speaker->pid = KNOWN(found.numbers[0]);
+        origin->pid = KNOWN(found.numbers[0]);
     bool has_rank = match(tag, "rank=%u", &found) || match(tag, "TP%u", &found);
     if (has_rank)
-        speaker->rank = KNOWN(found.numbers[0]);
+        origin->rank = KNOWN(found.numbers[0]);
     return has_pid || has_rank;
 }
 
-static bool accept(enum meaning meaning, const struct match *found, struct speaker *speaker)
+static bool accept(enum meaning meaning, const struct match *found, struct origin *origin)
 {
     struct slice text = found->texts[0];
     switch (meaning) {
     case RANK:
-        speaker->rank = KNOWN(found->numbers[0]);
+        origin->rank = KNOWN(found->numbers[0]);
         return true;
     case TAG:
-        return read_tag(text, speaker);
+        return read_tag(text, origin);
     case HOST:
     case CONTAINER:
         return is_host(text, meaning == HOST) &&
-               snprintf(speaker->host, sizeof speaker->host, "%.*s", (int)text.length, text.start) > 0;
+               snprintf(origin->host, sizeof origin->host, "%.*s", (int)text.length, text.start) > 0;
     case LEVEL:
     case GLOG_LEVEL:
-        return read_level(text, meaning == GLOG_LEVEL, speaker);
+        return read_level(text, meaning == GLOG_LEVEL, origin);
     default:
         return true;
     }
 }
 
-static size_t prefix_length(const char *head, struct speaker *speaker)
+static size_t prefix_length(const char *head, struct origin *origin)
 {
     struct match found;
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (match(head, prefixes[i].pattern, &found) && accept(prefixes[i].meaning, &found, speaker))
+        if (match(head, prefixes[i].pattern, &found) && accept(prefixes[i].meaning, &found, origin))
             return (size_t)(found.end - head) + (found.end[-1] != ' ' && *found.end == ' ');
     return 0;
 }
 
-const char *prefix_strip(const char *line, struct speaker *speaker)
+const char *prefix_strip(const char *line, struct origin *origin)
 {
     char head[LONGEST_PREFIX + 1];
     size_t stripped = 0, length = strnlen(line, LONGEST_PREFIX);
     *(char *)mempcpy(head, line, length) = 0;
-    for (int i = 0; i < MOST_PREFIXES && (length = prefix_length(head + stripped, speaker)); i++)
+    for (int i = 0; i < MOST_PREFIXES && (length = prefix_length(head + stripped, origin)); i++)
         stripped += length;
     return line + stripped;
 }
 
-void prefix_from_json(const char *record, struct speaker *speaker)
+void prefix_from_json(const char *record, struct origin *origin)
 {
     struct match found;
     if (match(record, "\"rank\":~%u", &found) || match(record, "\"rank\":~\"%u\"", &found))
-        speaker->rank = KNOWN(found.numbers[0]);
+        origin->rank = KNOWN(found.numbers[0]);
     if (match(record, "\"pid\":~%u", &found))
-        speaker->pid = KNOWN(found.numbers[0]);
+        origin->pid = KNOWN(found.numbers[0]);
 }
 
 /* A LoRA rank is a size. */

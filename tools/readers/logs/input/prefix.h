@@ -4,15 +4,15 @@
 
 #include "tools/model/finding.h"
 
-struct speaker {
+struct origin {
     struct maybe rank, pid;
     char host[64];
     bool warning; /* the logger's level is below an error's */
 };
 
 /* Gives the line after its prefixes, with its own indentation. */
-const char *prefix_strip(const char *line, struct speaker *speaker);
+const char *prefix_strip(const char *line, struct origin *origin);
 /* Takes a rank or a process id from the fields of a JSON record. */
-void prefix_from_json(const char *record, struct speaker *speaker);
+void prefix_from_json(const char *record, struct origin *origin);
 /* The rank in a name such as rank3.log or workerlog.3. */
 struct maybe prefix_rank_of_file(const char *path);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "tools/readers/logs/input/decode.h"
-#include "tools/readers/logs/input/tidy.h"
+#include "tools/readers/logs/input/normalize.h"
 #include "tools/readers/logs/match.h"
 
 struct descent {
@@ -14,9 +14,9 @@ struct descent {
     int depth;
 };
 
-static void open_line(struct descent descent, const char *line, size_t length, struct speaker speaker);
+static void open_line(struct descent descent, const char *line, size_t length, struct origin origin);
 
-static bool holds_output(const struct layer *layer, const struct cues *cues)
+static bool holds_output(const struct layer *layer, const struct keywords *keywords)
 {
     static const char *const outputs[] = {"text", "traceback", "text/plain", NULL};
     static const char *const messages[] = {
@@ -27,15 +27,15 @@ static bool holds_output(const struct layer *layer, const struct cues *cues)
         if (strcasecmp(*key, layer->key) == 0)
             return true;
     return !layer->notebook &&
-           (layer->several_lines || cues_find(cues, layer->string, layer->string + layer->length));
+           (layer->several_lines || keywords_find(keywords, layer->string, layer->string + layer->length));
 }
 
 static void flush(struct descent descent)
 {
     struct layer *layer = descent.layer;
-    if (layer->length && holds_output(layer, descent.sink->cues))
+    if (layer->length && holds_output(layer, descent.sink->keywords))
         open_line((struct descent){layer + 1, descent.sink, descent.depth + 1}, layer->string, layer->length,
-                  layer->speaker);
+                  layer->origin);
     layer->length = 0;
 }
 
@@ -99,10 +99,10 @@ static void step_in_json(struct descent descent, char byte)
     }
 }
 
-static void begin(struct layer *layer, struct speaker speaker)
+static void begin(struct layer *layer, struct origin origin)
 {
     memset(layer, 0, offsetof(struct layer, string));
-    layer->speaker = speaker;
+    layer->origin = origin;
 }
 
 static bool is_json(const char *text)
@@ -119,21 +119,21 @@ static bool is_escaped_text(const char *text)
                                    strstr(text, "\\nCUDA kernel errors") || strstr(text, "\\n======"));
 }
 
-static void open_line(struct descent descent, const char *line, size_t length, struct speaker speaker)
+static void open_line(struct descent descent, const char *line, size_t length, struct origin origin)
 {
     struct layer *layer = descent.layer;
-    tidy_copy(layer->line, line, length);
-    const char *text = prefix_strip(layer->line, &speaker);
+    normalize_line(layer->line, line, length);
+    const char *text = prefix_strip(layer->line, &origin);
     if (!text[strspn(text, " ")])
         return;
     bool json = is_json(text);
     if (descent.depth == UNWRAP_DEPTH || (!json && !is_escaped_text(text))) {
-        descent.sink->take(descent.sink, text, &speaker);
+        descent.sink->take(descent.sink, text, &origin);
         return;
     }
     if (json)
-        prefix_from_json(text, &speaker);
-    begin(layer, speaker);
+        prefix_from_json(text, &origin);
+    begin(layer, origin);
     layer->state = json ? LAYER_BETWEEN : LAYER_IN_STRING;
     for (; *text; text++)
         (json ? step_in_json : step_in_string)(descent, *text);
@@ -145,21 +145,21 @@ void unwrap_line(struct unwrap *unwrap, struct line_sink *sink, const char *line
     if (length && sink->wanted)
         sink->wanted--;
     if (length)
-        open_line((struct descent){unwrap->layers, sink, 0}, line, length, (struct speaker){0});
+        open_line((struct descent){unwrap->layers, sink, 0}, line, length, (struct origin){0});
 }
 
 bool unwrap_is_notebook(const char *start, size_t length)
 {
     char head[4096];
     struct match found;
-    tidy_copy(head, start, length < sizeof head ? length : sizeof head - 1);
+    normalize_line(head, start, length < sizeof head ? length : sizeof head - 1);
     return match(head, "^~{~\"cells\"~:", &found) || match(head, "^~{~\"nbformat", &found) ||
            match(head, "^~{~\"metadata\"~:%*\"cells\"~:", &found);
 }
 
 void unwrap_notebook_begin(struct unwrap *unwrap)
 {
-    begin(unwrap->layers, (struct speaker){0});
+    begin(unwrap->layers, (struct origin){0});
     unwrap->layers->notebook = true;
 }
 

@@ -2,7 +2,7 @@
  * JSON is read here and not by a parser, because it may be cut, ill-encoded or larger than memory. */
 #pragma once
 
-#include "tools/readers/logs/input/cues.h"
+#include "tools/readers/logs/input/keywords.h"
 #include "tools/readers/logs/input/prefix.h"
 
 enum {
@@ -11,11 +11,11 @@ enum {
 };
 
 struct line_sink {
-    const struct cues *cues;
+    const struct keywords *keywords;
     uint64_t number; /* of the line in the file */
-    unsigned wanted; /* how many more lines to hand over even without a cue */
+    unsigned wanted; /* how many more lines to hand over even without a keyword */
     /* `text` is not empty and has lost its prefixes. */
-    void (*take)(struct line_sink *sink, const char *text, const struct speaker *speaker);
+    void (*take)(struct line_sink *sink, const char *text, const struct origin *origin);
 };
 
 /* One layer of wrapping. */
@@ -30,7 +30,7 @@ struct layer {
     bool several_lines;   /* in this string, so it is some program's output whatever its key */
     unsigned digits_left; /* of \uNNNN or \xNN */
     uint32_t code, surrogate;
-    struct speaker speaker;
+    struct origin origin;
     char key[32];
     size_t length;
     char string[UNWRAP_LONGEST + 8];

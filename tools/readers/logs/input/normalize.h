@@ -5,4 +5,4 @@
 
 /* Copies `length` bytes at most, and a NUL, without colour codes (also spelled-out ones), byte order marks
  * and trailing space, and with HTML entities, typographic quotes, tabs and no-break spaces made plain. */
-void tidy_copy(char *out, const char *line, size_t length);
+void normalize_line(char *out, const char *line, size_t length);

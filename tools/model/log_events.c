@@ -1,4 +1,4 @@
-#include "tools/model/sightings.h"
+#include "tools/model/log_events.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,37 +15,36 @@ enum {
     LONGEST_KEY = 2048
 };
 
-static void remember(struct sightings *sightings, const char *key, struct sighting *sighting)
+static void remember(struct log_events *events, const char *key, struct log_event *event)
 {
-    index_put(&sightings->index, arena_copy(&sightings->index.arena, key), sighting);
+    index_put(&events->index, arena_copy(&events->index.arena, key), event);
 }
 
-void sightings_release(struct sightings *sightings)
+void log_events_release(struct log_events *events)
 {
-    index_release(&sightings->index);
+    index_release(&events->index);
 }
 
-void sightings_add_process(struct sightings *sightings, struct sighting *sighting,
-                           struct process_facts process)
+void log_events_add_process(struct log_events *events, struct log_event *event, struct process_facts process)
 {
     char key[160];
-    struct finding *finding = &sighting->finding;
+    struct finding *finding = &event->finding;
     if (process.rank.known)
-        snprintf(key, sizeof key, "%zu rank %" PRId64, sighting->position, process.rank.value);
+        snprintf(key, sizeof key, "%zu rank %" PRId64, event->position, process.rank.value);
     else if (process.pid.known)
-        snprintf(key, sizeof key, "%zu pid %" PRId64, sighting->position, process.pid.value);
+        snprintf(key, sizeof key, "%zu pid %" PRId64, event->position, process.pid.value);
     else if (process.host)
-        snprintf(key, sizeof key, "%zu host %s", sighting->position, process.host);
+        snprintf(key, sizeof key, "%zu host %s", event->position, process.host);
     else
         return;
-    if (sightings->processes == MOST_PROCESSES || index_get(&sightings->index, key))
+    if (events->processes == MOST_PROCESSES || index_get(&events->index, key))
         return;
-    sightings->processes++;
-    remember(sightings, key, sighting);
-    process.host = arena_copy(&sightings->report->arena, process.host);
-    process.gpu_model = arena_copy(&sightings->report->arena, process.gpu_model);
+    events->processes++;
+    remember(events, key, event);
+    process.host = arena_copy(&events->report->arena, process.host);
+    process.gpu_model = arena_copy(&events->report->arena, process.gpu_model);
     if (finding->process.rank.known || finding->process.pid.known || finding->process.host) {
-        *LIST_ADD(&sightings->report->arena, &finding->also_in) = process;
+        *LIST_ADD(&events->report->arena, &finding->also_in) = process;
         return;
     }
     finding->process.rank = process.rank;
@@ -53,7 +52,7 @@ void sightings_add_process(struct sightings *sightings, struct sighting *sightin
     finding->process.host = process.host;
 }
 
-frame_list sightings_copy_frames(struct arena *arena, const struct frame *frames, size_t count)
+frame_list log_events_copy_frames(struct arena *arena, const struct frame *frames, size_t count)
 {
     frame_list copy = {0};
     for (size_t i = 0; i < count; i++) {
@@ -75,41 +74,41 @@ static text_list copy_texts(struct arena *arena, text_list texts)
 }
 
 /* Each kept citation has room for the longest quote, so that a better one can take its place. */
-static void recite(struct citation *citation, char *room, const struct citation *from)
+static void replace_citation(struct citation *citation, char *room, const struct citation *from)
 {
-    snprintf(room, SIGHTINGS_QUOTE, "%s", from->text);
+    snprintf(room, LOG_EVENTS_LONGEST_QUOTE, "%s", from->text);
     *citation = (struct citation){from->file, from->line, from->role, room};
 }
 
-static void copy_lists(struct arena *arena, struct finding *copy, const struct finding *draft)
+static void copy_lists(struct arena *arena, struct finding *copy, const struct finding *incoming)
 {
-    copy->facts = copy_texts(arena, draft->facts);
-    copy->notes = copy_texts(arena, draft->notes);
-    copy->kernel.built_for = copy_texts(arena, draft->kernel.built_for);
+    copy->facts = copy_texts(arena, incoming->facts);
+    copy->notes = copy_texts(arena, incoming->notes);
+    copy->kernel.built_for = copy_texts(arena, incoming->kernel.built_for);
     for (struct trace *trace = copy->traces; trace < copy->traces + TRACE_COUNT; trace++) {
-        trace->python = sightings_copy_frames(arena, trace->python.items, trace->python.count);
-        trace->native = sightings_copy_frames(arena, trace->native.items, trace->native.count);
+        trace->python = log_events_copy_frames(arena, trace->python.items, trace->python.count);
+        trace->native = log_events_copy_frames(arena, trace->native.items, trace->native.count);
     }
     copy->citations.count = copy->details.count = copy->tiles.count = 0;
-    LIST_EACH (citation, &draft->citations) {
-        char *room = arena_alloc(arena, SIGHTINGS_QUOTE);
-        recite(LIST_ADD(arena, &copy->citations), room, citation);
+    LIST_EACH (citation, &incoming->citations) {
+        char *room = arena_alloc(arena, LOG_EVENTS_LONGEST_QUOTE);
+        replace_citation(LIST_ADD(arena, &copy->citations), room, citation);
     }
-    LIST_EACH (detail, &draft->details)
+    LIST_EACH (detail, &incoming->details)
         *LIST_ADD(arena, &copy->details) =
             (struct detail){detail->key, arena_copy(arena, detail->text), detail->number};
-    LIST_EACH (tile, &draft->tiles)
+    LIST_EACH (tile, &incoming->tiles)
         *LIST_ADD(arena, &copy->tiles) = *tile;
 }
 
-static struct sighting *copy_of(struct arena *arena, const struct sighting *draft)
+static struct log_event *copy_of(struct arena *arena, const struct log_event *incoming)
 {
-    struct sighting *copy = arena_alloc(arena, sizeof *copy);
+    struct log_event *copy = arena_alloc(arena, sizeof *copy);
     struct finding *finding = &copy->finding;
     struct kernel_facts *kernel = &finding->kernel;
-    *copy = *draft;
-    finding->process = (struct process_facts){.gpu = draft->finding.process.gpu,
-                                              .gpu_model = draft->finding.process.gpu_model};
+    *copy = *incoming;
+    finding->process = (struct process_facts){.gpu = incoming->finding.process.gpu,
+                                              .gpu_model = incoming->finding.process.gpu_model};
     const char **const texts[] = {&copy->statement,
                                   &copy->noticed_by,
                                   &copy->space,
@@ -122,18 +121,18 @@ static struct sighting *copy_of(struct arena *arena, const struct sighting *draf
                                   &finding->process.gpu_model};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         *texts[i] = arena_copy(arena, *texts[i]);
-    copy_lists(arena, finding, &draft->finding);
+    copy_lists(arena, finding, &incoming->finding);
     kernel->name = kernel_name_demangle(arena, kernel->name);
     if (!kernel->short_name)
         kernel->short_name = kernel_name_shorten(arena, kernel->name);
-    copy->blocks = (struct extent){kernel->block, kernel->block};
-    copy->threads = (struct extent){kernel->thread, kernel->thread};
+    copy->blocks = (struct index_range){kernel->block, kernel->block};
+    copy->threads = (struct index_range){kernel->thread, kernel->thread};
     return copy;
 }
 
-static void widen(struct extent *extent, struct triple point)
+static void widen(struct index_range *range, struct triple point)
 {
-    struct triple *least = &extent->least, *greatest = &extent->greatest;
+    struct triple *least = &range->least, *greatest = &range->greatest;
     if (!point.known || !least->known)
         return;
     *least = (struct triple){true, MIN(least->x, point.x), MIN(least->y, point.y), MIN(least->z, point.z)};
@@ -143,7 +142,7 @@ static void widen(struct extent *extent, struct triple point)
 
 /* Of many bad accesses, the one closest to a buffer says the most, and the farthest past it gives the reach.
  */
-static void fold_access(struct sighting *into, const struct sighting *from)
+static void fold_access(struct log_event *into, const struct log_event *from)
 {
     struct finding *kept = &into->finding;
     const struct finding *seen = &from->finding;
@@ -164,42 +163,44 @@ static void fold_access(struct sighting *into, const struct sighting *from)
     if (closer || same_size)
         kept->reach = (struct maybe){reach > 0, reach};
     for (size_t i = 0; closer && i < kept->citations.count && i < seen->citations.count; i++)
-        recite(&kept->citations.items[i], (char *)kept->citations.items[i].text, &seen->citations.items[i]);
+        replace_citation(&kept->citations.items[i], (char *)kept->citations.items[i].text,
+                         &seen->citations.items[i]);
 }
 
-static void key_of(char key[LONGEST_KEY], const struct sighting *draft)
+static void key_of(char key[LONGEST_KEY], const struct log_event *incoming)
 {
-    const struct finding *finding = &draft->finding;
+    const struct finding *finding = &incoming->finding;
     const struct frame *frame = finding_own_frame(&finding->traces[TRACE_NOTICED]);
     const char *kernel = text_or_empty(finding->kernel.name);
     if (!frame && !*kernel)
         frame = finding_own_frame(&finding->traces[TRACE_LAUNCHED]);
-    snprintf(key, LONGEST_KEY, "%d %d %d %d %d %" PRId64 " %u %.200s %.300s %.200s:%u %zu %s", draft->witness,
-             finding->kind, finding->severity, finding->access, draft->hearsay, finding->error.value,
-             finding->kernel.line, text_or_empty(finding->call), text_or_empty(draft->statement),
-             frame ? text_or_empty(frame->file) : "", frame ? frame->line : 0, strlen(kernel), kernel);
+    snprintf(key, LONGEST_KEY, "%d %d %d %d %d %" PRId64 " %u %.200s %.300s %.200s:%u %zu %s",
+             incoming->reporter, finding->kind, finding->severity, finding->access, incoming->secondhand,
+             finding->error.value, finding->kernel.line, text_or_empty(finding->call),
+             text_or_empty(incoming->statement), frame ? text_or_empty(frame->file) : "",
+             frame ? frame->line : 0, strlen(kernel), kernel);
 }
 
-void sightings_add(struct sightings *sightings, const struct sighting *draft)
+void log_events_add(struct log_events *events, const struct log_event *incoming)
 {
     char key[LONGEST_KEY];
-    key_of(key, draft);
-    struct sighting *sighting = index_get(&sightings->index, key);
-    unsigned *kept = &sightings->kept[draft->witness][draft->finding.kind];
-    if (sighting) {
-        sighting->finding.count += draft->finding.count;
-        widen(&sighting->blocks, draft->finding.kernel.block);
-        widen(&sighting->threads, draft->finding.kernel.thread);
-        fold_access(sighting, draft);
+    key_of(key, incoming);
+    struct log_event *event = index_get(&events->index, key);
+    unsigned *kept = &events->kept[incoming->reporter][incoming->finding.kind];
+    if (event) {
+        event->finding.count += incoming->finding.count;
+        widen(&event->blocks, incoming->finding.kernel.block);
+        widen(&event->threads, incoming->finding.kernel.thread);
+        fold_access(event, incoming);
     } else if (*kept < MOST_OF_A_KIND) {
         ++*kept;
-        sighting = copy_of(&sightings->report->arena, draft);
+        event = copy_of(&events->report->arena, incoming);
 
-        *LIST_ADD(&sightings->report->arena, &sightings->all) = sighting;
-        remember(sightings, key, sighting);
+        *LIST_ADD(&events->report->arena, &events->all) = event;
+        remember(events, key, event);
     } else {
-        sightings->dropped += draft->witness < WITNESS_PEER;
+        events->dropped += incoming->reporter < REPORTER_PEER;
         return;
     }
-    sightings_add_process(sightings, sighting, draft->finding.process);
+    log_events_add_process(events, event, incoming->finding.process);
 }

@@ -1,4 +1,4 @@
-#include "tools/readers/logs/input/tidy.h"
+#include "tools/readers/logs/input/normalize.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -44,7 +44,7 @@ static bool is_plain(unsigned char byte)
            byte != '&' && byte != '<';
 }
 
-void tidy_copy(char *out, const char *line, size_t length)
+void normalize_line(char *out, const char *line, size_t length)
 {
     const char *start = out, *end = line + length;
     for (const char *at = line; at < end;) {

@@ -7,20 +7,20 @@
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    const struct traceback *traceback = &scan->voice->traceback;
+    const struct traceback *traceback = &scan->process->traceback;
     const char *statement = NULL;
-    if (match_mentions(scan->text, ANY_OF("Out of memory: Kill", "out of memory: Kill", "oom-kill",
+    if (match_contains(scan->text, ANY_OF("Out of memory: Kill", "out of memory: Kill", "oom-kill",
                                           "oom_kill event", "OOMKilled", "DefaultCPUAllocator: ")))
         statement = "that the host's memory ran out, not the GPU's";
     else if (traceback->state == TRACEBACK_RAISED && traceback->python.count &&
              match(scan->text, "^%p: ", &found) && !strstr(scan->text, "In user code"))
         statement = "an exception that is not the GPU's";
     if (statement)
-        scan_open(scan, WITNESS_BYSTANDER, KIND_HANG)->statement = statement;
+        scan_open(scan, REPORTER_UNRELATED, KIND_HANG)->statement = statement;
     return statement != NULL;
 }
 
-const struct format bystander_format = {
+const struct format unrelated_format = {
     ANY_OF("of memory: Kill", "oom-kill", "oom_kill event", "OOMKilled", "DefaultCPUAllocator"),
     read_line,
     true,

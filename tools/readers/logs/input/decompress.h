@@ -6,7 +6,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-struct unpack {
+struct decompress {
     int descriptor;
     int error;    /* the errno of a failed read */
     bool damaged; /* the compressed data is cut or corrupt; what came before was given */
@@ -17,7 +17,7 @@ struct unpack {
     unsigned char packed[64 * 1024];
 };
 
-void unpack_open(struct unpack *unpack, int descriptor);
+void decompress_open(struct decompress *decompress, int descriptor);
 /* Gives fewer than `size` bytes only at the end. */
-size_t unpack_read(struct unpack *unpack, char *bytes, size_t size);
-void unpack_close(struct unpack *unpack);
+size_t decompress_read(struct decompress *decompress, char *bytes, size_t size);
+void decompress_close(struct decompress *decompress);

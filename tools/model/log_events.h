@@ -1,0 +1,81 @@
+/* What the formats saw in the logs, before anything is concluded from it. */
+#pragma once
+
+#include "tools/model/finding.h"
+#include "tools/text/index.h"
+
+enum {
+    LOG_EVENTS_LONGEST_QUOTE = 400 /* the most bytes of a cited line, with its NUL */
+};
+
+/* Who speaks, the closest to the fault first. */
+enum reporter {
+    REPORTER_CUFENCE,
+    REPORTER_CHECKER,    /* compute-sanitizer or cuda-gdb stopped the thread */
+    REPORTER_ASSERTION,  /* a kernel's own assertion */
+    REPORTER_KERNEL_LOG, /* an Xid that says what happened */
+    REPORTER_CALL,       /* a call returned a CUDA error */
+    REPORTER_STATUS,     /* a library's status, or an Xid that only says that something happened */
+    REPORTER_PEER,       /* a process waited for another, or lost it */
+    REPORTER_UNRELATED /* no GPU failure itself: a launcher's summary, another exception, a host out of memory
+                        */
+};
+
+/* The least and the greatest block or thread among those that failed. */
+struct index_range {
+    struct triple least, greatest;
+};
+
+struct log_event {
+    enum reporter reporter;
+    struct finding finding; /* what the lines say; the first citation is the message itself */
+    const char *statement;  /* tells it from others of its kind and place: an assertion, a status */
+    const char *framework;  /* "Dr.Jit" */
+    const char *noticed_by; /* the call that returned a kernel's fault */
+    const char *status;     /* that a library turned it into */
+    const char *space;      /* "shared" or "local", for an access outside global memory */
+    uint32_t width;         /* of the access, in bytes */
+    bool sticky;            /* a kernel faulted, and the process cannot use the GPU again */
+    bool secondhand;        /* not in the words of a tool: prose, or a message passed on */
+    bool minor;             /* only a warning if the logs hold a worse failure */
+    struct index_range blocks, threads;
+    size_t position; /* grows through the logs, and differs between events */
+};
+
+/* Something about the job's surroundings, and the line that says it. */
+struct property {
+    const char *value;
+    int weight; /* of the evidence; a heavier one replaces it */
+    struct citation citation;
+};
+
+enum property_name {
+    PROPERTY_GPU_MODEL,
+    PROPERTY_CAPABILITY, /* "90" */
+    PROPERTY_TOOLKIT,    /* that the framework was built with */
+    PROPERTY_COMPILER,   /* the toolkit that is installed */
+    PROPERTY_CUDNN,
+    PROPERTY_BLOCKING,
+    PROPERTY_UNPRINTED, /* errors that compute-sanitizer counted but did not print */
+    PROPERTY_DEVICE,    /* selected by the job, when it is not 0 */
+    PROPERTY_COUNT
+};
+
+struct log_events {
+    struct report *report;
+    LIST(struct log_event *) all;
+    struct property properties[PROPERTY_COUNT];
+    uint64_t dropped;
+    unsigned kept[REPORTER_UNRELATED + 1][KIND_COUNT];
+    struct index index; /* of events, and of the processes of each */
+    size_t processes;
+};
+
+/* Copies `incoming` into the report's arena, or folds it into an earlier one like it. Memory stays bounded:
+ * past a limit for each reporter and kind, different events are only counted. */
+void log_events_add(struct log_events *events, const struct log_event *incoming);
+/* Adds a process to those that an event was seen in, once. */
+void log_events_add_process(struct log_events *events, struct log_event *event, struct process_facts process);
+void log_events_release(struct log_events *events);
+
+frame_list log_events_copy_frames(struct arena *arena, const struct frame *frames, size_t count);

@@ -1,0 +1,24 @@
+/* Finds any of a few hundred fixed strings at close to the speed of reading. Nearly all of a training log
+ * holds none, and is never split into lines. */
+#pragma once
+
+#include <stdint.h>
+
+#include "tools/text/arena.h"
+
+enum {
+    KEYWORDS_SHORTEST = 5,
+    KEYWORDS_HASH_BITS = 14
+};
+
+struct keywords {
+    struct keyword *buckets[1 << KEYWORDS_HASH_BITS];
+    uint8_t used[1 << KEYWORDS_HASH_BITS]; /* the same, small enough for the first-level cache */
+};
+
+/* `text` has at least KEYWORDS_SHORTEST bytes and outlives `keywords`; `owners` is a set of bits. */
+void keywords_add(struct arena *arena, struct keywords *keywords, const char *text, uint32_t owners);
+/* The start of a keyword in the first line of [at, end) that has one, or NULL. */
+const char *keywords_find(const struct keywords *keywords, const char *at, const char *end);
+/* The owners of all the keywords in `text`. */
+uint32_t keywords_owners(const struct keywords *keywords, const char *text);
