@@ -3,7 +3,7 @@
 # make test       the suites that need no GPU
 # make test-gpu   the suites that need one
 # make lint       format, static analysis, include order, Python
-# make bench      speed, beside the peers
+# make bench      speed, compared with other tools
 # make fuzz       a short run of each fuzzer
 # make install    into PREFIX
 # make dist       the tarball and the wheel; make test-release tries them
@@ -70,7 +70,7 @@ $(BUILD)/obj/%.o: %.S
 	@mkdir -p $(@D)
 	$(call step,AS,$<) $(CC) $(ASSEMBLER_FLAGS) -c $< -o $@
 
-# Sanitizer runtimes call this file's functions before they are ready themselves.
+# A sanitizer's runtime calls this file's functions while it is still starting, so they are not instrumented.
 $(call objects,shim/lookup.c): SANITIZER_FLAGS :=
 
 KERNEL_TARGETS := -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 \
@@ -105,5 +105,5 @@ demo: all
 clean:
 	$(call step,CLEAN,build) rm -rf build
 
-include $(sort $(wildcard tests/*.mk tests/*/*.mk examples/*.mk tools/*/*.mk))
+include $(sort $(wildcard interpose/frontends/*/*.mk tests/*.mk tests/*/*.mk examples/*.mk tools/*/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

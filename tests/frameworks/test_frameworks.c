@@ -18,6 +18,22 @@ START_TEST(the_users_own_start_up_is_kept)
 }
 END_TEST
 
+START_TEST(only_an_imported_framework_loads_its_adapter)
+{
+    static const char script[] = "import importlib.util, sys\n"
+                                 "def ours(): return sorted(m for m in sys.modules if 'cufence' in m)\n"
+                                 "assert importlib.util.find_spec('torch')\n"
+                                 "print(ours())\n"
+                                 "import jax\n"
+                                 "print(ours())\n";
+    if (!python_can_run())
+        return;
+    struct outcome job = python_run("", "", script);
+    ck_assert_str_eq(job.err, "");
+    ck_assert_str_eq(job.out, "[]\n['cufence_for_jax', 'cufence_library']\n");
+}
+END_TEST
+
 static const char SETTINGS[] =
     "import os, cupy, jax\n"
     "print(cupy.cuda.get_allocator()(8), os.getenv('XLA_PYTHON_CLIENT_ALLOCATOR'),\n"
@@ -75,6 +91,20 @@ START_TEST(what_needs_pytorchs_pool_degrades_with_one_notice_or_names_the_remedy
 }
 END_TEST
 
+START_TEST(torch_compile_runs_without_graphs_unless_the_pool_is_kept)
+{
+    static const char script[] = "import sys\n"
+                                 "from torch._inductor import cudagraph_trees\n"
+                                 "print(cudagraph_trees.cudagraphify_impl('model', []), file=sys.stderr)\n";
+    if (!python_can_run())
+        return;
+    ck_assert_str_eq(python_run("", "", script).err,
+                     "cufence: torch.compile runs without CUDA graphs while PyTorch's pool is replaced; "
+                     "--pools keep restores it\nmodel\n");
+    ck_assert_str_eq(python_run("", "--pools keep", script).err, "graph of model\n");
+}
+END_TEST
+
 START_TEST(a_version_that_we_do_not_know_still_runs)
 {
     if (!python_can_run())
@@ -112,8 +142,10 @@ void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, the_real_drjit_selects_a_device_and_allocates);
     tcase_add_test(tests, the_users_own_start_up_is_kept);
+    tcase_add_test(tests, only_an_imported_framework_loads_its_adapter);
     tcase_add_loop_test(tests, pools_are_bypassed_unless_the_user_has_chosen, 0, COUNT(plans));
     tcase_add_test(tests, cupy_keeps_its_pool_during_a_capture);
     tcase_add_test(tests, what_needs_pytorchs_pool_degrades_with_one_notice_or_names_the_remedy);
+    tcase_add_test(tests, torch_compile_runs_without_graphs_unless_the_pool_is_kept);
     tcase_add_test(tests, a_version_that_we_do_not_know_still_runs);
 }
