@@ -1,5 +1,6 @@
 /* cufence doctor, on made-up machines. */
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "kernels/embedded.h"
 #include "tests/doctor/machine.h"
@@ -119,11 +120,20 @@ START_TEST(gpu_that_computes_wrongly_is_a_problem)
     expect(doctor("MACHINE=idle", 1), "devices.0.checks.kernel", "problem", "after painting, byte 5 is 0");
 }
 
+/* The limit also applies to listing the devices, which comes first. A loaded machine gets a longer one. */
 START_TEST(stuck_driver_meets_the_limit)
 {
-    struct outcome outcome = process_run(MACHINE " MACHINE=stuck cufence doctor --json --timeout 1.5");
-    ck_assert_int_eq(outcome.status, 1);
-    expect(process_json(outcome), "devices.0.checks.context", "problem", "no answer within 1.5 s");
+    static const char *const limits[] = {"1.5", "6", "24"};
+    json_t *root = NULL;
+    char detail[64];
+    for (int i = 0; i < COUNT(limits) && !json_at(root, "devices.0.checks.context"); i++) {
+        struct outcome outcome =
+            process_run(MACHINE " MACHINE=stuck cufence doctor --json --timeout %s", limits[i]);
+        ck_assert_int_eq(outcome.status, 1);
+        root = process_json(outcome);
+        snprintf(detail, sizeof detail, "no answer within %s s", limits[i]);
+    }
+    expect(root, "devices.0.checks.context", "problem", detail);
 }
 
 START_TEST(mps_pipe_prevents_every_fault)

@@ -188,16 +188,25 @@ START_TEST(the_seed_shuffles_unordered_work)
 }
 END_TEST
 
+/* The long delay keeps the worker from running the kernel first, however late the query comes. */
 START_TEST(a_fault_surfaces_some_calls_later)
+{
+    setenv("CUFENCE_SIM_DELAY_US", "600000000", 1);
+    support_start(0, NULL);
+    LAUNCH(NULL, "trap_now", 0);
+    ck_assert_int_eq(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
+    ck_assert_int_eq(cuStreamSynchronize(NULL), CUDA_ERROR_LAUNCH_FAILED);
+}
+END_TEST
+
+START_TEST(a_fault_reaches_a_job_that_only_polls)
 {
     support_start(0, NULL);
     LAUNCH(NULL, "trap_now", 0);
     CUresult result;
-    int unaware = 0;
-    for (; (result = cuStreamQuery(NULL)) == CUDA_ERROR_NOT_READY; unaware++)
+    while ((result = cuStreamQuery(NULL)) == CUDA_ERROR_NOT_READY)
         usleep(20000);
     ck_assert_int_eq(result, CUDA_ERROR_LAUNCH_FAILED);
-    ck_assert_int_gt(unaware, 0);
 }
 END_TEST
 
@@ -279,6 +288,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, calls_fail_by_count_or_by_seeded_chance);
     tcase_add_test(tests, the_seed_shuffles_unordered_work);
     tcase_add_test(tests, a_fault_surfaces_some_calls_later);
+    tcase_add_test(tests, a_fault_reaches_a_job_that_only_polls);
     tcase_add_test(tests, many_buffers_come_and_go);
     tcase_add_loop_test(tests, fatbins_can_be_refused, 0, 2);
     tcase_add_test(tests, the_redzone_twin_reports_damage_once);
