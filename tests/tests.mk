@@ -1,9 +1,10 @@
 # Every tests/**/test_*.c is one Check program, run from the project's root with CUFENCE_TEST_BUILD set.
-# It links the helpers in tests/support and the command's code. One of them: make test ONLY=text
+# It links the helpers in tests/support and the command's code.
+# One suite: make test ONLY=text. The suites run side by side; one at a time: make test TEST_JOBS=1
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
-# In a bundle, suites find their libraries beside the command's.
+# In the GPU bundle, the suites find their shared libraries where the command does.
 BUNDLED_PATH := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../lib/cufence'
 
 $(SUPPORT_ARCHIVE): $(call objects,$(wildcard tests/support/*.c))

@@ -1,4 +1,4 @@
-# The native half of the made-up Paddle.
+# The shared library of the made-up Paddle in packages/paddle.
 MADE_UP_PADDLE := $(BUILD)/tests/frameworks/libpaddle.so
 
 $(BUILD)/obj/tests/frameworks/libpaddle.o: ALL_CFLAGS += -fvisibility=default

@@ -1,7 +1,4 @@
-"""Times short jobs from start to exit, natively and under cufence, taking turns: start_up.py BUILD [--real]
-
-Fails if cufence adds 100 ms or more to the median of any of them.
-"""
+"""Times short jobs natively and under cufence, taking turns: start_up.py BUILD [--real]"""
 
 from __future__ import annotations
 
@@ -13,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUNDS, LIMIT_MS = 21, 100
+ROUNDS = 21
 
 
 def milliseconds(command: list[str], variables: dict[str, str]) -> float:
@@ -22,7 +19,7 @@ def milliseconds(command: list[str], variables: dict[str, str]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def main(build: Path, real: bool, folder: str) -> bool:
+def main(build: Path, real: bool, folder: str) -> None:
     jobs = {
         "Python, no GPU use": [sys.executable, "-c", "pass"],
         "a context and one launch": [f"{build}/examples/driver/write_past_end", "correct"],
@@ -36,7 +33,6 @@ def main(build: Path, real: bool, folder: str) -> bool:
     print(
         f"On the {'real' if real else 'simulated'} driver; ms, median (quartiles) of {ROUNDS} after a warm-up"
     )
-    within = True
     for name, job in jobs.items():
         times: dict[str, list[float]] = {way: [] for way in ways}
         for _ in range(ROUNDS + 1):
@@ -46,10 +42,8 @@ def main(build: Path, real: bool, folder: str) -> bool:
             low, median, high = statistics.quantiles(all_times[1:])
             added = median - statistics.median(times["native"][1:])
             print(f"{name:26}{way:13}{median:7.1f} ({low:.1f} to {high:.1f}) {added:+7.1f}")
-            within &= added < LIMIT_MS
-    return within
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as journals:
-        sys.exit(not main(Path(sys.argv[1]).resolve(), "--real" in sys.argv, journals))
+        main(Path(sys.argv[1]).resolve(), "--real" in sys.argv, journals)

@@ -7,7 +7,7 @@ gpu-programs: $(BUILD)/tests/jobs/programs/devices
 test-gpu: test-programs gpu-programs
 	$(Q)CUFENCE_TEST_BUILD=$(abspath $(BUILD)) PYTHON=$(GPU_PYTHON) tests/gpu/run.sh $(PYTEST_FLAGS)
 
-# The same, prebuilt, for a machine without the build's dependencies.
+# make gpu-bundle: the GPU suite, prebuilt, for a machine without the build's dependencies.
 .PHONY: gpu-bundle
 gpu-bundle: all gpu-programs $(BUILD)/tests/jobs/test_matrix
 	$(call step,BUNDLE,$(BUILD)) tools/scripts/bundle.sh $(BUILD) $(BUILD)/cufence-gpu-tests.tar.gz

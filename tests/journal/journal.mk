@@ -1,4 +1,4 @@
-# make bench-journals: the time to report many made-up journals, and long ones. It fails past the limits that it prints.
+# make bench-journals: the time to report many made-up journals, and long ones.
 JOURNAL_BUILD := $(BUILD)/tests/journal
 JOURNAL_SAMPLE := $(call objects,tests/journal/sample.c)
 

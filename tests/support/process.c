@@ -1,6 +1,7 @@
 #include "tests/support/process.h"
 
 #include <check.h>
+#include <errno.h>
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
@@ -78,7 +79,9 @@ static _Noreturn void become_shell(const char *command, const char *folder, cons
      * libunwind's thread-local storage, and every process would sleep at exit. */
     setenv("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0", 0);
     setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", 0);
-    setenv("XDG_CACHE_HOME", arena_printf(&arena, "%s/test-cache", build), 1);
+    /* Each suite has its own cache, because suites run side by side. */
+    const char *cache = arena_printf(&arena, "%s/test-cache/%s", build, program_invocation_short_name);
+    setenv("XDG_CACHE_HOME", cache, 1);
     setenv("ROOT", root, 1);
     setenv("BUILD", build, 1);
     setenv("PATH", arena_printf(&arena, "%s/bin:%s", build, path ? path : "/usr/bin:/bin"), 1);

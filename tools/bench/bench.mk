@@ -9,12 +9,12 @@ bench: bench-gpu bench-sanitizer bench-profile
 bench-gpu: all
 	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) $(BENCH_FLAGS)
 
-# One round of it takes longer than all the rest.
+# One round under compute-sanitizer takes longer than all the other benchmarks together.
 bench-sanitizer: all
 	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --modes compute-sanitizer --rounds 1 \
 	    --workloads gpt2 resnet50 one_token tiny_adds
 
-# It lies among the GPU programs, so that a bundle carries it.
+# The sampling profiler is built in tests/driver, because the GPU bundle carries that folder.
 SAMPLER := $(BUILD)/tests/driver/libsampler.so
 test-programs gpu-programs: $(SAMPLER)
 

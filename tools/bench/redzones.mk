@@ -1,4 +1,4 @@
-# make bench-redzones. It lies among the GPU programs, so that a bundle carries it.
+# make bench-redzones. It is built in tests/driver, because the GPU bundle carries that folder.
 BENCH_REDZONES := $(BUILD)/tests/driver/bench_redzones
 
 .PHONY: bench bench-redzones
