@@ -1,31 +1,34 @@
 #include "tools/text/index.h"
 
-#include <search.h>
-#include <stdint.h>
-#include <string.h>
+#include "interpose/shared/hash.h"
 
-struct keyed {
-    const char *key;
+/* The buckets live in the index's arena too, so a table never lacks memory and is released at once. */
+#undef uthash_malloc
+#undef uthash_free
+#define uthash_malloc(size) arena_alloc(&index->arena, size)
+#define uthash_free(pointer, size) ((void)0)
+
+struct index_entry {
     void *value;
+    UT_hash_handle hh;
 };
 
-static int by_key(const void *left, const void *right)
+void *index_get(const struct index *index, const char *key)
 {
-    return strcmp(((const struct keyed *)left)->key, ((const struct keyed *)right)->key);
+    struct index_entry *entry;
+    HASH_FIND_STR(index->entries, key, entry);
+    return entry ? entry->value : NULL;
 }
 
 void *index_put(struct index *index, const char *key, void *value)
 {
-    struct keyed *entry = arena_alloc(&index->arena, sizeof *entry);
-    *entry = (struct keyed){key, value};
-    struct keyed **found = tsearch(entry, &index->root, by_key);
-    return found ? (*found)->value : value;
-}
-
-void *index_get(const struct index *index, const char *key)
-{
-    struct keyed **found = tfind(&(struct keyed){key, NULL}, &index->root, by_key);
-    return found ? (*found)->value : NULL;
+    void *present = index_get(index, key);
+    if (present)
+        return present;
+    struct index_entry *entry = arena_alloc(&index->arena, sizeof *entry);
+    entry->value = value;
+    HASH_ADD_KEYPTR(hh, index->entries, key, strlen(key), entry);
+    return value;
 }
 
 bool index_add_file(struct index *index, const struct stat *file)
@@ -34,14 +37,8 @@ bool index_add_file(struct index *index, const struct stat *file)
     return index_put(index, key, key) == key;
 }
 
-static void leave_in_arena(void *entry)
-{
-    (void)entry;
-}
-
 void index_release(struct index *index)
 {
-    tdestroy(index->root, leave_in_arena);
-    index->root = NULL;
+    index->entries = NULL;
     arena_release(&index->arena);
 }

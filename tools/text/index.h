@@ -1,4 +1,4 @@
-/* Pointers by a text key; the first one under a key stays. All zero is empty. */
+/* The command's hash table, from text keys to pointers that are not NULL. All zero is empty. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,10 +8,10 @@
 
 struct index {
     struct arena arena; /* a good place for the keys, which must live as long as the index */
-    void *root;
+    struct index_entry *entries;
 };
 
-/* Gives the value that holds the key afterwards. */
+/* Adds the value unless the key has one already. Returns the value that the key has afterwards. */
 void *index_put(struct index *index, const char *key, void *value);
 void *index_get(const struct index *index, const char *key);
 /* Uses the index as a set of files. False if this one is there already, under whatever name. */

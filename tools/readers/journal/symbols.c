@@ -4,10 +4,11 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#include "interpose/shared/hash.h"
 #include "interpose/shared/journal/rewrite.h"
+#include "tools/text/index.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"
 
@@ -17,11 +18,9 @@ enum {
     LARGEST_SOURCE_FILE = 32 << 20
 };
 
-struct remembered {
-    const char *text;
-    Dwfl *session; /* for a module */
-    Dwfl_Module *module;
-    UT_hash_handle hh;
+struct cached {
+    const char *text;    /* for a look-up */
+    Dwfl_Module *module; /* for a shared object */
 };
 
 struct symbols {
@@ -29,35 +28,30 @@ struct symbols {
     struct arena *arena;
     bool local;
     const char *save_to;
-    struct remembered *known;
+    struct index cache;
+    LIST(Dwfl *) sessions;
 };
 
 struct symbols *symbols_begin(const struct journal *journal, bool local, const char *save_to)
 {
     struct symbols *symbols = arena_alloc(journal->arena, sizeof *symbols);
-    *symbols = (struct symbols){journal, journal->arena, local, save_to, NULL};
+    *symbols = (struct symbols){journal, journal->arena, local, .save_to = save_to};
     return symbols;
 }
 
 void symbols_end(struct symbols *symbols)
 {
-    for (const struct remembered *entry = symbols->known; entry; entry = entry->hh.next)
-        if (entry->session)
-            dwfl_end(entry->session);
-    HASH_CLEAR(hh, symbols->known);
+    LIST_EACH (session, &symbols->sessions)
+        dwfl_end(*session);
+    index_release(&symbols->cache);
 }
 
-/* Sets *fresh if the key is new. */
-static struct remembered *remember(struct symbols *symbols, const char *key, bool *fresh)
+/* The cache's entry for the key. Sets *fresh if it is new, and so still empty. */
+static struct cached *cache_entry(struct symbols *symbols, const char *key, bool *fresh)
 {
-    struct remembered *entry;
-    HASH_FIND_STR(symbols->known, key, entry);
+    struct cached *entry = index_get(&symbols->cache, key);
     *fresh = !entry;
-    if (!entry) {
-        entry = arena_alloc(symbols->arena, sizeof *entry);
-        HASH_ADD_KEYPTR(hh, symbols->known, key, strlen(key), entry);
-    }
-    return entry;
+    return entry ? entry : index_put(&symbols->cache, key, arena_alloc(symbols->arena, sizeof *entry));
 }
 
 /* The path, made absolute, if that is an ordinary file which has not changed since the job was last heard of.
@@ -74,12 +68,14 @@ static const char *unchanged_file(const struct symbols *symbols, const char *pat
                : NULL;
 }
 
-static const char *answer(struct symbols *symbols, const char *kind, const char *path, uint64_t number,
-                          const char *(*work_out)(struct symbols *, const char *, uint64_t))
+/* Takes the answer from the cache, else from the trailer, else from `work_out`. Keys are part of the
+ * journal's format. */
+static const char *look_up(struct symbols *symbols, const char *kind, const char *path, uint64_t number,
+                           const char *(*work_out)(struct symbols *, const char *, uint64_t))
 {
     const char *key = arena_printf(symbols->arena, "%s %" PRIu64 " %s", kind, number, path);
     bool fresh;
-    struct remembered *entry = remember(symbols, key, &fresh);
+    struct cached *entry = cache_entry(symbols, key, &fresh);
     const struct trailer_entry *saved = fresh ? journal_get_trailer(symbols->journal, key) : NULL;
     if (saved) {
         entry->text = arena_copy_n(symbols->arena, saved->value,
@@ -108,11 +104,12 @@ static Dwfl_Module *module_at(struct symbols *symbols, const char *path)
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_separate_debug_file,
                                              .section_address = dwfl_offline_section_address};
     bool fresh;
-    struct remembered *entry = remember(symbols, arena_printf(symbols->arena, "module %s", path), &fresh);
-    if (fresh && (path = unchanged_file(symbols, path, INT64_MAX)) &&
-        (entry->session = dwfl_begin(&callbacks))) {
-        entry->module = dwfl_report_elf(entry->session, path, path, -1, 0, true);
-        dwfl_report_end(entry->session, NULL, NULL);
+    struct cached *entry = cache_entry(symbols, arena_printf(symbols->arena, "module %s", path), &fresh);
+    Dwfl *session;
+    if (fresh && (path = unchanged_file(symbols, path, INT64_MAX)) && (session = dwfl_begin(&callbacks))) {
+        *LIST_ADD(symbols->arena, &symbols->sessions) = session;
+        entry->module = dwfl_report_elf(session, path, path, -1, 0, true);
+        dwfl_report_end(session, NULL, NULL);
     }
     return entry->module;
 }
@@ -140,7 +137,7 @@ void symbols_name(struct symbols *symbols, struct frame *frame)
 {
     char *rest = arena_copy(
         symbols->arena,
-        frame->module ? answer(symbols, "symbol", frame->module, frame->offset, find_symbol) : NULL);
+        frame->module ? look_up(symbols, "symbol", frame->module, frame->offset, find_symbol) : NULL);
     const char *line = strsep(&rest, "\n"), *function = strsep(&rest, "\n");
     frame->function = function && *function ? function : NULL;
     frame->file = rest && *rest ? rest : NULL;
@@ -152,10 +149,10 @@ static const char *find_source(struct symbols *symbols, const char *path, uint64
     path = unchanged_file(symbols, path, LARGEST_SOURCE_FILE);
     FILE *file = path ? fopen(path, "re") : NULL;
     char *text = NULL;
-    size_t room = 0;
+    size_t capacity = 0;
     if (!file)
         return NULL;
-    while (line && getline(&text, &room, file) >= 0)
+    while (line && getline(&text, &capacity, file) >= 0)
         line--;
     const char *start = text && !line ? text + strspn(text, " \t") : "";
     size_t length = strcspn(start, "\r\n");
@@ -168,7 +165,7 @@ static const char *find_source(struct symbols *symbols, const char *path, uint64
 
 const char *symbols_source(struct symbols *symbols, const char *file, uint32_t line)
 {
-    return file && line ? answer(symbols, "source", file, line, find_source) : NULL;
+    return file && line ? look_up(symbols, "source", file, line, find_source) : NULL;
 }
 
 /* A wheel's libraries carry only their major version in their names; the package beside them has the rest. */
@@ -206,5 +203,5 @@ static const char *find_version(struct symbols *symbols, const char *path, uint6
 
 const char *symbols_library_version(struct symbols *symbols, const char *path)
 {
-    return path ? answer(symbols, "version", path, 0, find_version) : NULL;
+    return path ? look_up(symbols, "version", path, 0, find_version) : NULL;
 }
