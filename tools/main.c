@@ -3,6 +3,7 @@
 
 #include "interpose/shared/options/nearest.h"
 #include "tools/commands/commands.h"
+#include "tools/commands/flags.h"
 #include "tools/text/text.h"
 
 static const struct {
@@ -39,7 +40,7 @@ static int dispatch(int argc, char **argv)
         argv[1] = argv[2];
         argv[2] = "--help";
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+    if (flags_is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         usage(stdout);
         return STATUS_CLEAN;
     }

@@ -40,6 +40,40 @@ START_TEST(every_command_has_help_with_examples)
 }
 END_TEST
 
+#define LOG " $ROOT/tests/logs/samples/thrust.log"
+
+static const struct {
+    const char *words;
+    int status;
+    const char *printed;
+} command_lines[] = {
+    {"report" LOG " --json", 1, "\"findings\""},
+    {"report -- --json", 2, "cannot read --json"},
+    {"report --js" LOG, 2, "unknown option --js; did you mean --json?"},
+    {"report -json" LOG, 2, "unknown option -json; did you mean --json?"},
+    {"report --json=yes" LOG, 2, "--json takes no value"},
+    {"report" LOG " -h", 0, "usage: cufence report"},
+    {"inspect x --arch", 2, "--arch needs a value"},
+    {"inspect x --ar", 2, "unknown option --ar; did you mean --arch?"},
+    {"env --mode=strict", 0, "CUFENCE_MODE='strict'"},
+    {"env --p", 2, "unknown option --p; did you mean --pools?"},
+    {"run --mode=strict --align 4 printenv CUFENCE_MODE CUFENCE_ALIGN", 0, "strict\n4\n"},
+    {"run echo --mode --help", 0, "--mode --help\n"},
+    {"run --mod strict true", 2, "unknown option --mod; did you mean --mode?"},
+    {"run --mode -- true", 2, "--mode needs a value: guard|strict|record"},
+    {"run - true", 2, "unknown option -;"},
+    {"run --wrong flag --help", 0, "usage: cufence run"},
+};
+
+/* Left to its defaults, getopt_long would take abbreviations and heed POSIXLY_CORRECT. */
+START_TEST(flags_are_spelled_out_and_stand_where_the_help_says)
+{
+    struct outcome outcome = process_run("POSIXLY_CORRECT=1 cufence %s 2>&1", command_lines[_i].words);
+    ck_assert_contains(outcome.out, command_lines[_i].printed);
+    ck_assert_int_eq(outcome.status, command_lines[_i].status);
+}
+END_TEST
+
 static const char *const terminals[][2] = {
     {"TERM=xterm NO_COLOR=", "\033[1;31mcufence: "},
     {"TERM=xterm NO_COLOR=1", "cufence: "},
@@ -60,5 +94,6 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, every_report_has_the_version, 0, COUNT(reports));
     tcase_add_loop_test(tests, every_command_has_help_with_examples, 0, COUNT(names));
+    tcase_add_loop_test(tests, flags_are_spelled_out_and_stand_where_the_help_says, 0, COUNT(command_lines));
     tcase_add_loop_test(tests, a_terminal_gets_colour_unless_it_declines, 0, COUNT(terminals));
 }

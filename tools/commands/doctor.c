@@ -1,9 +1,8 @@
-#include "tools/doctor/print.h"
-
 #include <stdlib.h>
 
 #include "tools/commands/commands.h"
 #include "tools/commands/flags.h"
+#include "tools/doctor/print.h"
 #include "tools/doctor/probe.h"
 #include "tools/text/text.h"
 

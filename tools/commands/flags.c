@@ -1,5 +1,6 @@
 #include "tools/commands/flags.h"
 
+#include <getopt.h>
 #include <string.h>
 
 #include "interpose/shared/options/nearest.h"
@@ -7,58 +8,67 @@
 #include "tools/text/text.h"
 
 enum {
-    MOST_FLAGS = 32
+    MOST_FLAGS = 32,
+    OPERAND = 1,     /* getopt_long's code for one, when its option string starts with '-' */
+    FIRST_FLAG = 256 /* the code of flags[0], above those of all characters */
 };
 
-static const struct flag *find(const char *word, const struct flag *flags)
+bool flags_is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static void complain_unknown(const char *word, const struct flag *flags)
 {
     char name[64];
-    const char *names[MOST_FLAGS] = {"help"};
+    const char *names[MOST_FLAGS + 1] = {"help"}, *bare = word + strspn(word, "-");
     size_t count = 1;
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + strspn(word, "-"), "="),
-             word + strspn(word, "-"));
-    for (; flags->name && count < MOST_FLAGS; flags++) {
-        if (text_starts_with(word, "--") && strcmp(flags->name, name) == 0)
-            return flags;
+    for (; flags->name && count <= MOST_FLAGS; flags++)
         names[count++] = flags->name;
-    }
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
     text_complain("unknown option %s; did you mean --%s?", word, nearest_word(name, names, count));
-    return NULL;
+}
+
+/* `code` is what getopt_long made of `word`. It accepts any unique prefix of a name; that is refused here,
+ * because a script that relied on one would break when a flag is added. */
+static bool take_flag(const struct flag *flags, int code, const char *word)
+{
+    int index = (code >= FIRST_FLAG ? code : optopt) - FIRST_FLAG;
+    if (index < 0 || strcspn(word, "=") != strlen("--") + strlen(flags[index].name)) {
+        complain_unknown(word, flags);
+        return false;
+    }
+    const struct flag *flag = &flags[index];
+    if (code < FIRST_FLAG)
+        text_complain("--%s %s", flag->name, flag->on ? "takes no value" : "needs a value");
+    else if (flag->on)
+        *flag->on = true;
+    else
+        *flag->value = optarg;
+    return code >= FIRST_FLAG;
 }
 
 bool flags_parse(int argc, char **argv, const struct flag *flags, const char *help, int *operands,
                  int *status)
 {
-    bool only_operands = false;
+    struct option known[MOST_FLAGS + 1] = {0};
+    for (int i = 0; i < MOST_FLAGS && flags[i].name; i++)
+        known[i] = (struct option){flags[i].name, flags[i].on ? no_argument : required_argument,
+                                   .val = FIRST_FLAG + i};
     *operands = 0;
     *status = STATUS_TROUBLE;
-    for (int i = 1; i < argc; i++) {
-        char *word = argv[i];
-        if (only_operands || word[0] != '-' || !word[1]) {
-            argv[++*operands] = word;
-            continue;
-        }
-        if (strcmp(word, "--") == 0) {
-            only_operands = true;
-            continue;
-        }
-        if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:", known, NULL)) != -1; at = optind) {
+        if (code == OPERAND) {
+            argv[++*operands] = optarg;
+        } else if (flags_is_help(argv[at])) {
             fputs(help, stdout);
             *status = STATUS_CLEAN;
             return false;
-        }
-        const struct flag *flag = find(word, flags);
-        const char *equals = strchr(word, '=');
-        if (!flag)
-            return false;
-        if (flag->on ? equals != NULL : !equals && i + 1 == argc) {
-            text_complain("--%s %s", flag->name, flag->on ? "takes no value" : "needs a value");
+        } else if (!take_flag(flags, code, argv[at])) {
             return false;
         }
-        if (flag->on)
-            *flag->on = true;
-        else
-            *flag->value = equals ? equals + 1 : argv[++i];
     }
+    while (optind < argc) /* all that follows "--" */
+        argv[++*operands] = argv[optind++];
     return true;
 }

@@ -14,3 +14,5 @@ struct flag {
  * in *operands. Returns false with the exit status in *status after --help, or after naming a wrong flag. */
 bool flags_parse(int argc, char **argv, const struct flag *flags, const char *help, int *operands,
                  int *status);
+/* Whether the word is --help or -h. */
+bool flags_is_help(const char *word);

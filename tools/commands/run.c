@@ -1,3 +1,4 @@
+#include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/flags.h"
 #include "tools/doctor/core_choice.h"
 #include "tools/job/aftermath.h"
 #include "tools/job/child.h"
@@ -33,29 +35,35 @@ static void help(void)
           stdout);
 }
 
+/* `word` is the flag as it was typed, so options_find refuses the abbreviations that getopt_long accepts. */
+static bool take_flag(struct arena *arena, const char *word, const char *value)
+{
+    struct option_error error;
+    const struct option_row *row = options_find(arena_copy_n(arena, word, strcspn(word, "=")), &error);
+    if (!row)
+        text_complain("%s", error.text);
+    else if (!value || (!strchr(word, '=') && strcmp(value, "--") == 0))
+        text_complain("%s needs a value: %s", word, row->values);
+    else
+        return environment_take_flag(arena, row, value);
+    return false;
+}
+
 /* Moves the flags into the environment, and returns the index of the command; 0 after a complaint. */
 static int take_flags(struct arena *arena, int argc, char **argv)
 {
-    struct option_error error;
-    int i = 1;
-    for (; i < argc && *argv[i] == '-' && strcmp(argv[i], "--") != 0; i++) {
-        const char *equals = strchr(argv[i], '='),
-                   *flag = arena_copy_n(arena, argv[i], strcspn(argv[i], "="));
-        const struct option_row *row = options_find(flag, &error);
-        const char *text = equals                                           ? equals + 1
-                           : i + 1 < argc && strcmp(argv[i + 1], "--") != 0 ? argv[++i]
-                                                                            : NULL;
-        if (!row)
-            text_complain("%s", error.text);
-        else if (!text)
-            text_complain("%s needs a value: %s", flag, row->values);
-        if (!row || !text || !environment_take_flag(arena, row, text))
+    struct option *known = arena_alloc(arena, (option_row_count + 1) * sizeof *known);
+    for (size_t i = 0; i < option_row_count; i++)
+        known[i] = (struct option){option_rows[i].name, .has_arg = required_argument};
+    /* A lone "-" is a mistyped "--", not the job's command. */
+    for (int at = optind;
+         getopt_long(argc, argv, "+:", known, NULL) != -1 || (at < argc && strcmp(argv[at], "-") == 0);
+         at = optind)
+        if (!take_flag(arena, argv[at], optarg))
             return 0;
-    }
-    i += i < argc && strcmp(argv[i], "--") == 0;
-    if (i == argc)
+    if (optind == argc)
         text_complain("run needs a command, as in: cufence run -- python train.py");
-    return i < argc ? i : 0;
+    return optind < argc ? optind : 0;
 }
 
 static const char *new_run_name(struct arena *arena)
@@ -91,9 +99,10 @@ static int run(struct arena *arena, int argc, char **argv)
 
 int run_command(int argc, char **argv)
 {
+    /* Help is given even after a wrong flag, so it is looked for first. Every other flag has a value. */
     for (int i = 1; i < argc && *argv[i] == '-' && strcmp(argv[i], "--") != 0;
          i += strchr(argv[i], '=') ? 1 : 2)
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+        if (flags_is_help(argv[i])) {
             help();
             return STATUS_CLEAN;
         }
