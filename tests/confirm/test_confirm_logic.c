@@ -1,7 +1,7 @@
 /* The arithmetic of shapes, and the search for a reach against a made-up kernel. */
 
 #include "tests/support/suite.h"
-#include "tools/replay/study/shapes.h"
+#include "tools/replay/experiment/shapes.h"
 
 static struct arena arena;
 
@@ -16,13 +16,13 @@ static struct launch launch_of(uint64_t address, uint64_t size, uint64_t origin,
     return launch;
 }
 
-static const char *words_of(shape_list shapes)
+static const char *text_of(tile_shape_list shapes)
 {
-    const char *words = "";
+    const char *text = "";
     LIST_EACH (shape, &shapes)
-        words = arena_printf(&arena, "%s%s%s/%u", words, *words ? ", " : "", shapes_tile_words(&arena, shape),
-                             shape->element);
-    return words;
+        text = arena_printf(&arena, "%s%s%s/%u", text, *text ? ", " : "", shapes_tile_text(&arena, shape),
+                            shape->element);
+    return text;
 }
 
 static const struct {
@@ -44,9 +44,9 @@ static const struct {
 START_TEST(shapes_that_fit)
 {
     struct launch launch = launch_of(0x7f0000000000, fits[_i].size, fits[_i].origin, fits[_i].numbers);
-    shape_list shapes =
+    tile_shape_list shapes =
         shapes_fit(&arena, &launch, 0, &(struct reach){.most = fits[_i].reach, .step = fits[_i].step}).shapes;
-    ck_assert_str_eq(words_of(shapes), fits[_i].shapes);
+    ck_assert_str_eq(text_of(shapes), fits[_i].shapes);
     LIST_EACH (shape, &shapes)
         ck_assert_uint_eq(shapes_extent(shape), fits[_i].size + fits[_i].reach);
 }
@@ -55,11 +55,11 @@ START_TEST(the_name_and_the_grid_suggest_unusual_tiles)
 {
     struct launch launch = launch_of(0x7f0000000000, 4000, 0, (uint32_t[4]){1000});
     struct reach reach = {.most = 320, .step = 4};
-    ck_assert_str_eq(words_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "");
+    ck_assert_str_eq(text_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "");
     launch.grid[1] = 3;
-    ck_assert_str_eq(words_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "360/4");
+    ck_assert_str_eq(text_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "360/4");
     launch.symbol = "gemm_tilesize120x64x32_stage3";
-    ck_assert_str_eq(words_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "360/4, 120/4");
+    ck_assert_str_eq(text_of(shapes_fit(&arena, &launch, 0, &reach).shapes), "360/4, 120/4");
 }
 
 START_TEST(sizes_of_what_was_touched_point_to_a_short_buffer)
@@ -68,12 +68,12 @@ START_TEST(sizes_of_what_was_touched_point_to_a_short_buffer)
     struct reach reach = {.most = 12 * 512 * 2, .step = 16};
     struct shape_fits found = shapes_fit(&arena, &launch, 0, &reach);
     ck_assert_uint_eq(found.shapes.count, 0);
-    ck_assert_str_eq(shapes_data_words(&arena, &found.claimed), "512 rows of 512 elements of 2 bytes");
+    ck_assert_str_eq(shapes_data_text(&arena, &found.claimed), "512 rows of 512 elements of 2 bytes");
 
     launch = launch_of(0x7f0000000000, 500 * 512 * 2, 0, (uint32_t[4]){500, 512});
     found = shapes_fit(&arena, &launch, 0, &reach);
     ck_assert_uint_eq(found.claimed.element, 0);
-    ck_assert_contains(words_of(found.shapes), "64 rows/2");
+    ck_assert_contains(text_of(found.shapes), "64 rows/2");
 }
 
 static struct {
@@ -87,10 +87,10 @@ static struct {
 static struct trial_result made_up_kernel(const struct trial *trial)
 {
     bool aligned =
-        reach_align(kernel.launch.buffers.items, trial->side, trial->room, kernel.width) == trial->room;
-    enum trial_status status = !aligned                     ? TRIAL_MISALIGNED
-                               : trial->room < kernel.reach ? TRIAL_UNMAPPED
-                                                            : TRIAL_CLEAN;
+        reach_align(kernel.launch.buffers.items, trial->side, trial->margin, kernel.width) == trial->margin;
+    enum trial_status status = !aligned                       ? TRIAL_MISALIGNED
+                               : trial->margin < kernel.reach ? TRIAL_UNMAPPED
+                                                              : TRIAL_CLEAN;
     kernel.faults += status != TRIAL_CLEAN;
     return (struct trial_result){status, .seconds = kernel.seconds};
 }

@@ -59,7 +59,7 @@ END_TEST
 
 static const struct {
     const char *name;
-    struct tile_shape shape;
+    struct named_tile shape;
 } shapes[] = {
     {"sm90_xmma_gemm_f16_tn_n_tilesize128x256x64_warpgroupsize2x1x1", {3, {128, 256, 64}, 0}},
     {"ampere_sgemm_128x64_nn", {2, {128, 64}, 0}},
@@ -71,7 +71,7 @@ static const struct {
 
 START_TEST(tile_shapes_are_read_from_names)
 {
-    struct tile_shape shape = kernel_name_tile(shapes[_i].name);
+    struct named_tile shape = kernel_name_tile(shapes[_i].name);
     ck_assert_mem_eq(&shape, &shapes[_i].shape, sizeof shape);
 }
 END_TEST

@@ -9,8 +9,8 @@
 #include "tools/job/preload.h"
 #include "tools/render/render.h"
 #include "tools/replay/launch/folder.h"
+#include "tools/replay/verdict/bug_report.h"
 #include "tools/replay/verdict/verdict.h"
-#include "tools/replay/verdict/writeup.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"
 
@@ -76,7 +76,7 @@ static bool parse(int argc, char **argv, struct request *request, int *status)
 }
 
 /* The library would take the replays' faults for a job's, and move their buffers. */
-static void leave_library_behind(int argc, char **argv)
+static void restart_without_library(int argc, char **argv)
 {
     struct arena arena = {0};
     if (preload_remove(&arena)) {
@@ -88,18 +88,18 @@ static void leave_library_behind(int argc, char **argv)
     arena_release(&arena);
 }
 
-static bool from_folder(struct report *report, const char *path, suspect_list *suspects)
+static bool from_folder(struct report *report, const char *path, replay_candidate_list *candidates)
 {
-    struct suspect *suspect = LIST_ADD(&report->arena, suspects);
-    const struct launch *launch = &suspect->launch;
-    const char *failure = folder_read(&report->arena, path, &suspect->launch);
+    struct replay_candidate *candidate = LIST_ADD(&report->arena, candidates);
+    const struct launch *launch = &candidate->launch;
+    const char *failure = folder_read(&report->arena, path, &candidate->launch);
     if (failure) {
         text_complain("cannot read %s: %s", path, failure);
         return false;
     }
     const char *name = kernel_name_demangle(&report->arena, launch->symbol);
-    suspect->finding = (struct finding){
-        .kind = launch->symptom.kind,
+    candidate->finding = (struct finding){
+        .kind = launch->fault.kind,
         .certainty = CERTAINTY_OBSERVED,
         .source = path,
         .count = 1,
@@ -114,13 +114,14 @@ static const struct finding *choose(const struct report *report, const struct re
     if (request->finding > 0)
         return report->findings.items[(size_t)request->finding - 1];
     LIST_EACH (finding, &report->findings)
-        if (!suspect_refuse_kind(*finding))
+        if (!candidate_refuse_kind(*finding))
             return *finding;
     return report->findings.items[0];
 }
 
 /* Leaves the list empty if there is no finding. */
-static bool from_journals(struct report *report, const struct request *request, suspect_list *suspects)
+static bool from_journals(struct report *report, const struct request *request,
+                          replay_candidate_list *candidates)
 {
     if (inputs_read(report, &request->path, 1, JOURNALS_AFTERWARDS).failed)
         return false;
@@ -139,63 +140,65 @@ static bool from_journals(struct report *report, const struct request *request, 
     report->notes = (text_list){0};
     report->coverage.known = false;
     if (others)
-        finding_say(report, &report->notes, "The report has %s; --finding N chooses another.",
-                    text_count(&report->arena, others, "more finding", "more findings"));
-    const char *refusal = suspect_refuse_kind(finding);
-    if (refusal || (refusal = suspect_find(report, finding, suspects)))
+        finding_add_line(report, &report->notes, "The report has %s; --finding N chooses another.",
+                         text_count(&report->arena, others, "more finding", "more findings"));
+    const char *refusal = candidate_refuse_kind(finding);
+    if (refusal || (refusal = candidate_find(report, finding, candidates)))
         text_complain("cannot confirm the finding (%s): %s", finding_kind_title(finding->kind), refusal);
     return !refusal;
 }
 
-static struct study replay(struct report *report, const struct request *request,
-                           const struct suspect *suspect)
+static struct experiment replay(struct report *report, const struct request *request,
+                                const struct replay_candidate *candidate)
 {
-    struct maybe own = suspect->finding.process.gpu;
-    struct trials trials = {&suspect->launch, .time_limit = request->time_limit,
-                            .setting = {request->device < 0 ? (int)own.value : (int)request->device,
-                                        .device_is_hint = request->device < 0}};
-    const char *name = suspect->finding.kernel.short_name ? suspect->finding.kernel.short_name : "a kernel";
-    struct study study = {STUDY_TROUBLE, .trouble = suspect->refusal};
-    if (!suspect->refusal) {
+    struct maybe own = candidate->finding.process.gpu;
+    struct trials trials = {&candidate->launch, .time_limit = request->time_limit,
+                            .settings = {request->device < 0 ? (int)own.value : (int)request->device,
+                                         .device_is_hint = request->device < 0}};
+    const char *name =
+        candidate->finding.kernel.short_name ? candidate->finding.kernel.short_name : "a kernel";
+    struct experiment experiment = {EXPERIMENT_TROUBLE, .trouble = candidate->refusal};
+    if (!candidate->refusal) {
         text_complain("replaying %.140s; this runs the GPU code that is kept in %s", name,
-                      suspect->finding.source);
-        study = study_launch(&report->arena, &trials);
+                      candidate->finding.source);
+        experiment = experiment_run(&report->arena, &trials);
     }
-    if (study.outcome == STUDY_TROUBLE)
-        text_complain("cannot replay %.140s: %s", name, study.trouble);
-    return study;
+    if (experiment.outcome == EXPERIMENT_TROUBLE)
+        text_complain("cannot replay %.140s: %s", name, experiment.trouble);
+    return experiment;
 }
 
-static bool write_folder(struct report *report, const struct request *request, struct suspect *suspect,
-                         const struct study *study)
+static bool write_folder(struct report *report, const struct request *request,
+                         struct replay_candidate *candidate, const struct experiment *experiment)
 {
     const char *path = request->out ? request->out
                                     : arena_printf(&report->arena, "cufence-report-%s",
-                                                   text_file_name(suspect->finding.source));
+                                                   text_file_name(candidate->finding.source));
     const char *failure =
-        writeup_make(report, path, !request->out, &suspect->finding, &suspect->launch, study);
+        bug_report_write(report, path, !request->out, &candidate->finding, &candidate->launch, experiment);
     if (failure)
         text_complain("cannot write %s: %s", path, failure);
     return !failure;
 }
 
-static bool is_confirmed(const struct study *study)
+static bool is_confirmed(const struct experiment *experiment)
 {
-    return study->outcome == STUDY_OVERRUN || study->outcome == STUDY_RECURS;
+    return experiment->outcome == EXPERIMENT_OVERRUN || experiment->outcome == EXPERIMENT_RECURS;
 }
 
 /* The first suspect whose fault recurs, or else the first that could be replayed; NULL if none could. */
-static struct suspect *try_suspects(struct report *report, const struct request *request,
-                                    const suspect_list *suspects, struct study *kept)
+static struct replay_candidate *try_candidates(struct report *report, const struct request *request,
+                                               const replay_candidate_list *candidates,
+                                               struct experiment *kept)
 {
-    struct suspect *chosen = NULL;
-    LIST_EACH (suspect, suspects) {
-        struct study study = replay(report, request, suspect);
-        if (is_confirmed(&study) || (!chosen && study.outcome != STUDY_TROUBLE)) {
-            chosen = suspect;
-            *kept = study;
+    struct replay_candidate *chosen = NULL;
+    LIST_EACH (candidate, candidates) {
+        struct experiment experiment = replay(report, request, candidate);
+        if (is_confirmed(&experiment) || (!chosen && experiment.outcome != EXPERIMENT_TROUBLE)) {
+            chosen = candidate;
+            *kept = experiment;
         }
-        if (is_confirmed(&study) || *study.rig.trouble)
+        if (is_confirmed(&experiment) || *experiment.executor.trouble)
             break;
     }
     return chosen;
@@ -203,26 +206,26 @@ static struct suspect *try_suspects(struct report *report, const struct request 
 
 static int confirm(struct report *report, const struct request *request)
 {
-    suspect_list suspects = {0};
-    struct study study = {0};
+    replay_candidate_list candidates = {0};
+    struct experiment experiment = {0};
     bool is_folder = folder_is_one(&report->arena, request->path), written = true;
-    if (!(is_folder ? from_folder(report, request->path, &suspects)
-                    : from_journals(report, request, &suspects)))
+    if (!(is_folder ? from_folder(report, request->path, &candidates)
+                    : from_journals(report, request, &candidates)))
         return STATUS_TROUBLE;
-    struct suspect *suspect = try_suspects(report, request, &suspects, &study);
-    if (suspects.count && !suspect)
+    struct replay_candidate *candidate = try_candidates(report, request, &candidates, &experiment);
+    if (candidates.count && !candidate)
         return STATUS_TROUBLE;
-    if (suspect && is_folder && study.outcome == STUDY_CLEAN) {
-        finding_say(report, &report->notes, "The fault did not recur on GPU %d (%s).", study.rig.device,
-                    study.rig.gpu);
-    } else if (suspect) {
-        if (!is_folder && !is_confirmed(&study)) /* nothing has singled this launch out */
-            suspect->finding = *choose(report, request);
-        verdict_give(report, suspect, &study);
+    if (candidate && is_folder && experiment.outcome == EXPERIMENT_CLEAN) {
+        finding_add_line(report, &report->notes, "The fault did not recur on GPU %d (%s).",
+                         experiment.executor.device, experiment.executor.gpu);
+    } else if (candidate) {
+        if (!is_folder && !is_confirmed(&experiment)) /* nothing has singled this launch out */
+            candidate->finding = *choose(report, request);
+        verdict_write(report, candidate, &experiment);
         report->findings.count = 0;
-        *LIST_ADD(&report->arena, &report->findings) = &suspect->finding;
-        if (is_confirmed(&study) && (request->out || !is_folder))
-            written = write_folder(report, request, suspect, &study);
+        *LIST_ADD(&report->arena, &report->findings) = &candidate->finding;
+        if (is_confirmed(&experiment) && (request->out || !is_folder))
+            written = write_folder(report, request, candidate, &experiment);
     }
     if (request->json)
         render_json(stdout, report);
@@ -236,7 +239,7 @@ int confirm_command(int argc, char **argv)
     struct request request = {.finding = -1, .device = -1, .time_limit = 10};
     struct report report = {0};
     int status;
-    leave_library_behind(argc, argv);
+    restart_without_library(argc, argv);
     if (!parse(argc, argv, &request, &status))
         return status;
     status = confirm(&report, &request);

@@ -42,7 +42,7 @@ int doctor_command(int argc, char **argv)
         return STATUS_TROUBLE;
     }
     checkup_run(&checkup);
-    (json ? doctor_json : doctor_text)(stdout, &checkup);
+    (json ? print_checkup_json : print_checkup_text)(stdout, &checkup);
     status = checkup_count(&checkup, CHECK_PROBLEM) ? STATUS_FOUND : STATUS_CLEAN;
     checkup_release(&checkup);
     return status;

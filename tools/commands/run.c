@@ -10,9 +10,9 @@
 #include "tools/commands/commands.h"
 #include "tools/commands/flags.h"
 #include "tools/doctor/core_choice.h"
-#include "tools/job/aftermath.h"
 #include "tools/job/child.h"
 #include "tools/job/environment.h"
+#include "tools/job/final_report.h"
 #include "tools/job/preload.h"
 #include "tools/render/wrap.h"
 #include "tools/text/text.h"
@@ -93,7 +93,7 @@ static int run(struct arena *arena, int argc, char **argv)
 
     int status = child_run(argv + command);
     signal(SIGPIPE, SIG_IGN); /* a closed standard error must not change the status */
-    bool failed = aftermath_report(options.dir, name, status == 0);
+    bool failed = final_report_print(options.dir, name, status == 0);
     return status == 0 && failed ? (int)options.exitcode : child_end_alike(status);
 }
 

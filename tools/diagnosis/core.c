@@ -29,9 +29,9 @@ static void set_kernel(struct report *report, struct finding *finding, const str
     struct kernel_facts *kernel = &finding->kernel;
     const char *name = kernel_name_demangle(&report->arena, core->symbol);
     if (name && kernel->name && strcmp(name, kernel->name) != 0 && strcmp(core->symbol, kernel->name) != 0) {
-        finding_say(report, &finding->notes,
-                    "The core dump names this kernel; the other evidence pointed to %s.",
-                    kernel_name_shorten(&report->arena, kernel->name));
+        finding_add_line(report, &finding->notes,
+                         "The core dump names this kernel; the other evidence pointed to %s.",
+                         kernel_name_shorten(&report->arena, kernel->name));
         *kernel = (struct kernel_facts){0};
     }
     if (!kernel->name) {
@@ -44,7 +44,7 @@ static void set_kernel(struct report *report, struct finding *finding, const str
     }
 }
 
-static void say_who(struct report *report, struct finding *finding, const struct core *core)
+static void add_thread(struct report *report, struct finding *finding, const struct core *core)
 {
     struct arena *arena = &report->arena;
     const char *name = exceptions_by_code(core->exception).name;
@@ -54,19 +54,19 @@ static void say_who(struct report *report, struct finding *finding, const struct
     finding->kernel.block = core->block;
     finding->kernel.thread = core->thread;
     if (!core->thread.known)
-        finding_say(report, &finding->facts, "%s; the warp had exited, so block and thread are not known",
-                    name);
+        finding_add_line(report, &finding->facts,
+                         "%s; the warp had exited, so block and thread are not known", name);
     else
-        finding_say(report, &finding->facts, "%s in block %s, thread %s%s", name,
-                    triple_text(arena, core->block), triple_text(arena, core->thread),
-                    core->lanes.count > 1
-                        ? arena_printf(arena, " or one of %zu others in its warp", core->lanes.count - 1)
-                        : "");
+        finding_add_line(report, &finding->facts, "%s in block %s, thread %s%s", name,
+                         triple_text(arena, core->block), triple_text(arena, core->thread),
+                         core->lanes.count > 1
+                             ? arena_printf(arena, " or one of %zu others in its warp", core->lanes.count - 1)
+                             : "");
     if (core->remark)
-        finding_say(report, &finding->facts, "the driver adds: %s", core->remark);
+        finding_add_line(report, &finding->facts, "the driver adds: %s", core->remark);
 }
 
-static void say_where(struct report *report, struct finding *finding, const struct core *core)
+static void add_instruction(struct report *report, struct finding *finding, const struct core *core)
 {
     struct arena *arena = &report->arena;
     const struct core_instruction *instruction = &core->instruction;
@@ -81,12 +81,12 @@ static void say_where(struct report *report, struct finding *finding, const stru
                            ? arena_printf(arena, "the %u-byte %s", instruction->width, instruction->name)
                            : arena_printf(arena, "the %s", instruction->name);
     const char *line = source->file ? arena_printf(arena, ", %s:%u", source->file, source->line) : "";
-    finding_say(
+    finding_add_line(
         report, &finding->facts, "at %s at offset 0x%" PRIx64 " of %s%s", what, (uint64_t)core->offset.value,
         in_kernel ? "the kernel" : kernel_name_shorten(arena, kernel_name_demangle(arena, core->function)),
         line);
     if (source->outer_file)
-        finding_say(report, &finding->facts, "inlined at %s:%u", source->outer_file, source->outer_line);
+        finding_add_line(report, &finding->facts, "inlined at %s:%u", source->outer_file, source->outer_line);
     if (instruction->known)
         add_detail(
             report, finding, "instruction",
@@ -115,7 +115,7 @@ static bool fits_the_fault(const struct finding *finding, const struct core *cor
 }
 
 /* Returns whether a thread's registers bear the fault out. */
-static bool say_inferred_address(struct report *report, struct finding *finding, const struct core *core)
+static bool add_inferred_address(struct report *report, struct finding *finding, const struct core *core)
 {
     const struct core_lane *lowest = NULL;
     LIST_EACH (lane, &core->lanes)
@@ -126,8 +126,8 @@ static bool say_inferred_address(struct report *report, struct finding *finding,
         return false;
     const char *address = arena_printf(&report->arena, "0x%" PRIx64, (uint64_t)lowest->address.value);
     add_detail(report, finding, "inferred_address", address);
-    finding_say(report, &finding->facts, "address %s, inferred from the registers of thread %s", address,
-                triple_text(&report->arena, lowest->thread));
+    finding_add_line(report, &finding->facts, "address %s, inferred from the registers of thread %s", address,
+                     triple_text(&report->arena, lowest->thread));
     return true;
 }
 
@@ -141,39 +141,41 @@ static void hint_at_addresses(struct report *report, struct finding *finding, co
     }
     if (lowest > highest)
         return;
-    finding_say(report, &finding->notes,
-                "Inferred, with nothing to check it against: the warp's registers point to 0x%" PRIx64
-                "%s. A warp runs on after a fault, so they may have changed.",
-                lowest, highest > lowest ? arena_printf(&report->arena, " to 0x%" PRIx64, highest) : "");
+    finding_add_line(report, &finding->notes,
+                     "Inferred, with nothing to check it against: the warp's registers point to 0x%" PRIx64
+                     "%s. A warp runs on after a fault, so they may have changed.",
+                     lowest, highest > lowest ? arena_printf(&report->arena, " to 0x%" PRIx64, highest) : "");
 }
 
 static void explain(struct report *report, struct finding *finding, const struct core *core)
 {
     const char *instruction = core->instruction.name;
     if (core->exception == EXCEPTION_OUT_OF_RANGE)
-        finding_say(report, &finding->notes,
-                    "The address is outside the block's shared memory or the thread's local memory. Check "
-                    "the index, and the size of dynamic shared memory at the launch.");
+        finding_add_line(
+            report, &finding->notes,
+            "The address is outside the block's shared memory or the thread's local memory. Check "
+            "the index, and the size of dynamic shared memory at the launch.");
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION && instruction && text_starts_with(instruction, "TMA"))
-        finding_say(report, &finding->notes,
-                    "Suspected: bad operands, which TMA reports as an illegal instruction. Check the tensor "
-                    "map, and that the tile starts on a multiple of 16 bytes.");
+        finding_add_line(
+            report, &finding->notes,
+            "Suspected: bad operands, which TMA reports as an illegal instruction. Check the tensor "
+            "map, and that the tile starts on a multiple of 16 bytes.");
 }
 
 static void add_fault(struct report *report, struct finding *finding, const struct core *core)
 {
-    say_who(report, finding, core);
-    say_where(report, finding, core);
+    add_thread(report, finding, core);
+    add_instruction(report, finding, core);
     explain(report, finding, core);
     if (!is_about_an_address(exceptions_by_code(core->exception).kind))
         return;
     if (finding->access == ACCESS_UNKNOWN)
         finding->access = core->instruction.access;
-    if (!say_inferred_address(report, finding, core) && !finding->address.known)
+    if (!add_inferred_address(report, finding, core) && !finding->address.known)
         hint_at_addresses(report, finding, core);
 }
 
-static void say_arguments(struct report *report, struct finding *finding, const struct core *core)
+static void add_arguments(struct report *report, struct finding *finding, const struct core *core)
 {
     struct arena *arena = &report->arena;
     struct span bytes = {core->parameter_bytes, core->parameter_size};
@@ -187,8 +189,8 @@ static void say_arguments(struct report *report, struct finding *finding, const 
         list = text_join(arena, list, value);
     }
     if (list)
-        finding_say(report, &finding->facts, "arguments %s%s", list,
-                    core->parameters.count > MOST_ARGUMENTS_SHOWN ? ", ..." : "");
+        finding_add_line(report, &finding->facts, "arguments %s%s", list,
+                         core->parameters.count > MOST_ARGUMENTS_SHOWN ? ", ..." : "");
 }
 
 static void add_parameter_bytes(struct report *report, struct finding *finding, const struct core *core)
@@ -208,9 +210,9 @@ void core_enrich(struct report *report, struct finding *finding, const struct co
 {
     add_detail(report, finding, "core", arena_copy(&report->arena, path));
     if (!has_fault(core)) {
-        finding_say(report, &finding->notes,
-                    "The core dump records no fault. That happens when it was taken on request, and "
-                    "when a warp trapped and exited.");
+        finding_add_line(report, &finding->notes,
+                         "The core dump records no fault. That happens when it was taken on request, and "
+                         "when a warp trapped and exited.");
         return;
     }
     enum finding_kind kind = exceptions_by_code(core->exception).kind;
@@ -228,14 +230,15 @@ static void advise(struct report *report, struct finding *finding, const struct 
     const char *old =
         old_build_sentence(&report->arena, finding->kernel.toolkit, core->gpu_model, (int)core->capability);
     if (old)
-        finding_say(report, &finding->notes, "%s", old);
+        finding_add_line(report, &finding->notes, "%s", old);
     if (core->function && !core->source.file)
-        finding_say(report, &finding->notes, "The kernel has no line information; nvcc -lineinfo adds it.");
-    finding_say(report, &finding->next,
-                "run the job under `cufence run` for %sthe line that launched the kernel",
-                is_about_an_address(finding->kind) && core->exception != EXCEPTION_OUT_OF_RANGE
-                    ? "the address, the buffer and "
-                    : "");
+        finding_add_line(report, &finding->notes,
+                         "The kernel has no line information; nvcc -lineinfo adds it.");
+    finding_add_line(report, &finding->next,
+                     "run the job under `cufence run` for %sthe line that launched the kernel",
+                     is_about_an_address(finding->kind) && core->exception != EXCEPTION_OUT_OF_RANGE
+                         ? "the address, the buffer and "
+                         : "");
 }
 
 struct finding *core_diagnose(struct report *report, const struct core *core, const char *path)
@@ -249,9 +252,9 @@ struct finding *core_diagnose(struct report *report, const struct core *core, co
     finding->kernel.toolkit = text_toolkit(arena, core->toolkit);
     core_enrich(report, finding, core, path);
     if (core->grid.known)
-        finding_say(report, &finding->facts, "grid %s, block %s", triple_text(arena, core->grid),
-                    triple_text(arena, core->block_size));
-    say_arguments(report, finding, core);
+        finding_add_line(report, &finding->facts, "grid %s, block %s", triple_text(arena, core->grid),
+                         triple_text(arena, core->block_size));
+    add_arguments(report, finding, core);
     add_detail(report, finding, "driver", core->driver);
     advise(report, finding, core);
     return finding;

@@ -154,7 +154,7 @@ struct inputs_tally inputs_read(struct report *report, char *const *paths, int c
     logs_release(inputs.logs);
     index_release(&inputs.seen);
     if (inputs.skipped)
-        finding_say(
+        finding_add_line(
             report, &report->notes, "skipped %s, such as %s",
             text_count(&report->arena, inputs.skipped, "file that is no log", "files that are no logs"),
             inputs.first_skipped);

@@ -72,20 +72,22 @@ static bool differ(struct maybe left, struct maybe right)
 }
 
 /* Three ways to ask for a process: by its id, by its rank, and for any. */
-static const char *symptom_key(struct arena *arena, int kind, const struct finding *finding, int way,
+static const char *symptom_key(struct arena *arena, int kind, const struct finding *finding, int lookup,
                                const char *kernel)
 {
-    int64_t who = way == 0 ? or_none(finding->process.pid) : way == 1 ? or_none(finding->process.rank) : 0;
-    return who < 0 ? NULL : arena_printf(arena, "%d %d %" PRId64 " %s", kind, way, who, kernel);
+    int64_t who = lookup == 0   ? or_none(finding->process.pid)
+                  : lookup == 1 ? or_none(finding->process.rank)
+                                : 0;
+    return who < 0 ? NULL : arena_printf(arena, "%d %d %" PRId64 " %s", kind, lookup, who, kernel);
 }
 
-static void offer(struct index *index, struct finding *recorded)
+static void index_recorded(struct index *index, struct finding *recorded)
 {
     for (int kind = 0; kind < KIND_COUNT; kind++)
-        for (int way = 0; way < 3 && symptom_of(kind, recorded->kind); way++) {
+        for (int lookup = 0; lookup < 3 && symptom_of(kind, recorded->kind); lookup++) {
             const char *const kernels[] = {"*", text_or_empty(recorded->kernel.short_name)};
             for (size_t i = 0; i < 2; i++) {
-                const char *key = symptom_key(&index->arena, kind, recorded, way, kernels[i]);
+                const char *key = symptom_key(&index->arena, kind, recorded, lookup, kernels[i]);
                 if (key)
                     index_put(index, key, recorded);
             }
@@ -96,9 +98,9 @@ static void offer(struct index *index, struct finding *recorded)
 static struct finding *recorded_as(struct index *index, const struct finding *logged)
 {
     const char *const kernels[] = {logged->kernel.short_name ? logged->kernel.short_name : "*", ""};
-    for (int way = 0; way < 3; way++)
+    for (int lookup = 0; lookup < 3; lookup++)
         for (size_t i = 0; i < 2; i++) {
-            const char *key = symptom_key(&index->arena, (int)logged->kind, logged, way, kernels[i]);
+            const char *key = symptom_key(&index->arena, (int)logged->kind, logged, lookup, kernels[i]);
             struct finding *recorded = key ? index_get(index, key) : NULL;
             if (recorded && !differ(recorded->process.rank, logged->process.rank))
                 return recorded;
@@ -112,7 +114,7 @@ static void join_logs_to_journals(struct report *report)
     size_t kept = 0;
     LIST_EACH (finding, &report->findings)
         if (!(*finding)->citations.count)
-            offer(&index, *finding);
+            index_recorded(&index, *finding);
     LIST_EACH (slot, &report->findings) {
         struct finding *logged = *slot, *recorded = logged->citations.count && !logged->victim
                                                         ? recorded_as(&index, logged)
@@ -139,7 +141,7 @@ static const char *site_key(struct arena *arena, const struct trace *trace)
 }
 
 /* Sizes and addresses are left out: they differ between ranks that run into one bug. */
-static const char *identity(struct arena *arena, const struct finding *finding)
+static const char *finding_key(struct arena *arena, const struct finding *finding)
 {
     const char *culprit = finding->kernel.name ? finding->kernel.name : finding->call;
     if (!culprit && (finding->kind == KIND_HARDWARE || finding->citations.count) && finding->facts.count)
@@ -165,7 +167,7 @@ static void fold_processes(struct report *report)
     size_t kept = 0;
     LIST_EACH (slot, &report->findings) {
         struct finding *finding = *slot;
-        const char *key = identity(&index.arena, finding);
+        const char *key = finding_key(&index.arena, finding);
         struct finding *first = index_put(&index, key, finding);
         bool fresh = is_new(&index, key, &finding->process, finding);
         if (first == finding || !fresh)
@@ -189,7 +191,7 @@ static bool is_cause(const struct finding *finding)
     return !finding->victim && finding->severity == SEVERITY_ERROR;
 }
 
-static bool is_named(const struct process_facts *process)
+static bool is_identified(const struct process_facts *process)
 {
     return process->rank.known || process->pid.known || process->host;
 }
@@ -223,7 +225,7 @@ static void set_victims_aside(struct report *report)
         }
         for (size_t i = 0; i <= finding->also_in.count; i++) {
             const struct process_facts *process = i ? &finding->also_in.items[i - 1] : &finding->process;
-            if (is_named(process) && is_new(&index, "", process, cause))
+            if (is_identified(process) && is_new(&index, "", process, cause))
                 *LIST_ADD(&report->arena, &report->victims) = *process;
         }
         take_citations(report, cause, finding, "echo");

@@ -28,10 +28,10 @@ static bool explains(const struct tile_evidence *evidence, uint32_t element_size
     return !grid.known || grid.x == count || (count > 1 && (grid.y == count || grid.z == count));
 }
 
-static bool is_named(struct tile_shape shape, uint32_t tile)
+static bool has_edge(struct named_tile named, uint32_t tile)
 {
-    for (unsigned i = 0; i < shape.count; i++)
-        if (shape.edges[i] == tile || (i < 2 && shape.edges[i] * shape.cluster == tile))
+    for (unsigned i = 0; i < named.count; i++)
+        if (named.edges[i] == tile || (i < 2 && named.edges[i] * named.cluster == tile))
             return true;
     return false;
 }
@@ -43,7 +43,7 @@ static struct tile_fits fit(const struct tile_evidence *evidence, uint32_t eleme
         return fits;
     for (uint32_t tile = named ? 8 : LEAST_TILE; tile <= MOST_TILE && fits.count < TILES_MOST;
          tile += named ? 8 : tile)
-        if ((!named || is_named(evidence->named, tile)) && explains(evidence, element_size, tile))
+        if ((!named || has_edge(evidence->named, tile)) && explains(evidence, element_size, tile))
             fits.tiles[fits.count++] = tile;
     return fits;
 }

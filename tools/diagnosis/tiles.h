@@ -11,7 +11,7 @@ struct tile_evidence {
     bool exact;              /* nothing beyond `reach` was touched */
     uint32_t element_size;   /* 0: the first of 4, 2, 1 and 8 that fits */
     struct triple grid;      /* if known, one of its edges must be the number of tiles */
-    struct tile_shape named; /* if the kernel's name gives edges that fit, only those count */
+    struct named_tile named; /* if the kernel's name gives edges that fit, only those count */
 };
 
 enum {

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include "tools/doctor/remedy.h"
+#include "tools/doctor/runner.h"
 #include "tools/doctor/sources.h"
-#include "tools/doctor/trial.h"
 #include "tools/job/preload.h"
 #include "tools/text/text.h"
 
@@ -43,12 +43,13 @@ static void check_libunwind(struct checkup *checkup)
 static void check_driver(struct checkup *checkup)
 {
     struct arena *arena = &checkup->arena;
-    struct trial_result result = trial_run(arena, &(struct trial){"survey", .seconds = checkup->seconds});
-    const char *missing = trial_failure(arena, &result, "driver"),
-               *failure = trial_failure(arena, &result, "start"),
-               *version = json_string_value(json_object_get(result.said, "version")),
-               *path = json_string_value(json_object_get(result.said, "path"));
-    if (!failure && !json_object_get(result.said, "devices"))
+    struct probe_result result =
+        runner_run(arena, &(struct probe_request){"survey", .seconds = checkup->seconds});
+    const char *missing = runner_failure(arena, &result, "driver"),
+               *failure = runner_failure(arena, &result, "start"),
+               *version = json_string_value(json_object_get(result.output, "version")),
+               *path = json_string_value(json_object_get(result.output, "path"));
+    if (!failure && !json_object_get(result.output, "devices"))
         failure = result.ending;
     struct check check = {"driver", CHECK_PROBLEM, missing, REMEDY_NO_DRIVER};
     if (!missing) {
@@ -59,8 +60,8 @@ static void check_driver(struct checkup *checkup)
         check.remedy = failure ? remedy_for(failure) : NULL;
     }
     checkup_add(checkup, &checkup->setup, check);
-    checkup->survey = result.said;
-    checkup->simulated = json_is_true(json_object_get(result.said, "simulated"));
+    checkup->survey = result.output;
+    checkup->simulated = json_is_true(json_object_get(result.output, "simulated"));
 }
 
 /* The device probe's steps, in its order. One with no remedy is essential. */
@@ -78,11 +79,12 @@ static const struct step {
           "the driver."},
   kernel = {"kernel", "kernel", "painted redzones and found the planted byte", NULL};
 
-static bool judge(struct checkup *checkup, check_list *checks, const struct trial_result *result,
-                  const struct step *step)
+static bool check_step(struct checkup *checkup, check_list *checks, const struct probe_result *result,
+                       const struct step *step)
 {
-    const char *failure = trial_failure(&checkup->arena, result, step->step);
-    bool optional = step->remedy && json_object_get(result->said, step->step); /* a hang or crash never is */
+    const char *failure = runner_failure(&checkup->arena, result, step->step);
+    bool optional =
+        step->remedy && json_object_get(result->output, step->step); /* a hang or crash never is */
     if (failure)
         checkup_add(checkup, checks,
                     (struct check){step->name, optional ? CHECK_NOTE : CHECK_PROBLEM, failure,
@@ -102,16 +104,17 @@ static size_t count_in(const check_list *checks, enum check_state state)
 
 static void check_device(struct checkup *checkup, int index, check_list *checks)
 {
-    struct trial_result result =
-        trial_run(&checkup->arena, &(struct trial){"device", index, .seconds = checkup->seconds});
-    bool guarded = judge(checkup, checks, &result, &context) && judge(checkup, checks, &result, &guard_pages);
+    struct probe_result result =
+        runner_run(&checkup->arena, &(struct probe_request){"device", index, .seconds = checkup->seconds});
+    bool guarded =
+        check_step(checkup, checks, &result, &context) && check_step(checkup, checks, &result, &guard_pages);
     if (!count_in(checks, CHECK_PROBLEM))
-        judge(checkup, checks, &result, &stream_ordered);
-    if (!count_in(checks, CHECK_PROBLEM) && judge(checkup, checks, &result, &load))
-        judge(checkup, checks, &result, &kernel);
+        check_step(checkup, checks, &result, &stream_ordered);
+    if (!count_in(checks, CHECK_PROBLEM) && check_step(checkup, checks, &result, &load))
+        check_step(checkup, checks, &result, &kernel);
     if (guarded && !count_in(checks, CHECK_PROBLEM) && checkup->guarded_device < 0)
         checkup->guarded_device = index;
-    json_decref(result.said);
+    json_decref(result.output);
 }
 
 void checkup_run(struct checkup *checkup)

@@ -7,8 +7,8 @@
 
 #include "interpose/shared/options/options.h"
 #include "tools/doctor/gpu.h"
-#include "tools/doctor/surroundings.h"
-#include "tools/doctor/trial.h"
+#include "tools/doctor/machine.h"
+#include "tools/doctor/runner.h"
 #include "tools/render/render.h"
 
 enum {
@@ -27,7 +27,7 @@ static const char *first_line(struct arena *arena, const char *path)
 }
 
 /* The driver's file has the exact version in its name. */
-static json_t *machine_key(struct arena *arena)
+static json_t *cache_key(struct arena *arena)
 {
     int version = 0;
     driver.cuDriverGetVersion(&version);
@@ -48,7 +48,7 @@ static const char *cache_path(struct arena *arena)
 }
 
 /* Ranks start together, so the file appears whole. A failure only means asking again. */
-static void remember(struct arena *arena, const char *path, const json_t *answer)
+static void save_cache(struct arena *arena, const char *path, const json_t *answer)
 {
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
         mkdir(arena_copy_n(arena, path, (size_t)(slash - path)), 0700);
@@ -62,9 +62,9 @@ static void remember(struct arena *arena, const char *path, const json_t *answer
 }
 
 /* The answers that were kept for this boot and driver, if any. */
-static json_t *recall(struct arena *arena, const char *path)
+static json_t *load_cache(struct arena *arena, const char *path)
 {
-    json_t *key = machine_key(arena), *known = path ? json_load_file(path, 0, NULL) : NULL;
+    json_t *key = cache_key(arena), *known = path ? json_load_file(path, 0, NULL) : NULL;
     if (!json_equal(key, json_object_get(known, "key"))) {
         json_decref(known);
         known = json_pack("{sO}", "key", key);
@@ -74,28 +74,28 @@ static json_t *recall(struct arena *arena, const char *path)
 }
 
 /* NULL if the probe could not tell. That is not kept: a busy GPU or MPS may be gone by the next run. */
-static const json_t *learn(struct arena *arena, const char *path, json_t *known, const char *probe,
-                           const char *fact)
+static const json_t *cached_or_probed(struct arena *arena, const char *path, json_t *known, const char *probe,
+                                      const char *fact)
 {
     if (!json_is_boolean(json_object_get(known, fact))) {
-        json_t *said = trial_run(arena, &(struct trial){probe, .seconds = PROBE_SECONDS}).said;
-        if (json_object_set(known, fact, json_object_get(said, fact)) == 0 && path)
-            remember(arena, path, known);
-        json_decref(said);
+        json_t *output = runner_run(arena, &(struct probe_request){probe, .seconds = PROBE_SECONDS}).output;
+        if (json_object_set(known, fact, json_object_get(output, fact)) == 0 && path)
+            save_cache(arena, path, known);
+        json_decref(output);
     }
     return json_object_get(known, fact);
 }
 
 bool core_choice_wants_dumps(struct arena *arena, unsigned evidence)
 {
-    if (surroundings_other_tool() || surroundings_have_mps() ||
-        ((evidence & EVIDENCE_KERNEL_LOG) && !surroundings_kernel_log_trouble()) || gpu_open())
+    if (machine_other_tool() || machine_has_mps() ||
+        ((evidence & EVIDENCE_KERNEL_LOG) && !machine_kernel_log_trouble()) || gpu_open())
         return false;
     const char *path = cache_path(arena);
-    json_t *known = recall(arena, path);
+    json_t *known = load_cache(arena, path);
     const json_t *record =
-        evidence & EVIDENCE_RECORD ? learn(arena, path, known, "query", "record") : json_false();
-    const json_t *dumps = json_is_false(record) ? learn(arena, path, known, "arm", "dumps") : NULL;
+        evidence & EVIDENCE_RECORD ? cached_or_probed(arena, path, known, "query", "record") : json_false();
+    const json_t *dumps = json_is_false(record) ? cached_or_probed(arena, path, known, "arm", "dumps") : NULL;
     bool wanted = json_is_true(dumps);
     json_decref(known);
     return wanted;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "tools/doctor/probe.h"
-#include "tools/doctor/trial.h"
+#include "tools/doctor/runner.h"
 #include "tools/readers/core/core.h"
 #include "tools/readers/journal/journal.h"
 #include "tools/readers/mapping.h"
@@ -17,7 +17,8 @@ enum {
     FAULT_PAGE = 4096
 };
 
-static void read_journal(struct arena *arena, struct span file, uint64_t address, struct overrun *overrun)
+static void read_journal(struct arena *arena, struct span file, uint64_t address,
+                         struct overrun_result *overrun)
 {
     struct journal journal;
     struct journal_evidence evidence;
@@ -47,7 +48,7 @@ static const char *read_dump(struct arena *arena, struct span file)
     return core.symbol && strcmp(core.symbol, PROBE_KERNEL) == 0 ? NULL : "the dump does not name the kernel";
 }
 
-static void read_file(struct arena *arena, int descriptor, uint64_t address, struct overrun *overrun)
+static void read_file(struct arena *arena, int descriptor, uint64_t address, struct overrun_result *overrun)
 {
     struct span file;
     if (mapping_open(descriptor, &file))
@@ -59,7 +60,8 @@ static void read_file(struct arena *arena, int descriptor, uint64_t address, str
     mapping_close(file);
 }
 
-static void read_and_remove(struct arena *arena, const char *dir, uint64_t address, struct overrun *overrun)
+static void read_and_remove(struct arena *arena, const char *dir, uint64_t address,
+                            struct overrun_result *overrun)
 {
     DIR *listing = opendir(dir);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
@@ -74,34 +76,35 @@ static void read_and_remove(struct arena *arena, const char *dir, uint64_t addre
     rmdir(dir);
 }
 
-static const char *why_no_fault(struct arena *arena, const struct trial_result *result)
+static const char *why_no_fault(struct arena *arena, const struct probe_result *result)
 {
-    const char *failure = trial_failure(arena, result, "ready");
+    const char *failure = runner_failure(arena, result, "ready");
     if (failure)
         return failure;
-    failure = trial_failure(arena, result, "survived");
+    failure = runner_failure(arena, result, "survived");
     return failure ? arena_printf(arena, "no journal records a fault: %s", failure)
                    : "a write past the end of a buffer did not fault";
 }
 
-static struct overrun try_in(struct checkup *checkup, struct trial trial)
+static struct overrun_result try_in(struct checkup *checkup, struct probe_request request)
 {
     struct arena *arena = &checkup->arena;
     /* The simulated driver plays the kernel module too, in an ioctl that must come after the library's. */
     if (checkup->simulated)
-        trial.last_preload = "libcuda.so.1";
-    struct trial_result result = trial_run(arena, &trial);
-    struct overrun overrun = {.failure = why_no_fault(arena, &result),
-                              .core_failure = arena_printf(arena, "no dump was written: %s", result.ending)};
-    read_and_remove(arena, trial.dir, (uint64_t)json_integer_value(json_object_get(result.said, "address")),
-                    &overrun);
-    json_decref(result.said);
+        request.last_preload = "libcuda.so.1";
+    struct probe_result result = runner_run(arena, &request);
+    struct overrun_result overrun = {.failure = why_no_fault(arena, &result),
+                                     .core_failure =
+                                         arena_printf(arena, "no dump was written: %s", result.ending)};
+    read_and_remove(arena, request.dir,
+                    (uint64_t)json_integer_value(json_object_get(result.output, "address")), &overrun);
+    json_decref(result.output);
     return overrun;
 }
 
-struct overrun overrun_try(struct checkup *checkup, const char *evidence, bool core)
+struct overrun_result overrun_try(struct checkup *checkup, const char *evidence, bool core)
 {
-    struct overrun overrun = {0};
+    struct overrun_result overrun = {0};
     const char *base = getenv("TMPDIR");
     base = base && *base ? base : "/tmp";
     char *dir = arena_printf(&checkup->arena, "%s/cufence-doctor-XXXXXX", base);
@@ -111,9 +114,9 @@ struct overrun overrun_try(struct checkup *checkup, const char *evidence, bool c
     sigaddset(&interrupts, SIGTERM);
     sigprocmask(SIG_BLOCK, &interrupts, &before);
     if (mkdtemp(dir))
-        overrun =
-            try_in(checkup, (struct trial){"overrun", checkup->guarded_device, checkup->seconds,
-                                           checkup->library, dir, evidence, core, .interrupts = &interrupts});
+        overrun = try_in(checkup, (struct probe_request){"overrun", checkup->guarded_device, checkup->seconds,
+                                                         checkup->library, dir, evidence, core,
+                                                         .interrupts = &interrupts});
     else
         overrun.failure = overrun.core_failure =
             arena_printf(&checkup->arena, "cannot make a folder in %s: %s", base, strerror(errno));

@@ -4,7 +4,7 @@
 #include "interpose/shared/journal/format.h"
 #include "tools/doctor/checkup.h"
 
-struct overrun {
+struct overrun_result {
     const char *failure; /* why no fault was recorded; or NULL */
     bool culprit_named;  /* the one launch of three */
     enum journal_source source;
@@ -14,4 +14,4 @@ struct overrun {
 };
 
 /* `evidence` is a value of the option of that name. Leaves no file behind, even when interrupted. */
-struct overrun overrun_try(struct checkup *checkup, const char *evidence, bool core);
+struct overrun_result overrun_try(struct checkup *checkup, const char *evidence, bool core);

@@ -45,7 +45,7 @@ static void print_device(FILE *out, struct arena *arena, const json_t *facts, bo
     fputc('\n', out);
 }
 
-void doctor_text(FILE *out, struct checkup *checkup)
+void print_checkup_text(FILE *out, struct checkup *checkup)
 {
     struct arena *arena = &checkup->arena;
     fputs("cufence " CUFENCE_VERSION "\n", out);
@@ -73,7 +73,7 @@ static json_t *checks_object(const check_list *checks)
     return object;
 }
 
-void doctor_json(FILE *out, struct checkup *checkup)
+void print_checkup_json(FILE *out, struct checkup *checkup)
 {
     json_t *devices = json_array();
     LIST_EACH (device, &checkup->devices) {

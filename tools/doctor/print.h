@@ -5,5 +5,5 @@
 
 #include "tools/doctor/checkup.h"
 
-void doctor_text(FILE *out, struct checkup *checkup);
-void doctor_json(FILE *out, struct checkup *checkup);
+void print_checkup_text(FILE *out, struct checkup *checkup);
+void print_checkup_json(FILE *out, struct checkup *checkup);

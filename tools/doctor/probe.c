@@ -16,7 +16,7 @@ static const struct {
               {"query", probe_query},
               {"arm", probe_arm}};
 
-void probe_say(const char *key, json_t *value)
+void probe_emit(const char *key, json_t *value)
 {
     json_t *line = json_pack("{so}", key, value);
     putchar('\n'); /* the driver may have left a line unfinished */
@@ -28,7 +28,7 @@ void probe_say(const char *key, json_t *value)
 
 bool probe_step(const char *key, bool passed)
 {
-    probe_say(key, passed ? json_true() : render_json_string(gpu_failure()));
+    probe_emit(key, passed ? json_true() : render_json_string(gpu_failure()));
     return passed;
 }
 
@@ -38,7 +38,7 @@ int probe_run(const char *name, int device)
         if (strcmp(probes[i].name, name) != 0)
             continue;
         const char *failure = gpu_open();
-        probe_say("driver", failure ? render_json_string(failure) : json_true());
+        probe_emit("driver", failure ? render_json_string(failure) : json_true());
         if (!failure)
             probes[i].run(device);
         return STATUS_CLEAN;

@@ -15,7 +15,7 @@ enum {
 int probe_run(const char *name, int device);
 
 /* Takes the value over. */
-void probe_say(const char *key, json_t *value);
+void probe_emit(const char *key, json_t *value);
 /* Says true, or gpu_failure(). Returns `passed`. */
 bool probe_step(const char *key, bool passed);
 

@@ -1,6 +1,6 @@
 #include "tools/doctor/gpu.h"
+#include "tools/doctor/machine.h"
 #include "tools/doctor/probe.h"
-#include "tools/doctor/surroundings.h"
 
 /* The driver attaches to a context when that is made, so arming alone would prove too little. The flag is the
  * newest that the library sets. */
@@ -8,11 +8,11 @@ void probe_arm(int device)
 {
     bool on = true;
     int flags = CU_COREDUMP_SKIP_CONSTBANK_MEMORY;
-    if (!GPU_TRY(cuInit(0)) || surroundings_driver_uses_mps())
+    if (!GPU_TRY(cuInit(0)) || machine_driver_uses_mps())
         return;
     bool armed =
         GPU_TRY(
             cuCoredumpSetAttributeGlobal(CU_COREDUMP_GENERATION_FLAGS, &flags, &(size_t){sizeof flags})) &&
         GPU_TRY(cuCoredumpSetAttributeGlobal(CU_COREDUMP_ENABLE_ON_EXCEPTION, &on, &(size_t){sizeof on}));
-    probe_say("dumps", json_boolean(armed && gpu_enter(device)));
+    probe_emit("dumps", json_boolean(armed && gpu_enter(device)));
 }

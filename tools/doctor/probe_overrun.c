@@ -45,7 +45,7 @@ void probe_overrun(int device)
                                  GPU_TRY(cuModuleGetFunction(&kernel, module, PROBE_KERNEL)) &&
                                  GPU_TRY(cuMemAlloc_v2(&buffer, WORDS * sizeof(uint32_t)))))
         return;
-    probe_say("address", json_integer((json_int_t)(buffer + WORDS * sizeof(uint32_t))));
+    probe_emit("address", json_integer((json_int_t)(buffer + WORDS * sizeof(uint32_t))));
     probe_step("survived", store(kernel, INNOCENT_THREADS, buffer, WORDS - 1) &&
                                store(kernel, PROBE_CULPRIT_THREADS, buffer, WORDS) &&
                                store(kernel, INNOCENT_THREADS, buffer, 0) && GPU_TRY(cuCtxSynchronize()));

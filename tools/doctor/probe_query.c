@@ -9,8 +9,8 @@
 
 #include "interpose/shared/fault_record.h"
 #include "tools/doctor/gpu.h"
+#include "tools/doctor/machine.h"
 #include "tools/doctor/probe.h"
-#include "tools/doctor/surroundings.h"
 
 static atomic_bool watching;
 static _Thread_local bool asking, answered;
@@ -43,10 +43,10 @@ __attribute__((visibility("default"))) int ioctl(int descriptor, unsigned long r
 void probe_query(int device)
 {
     watching = true;
-    if (!GPU_TRY(cuInit(0)) || surroundings_driver_uses_mps() || !gpu_enter(device))
+    if (!GPU_TRY(cuInit(0)) || machine_driver_uses_mps() || !gpu_enter(device))
         return;
     asking = true;
     fault_record_read(&(struct journal_evidence){0});
     asking = false;
-    probe_say("record", json_boolean(answered));
+    probe_emit("record", json_boolean(answered));
 }

@@ -1,7 +1,7 @@
 #include "tools/doctor/sources.h"
 
+#include "tools/doctor/machine.h"
 #include "tools/doctor/overrun.h"
-#include "tools/doctor/surroundings.h"
 
 static const struct source {
     const char *name, *passed, *remedy;
@@ -16,7 +16,7 @@ static const struct source {
           "It is needed only without the other sources. It takes a recent driver, and no other "
           "CUDA tool."};
 
-static bool conclude(struct checkup *checkup, const struct source *source, const char *failure)
+static bool add_source(struct checkup *checkup, const struct source *source, const char *failure)
 {
     checkup_add(checkup, &checkup->sources,
                 failure ? (struct check){source->name, CHECK_NOTE, failure, source->remedy}
@@ -36,7 +36,7 @@ static void skip_all(struct checkup *checkup, const char *reason)
         skip(checkup, all[i]->name, reason);
 }
 
-static const char *address_failure(const struct overrun *overrun)
+static const char *address_failure(const struct overrun_result *overrun)
 {
     if (overrun->failure)
         return overrun->failure;
@@ -47,21 +47,21 @@ static const char *address_failure(const struct overrun *overrun)
 
 static bool try_kernel_log(struct checkup *checkup)
 {
-    const char *trouble = surroundings_kernel_log_trouble();
+    const char *trouble = machine_kernel_log_trouble();
     if (trouble)
-        return conclude(checkup, &kernel_log,
-                        arena_printf(&checkup->arena, "cannot read /dev/kmsg: %s", trouble));
-    struct overrun overrun = overrun_try(checkup, "kernel-log", false);
-    return conclude(checkup, &kernel_log, address_failure(&overrun));
+        return add_source(checkup, &kernel_log,
+                          arena_printf(&checkup->arena, "cannot read /dev/kmsg: %s", trouble));
+    struct overrun_result overrun = overrun_try(checkup, "kernel-log", false);
+    return add_source(checkup, &kernel_log, address_failure(&overrun));
 }
 
 static bool try_core(struct checkup *checkup)
 {
-    struct overrun overrun = overrun_try(checkup, "none", true);
-    return conclude(checkup, &core,
-                    overrun.core_armed ? overrun.core_failure
-                    : overrun.failure  ? overrun.failure
-                                       : "the driver refused to arm core dumps");
+    struct overrun_result overrun = overrun_try(checkup, "none", true);
+    return add_source(checkup, &core,
+                      overrun.core_armed ? overrun.core_failure
+                      : overrun.failure  ? overrun.failure
+                                         : "the driver refused to arm core dumps");
 }
 
 static const char *why_not_to_fault(const struct checkup *checkup)
@@ -70,7 +70,7 @@ static const char *why_not_to_fault(const struct checkup *checkup)
         return "needs the library";
     if (checkup->guarded_device < 0)
         return "needs a working GPU with guard pages";
-    if (surroundings_have_mps() || json_is_true(json_object_get(checkup->survey, "mps")))
+    if (machine_has_mps() || json_is_true(json_object_get(checkup->survey, "mps")))
         return "MPS is active, and a fault would end its other clients";
     return NULL;
 }
@@ -83,7 +83,7 @@ void sources_check(struct checkup *checkup)
         skip_all(checkup, reason);
         return;
     }
-    struct overrun overrun = overrun_try(checkup, "marks,record", false);
+    struct overrun_result overrun = overrun_try(checkup, "marks,record", false);
     if (overrun.failure) {
         checkup_add(
             checkup, &checkup->sources,
@@ -98,8 +98,8 @@ void sources_check(struct checkup *checkup)
                                arena_printf(&checkup->arena, "a write past a buffer on GPU %d was caught",
                                             checkup->guarded_device),
                                NULL});
-    conclude(checkup, &marks, overrun.culprit_named ? NULL : "did not name the faulting launch");
-    bool located = conclude(checkup, &record, address_failure(&overrun));
+    add_source(checkup, &marks, overrun.culprit_named ? NULL : "did not name the faulting launch");
+    bool located = add_source(checkup, &record, address_failure(&overrun));
     located |= try_kernel_log(checkup);
     located |= try_core(checkup);
     if (!located)

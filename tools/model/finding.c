@@ -24,7 +24,7 @@ struct finding *finding_add(struct report *report, enum finding_kind kind, enum 
     return finding;
 }
 
-void finding_say(struct report *report, text_list *list, const char *format, ...)
+void finding_add_line(struct report *report, text_list *list, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -73,10 +73,10 @@ const char *finding_certainty_name(enum certainty certainty)
     return names[certainty];
 }
 
-const char *finding_buffer_words(struct arena *arena, uint64_t size, int argument)
+const char *finding_buffer_text(struct arena *arena, uint64_t size, int argument)
 {
-    const char *words = arena_printf(arena, "a buffer of %s", text_bytes(arena, size));
-    return argument < 0 ? words : arena_printf(arena, "argument %d, %s", argument, words);
+    const char *text = arena_printf(arena, "a buffer of %s", text_bytes(arena, size));
+    return argument < 0 ? text : arena_printf(arena, "argument %d, %s", argument, text);
 }
 
 /* The CUDA runtime is often linked into the job itself, and nvcc puts two stubs, one named like the kernel,

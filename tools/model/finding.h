@@ -188,7 +188,7 @@ struct report {
 /* Adds an error finding that occurred once. */
 struct finding *finding_add(struct report *report, enum finding_kind kind, enum certainty certainty);
 /* Appends a line to one of the report's or a finding's lists. */
-void finding_say(struct report *report, text_list *list, const char *format, ...)
+void finding_add_line(struct report *report, text_list *list, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void finding_detail(struct report *report, struct finding *finding, struct detail detail);
 
@@ -201,7 +201,7 @@ int finding_kind_rank(enum finding_kind kind);
 const char *finding_access_name(enum access access);
 const char *finding_certainty_name(enum certainty certainty);
 /* "argument 1, a buffer of 33,408 bytes"; `argument` may be -1. */
-const char *finding_buffer_words(struct arena *arena, uint64_t size, int argument);
+const char *finding_buffer_text(struct arena *arena, uint64_t size, int argument);
 
 /* The frame that a person wants first: the innermost one in the job's own code, else the innermost. */
 const struct frame *finding_own_frame(const struct trace *trace);

@@ -21,13 +21,13 @@ void *arena_alloc(struct arena *arena, size_t size)
     size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct arena_block *block = arena->blocks;
     if (!block || block->size - block->used < size) {
-        size_t room = size > BLOCK_BYTES ? size : BLOCK_BYTES;
-        block = calloc(1, sizeof *block + room);
+        size_t capacity = size > BLOCK_BYTES ? size : BLOCK_BYTES;
+        block = calloc(1, sizeof *block + capacity);
         if (!block) {
             fputs("cufence: out of memory\n", stderr);
             exit(2);
         }
-        block->size = room;
+        block->size = capacity;
         block->next = arena->blocks;
         arena->blocks = block;
     }

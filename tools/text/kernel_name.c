@@ -196,16 +196,16 @@ const char *kernel_name_shorten(struct arena *arena, const char *demangled)
 }
 
 /* Up to three numbers with `between` between them, spaces and casts such as "(int)" aside. */
-static struct tile_shape edges(const char *at, const char *between)
+static struct named_tile edges(const char *at, const char *between)
 {
-    struct tile_shape shape = {0};
-    while (shape.count < 3) {
+    struct named_tile tile = {0};
+    while (tile.count < 3) {
         at += text_starts_with(at, "(int)") ? 5 : 0;
         char *end;
         unsigned long edge = isdigit((unsigned char)*at) ? strtoul(at, &end, 10) : 0;
         if (edge < LEAST_EDGE || edge > MOST_EDGE || edge % LEAST_EDGE)
             break;
-        shape.edges[shape.count++] = (uint32_t)edge;
+        tile.edges[tile.count++] = (uint32_t)edge;
         const char *wanted = between;
         for (at = end; *wanted && (*at == *wanted || *at == ' '); at++)
             wanted += *at == *wanted;
@@ -213,38 +213,38 @@ static struct tile_shape edges(const char *at, const char *between)
             break;
         at += strspn(at, " ");
     }
-    return shape.count > 1 ? shape : (struct tile_shape){0};
+    return tile.count > 1 ? tile : (struct named_tile){0};
 }
 
 /* A grid is rounded up to whole clusters, so their tiles act as one larger tile. */
 static uint32_t cluster_size(const char *demangled)
 {
-    static const char *const shapes[] = {"cgasize2x",
-                                         "cgasize1x2",
-                                         "C<2>, cute::C<1>",
-                                         "C<1>, cute::C<2>",
-                                         "C<(int)2>, cute::C<(int)1>",
-                                         "C<(int)1>, cute::C<(int)2>"};
-    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
-        if (strstr(demangled, shapes[i]))
+    static const char *const spellings[] = {"cgasize2x",
+                                            "cgasize1x2",
+                                            "C<2>, cute::C<1>",
+                                            "C<1>, cute::C<2>",
+                                            "C<(int)2>, cute::C<(int)1>",
+                                            "C<(int)1>, cute::C<(int)2>"};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
+        if (strstr(demangled, spellings[i]))
             return 2;
     return 0;
 }
 
-struct tile_shape kernel_name_tile(const char *demangled)
+struct named_tile kernel_name_tile(const char *demangled)
 {
     static const char *const spellings[][2] = {
         {"tilesize", "x"}, {"GemmShape<", ","}, {"cute::tuple<cute::C<", ">,cute::C<"}, {"_", "x"}};
     for (size_t i = 0; demangled && i < sizeof spellings / sizeof *spellings; i++)
         for (const char *at = demangled; (at = strstr(at, spellings[i][0]));) {
             at += strlen(spellings[i][0]);
-            struct tile_shape shape = edges(at, spellings[i][1]);
-            if (!shape.count)
+            struct named_tile tile = edges(at, spellings[i][1]);
+            if (!tile.count)
                 continue;
-            shape.cluster = cluster_size(demangled);
-            return shape;
+            tile.cluster = cluster_size(demangled);
+            return tile;
         }
-    return (struct tile_shape){0};
+    return (struct named_tile){0};
 }
 
 bool kernel_name_is_collective(const char *name)

@@ -19,11 +19,11 @@ bool kernel_name_is_collective(const char *name);
 /* Whether the kernel cannot run without other processes: a collective, or one of NVSHMEM's. */
 bool kernel_name_needs_peers(const char *name);
 
-struct tile_shape {
+struct named_tile {
     unsigned count; /* 0 when the name has none */
     uint32_t edges[3];
     uint32_t cluster; /* blocks that work on neighbouring tiles together; 0 when there is one */
 };
 
 /* The block's tile as CUTLASS, cuBLAS and cuDNN spell it in a demangled name, which may be NULL. */
-struct tile_shape kernel_name_tile(const char *demangled);
+struct named_tile kernel_name_tile(const char *demangled);

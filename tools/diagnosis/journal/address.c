@@ -10,90 +10,91 @@
 #define NULL_REACH (256 * MIB)
 #define HOST_REACH (1024 * MIB)
 
-static int argument_naming(const struct fault *fault, const struct journal_buffer *buffer)
+static int argument_for(const struct fault *fault, const struct journal_buffer *buffer)
 {
-    return fault->work ? work_argument_naming(fault->inquiry, fault->work, buffer) : -1;
+    return fault->work ? work_argument_for(fault->diagnosis, fault->work, buffer) : -1;
 }
 
-static void suspect_tile(struct fault *fault, const struct journal_buffer *buffer)
+static void add_tile_guess(struct fault *fault, const struct journal_buffer *buffer)
 {
     const struct journal_launch *launch = &fault->work->self;
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     struct tile_evidence evidence = {
         .size = buffer->size,
         .reach = (uint64_t)fault->finding->distance.value + 1,
         .grid = {true, launch->grid[0], launch->grid[1], launch->grid[2]},
-        .named = kernel_name_tile(kernel_name_demangle(inquiry->arena, work_symbol(inquiry, fault->work))),
+        .named =
+            kernel_name_tile(kernel_name_demangle(diagnosis->arena, work_symbol(diagnosis, fault->work))),
     };
-    struct tile_fits fits = tiles_fit(evidence), telling = {.element_size = fits.element_size};
+    struct tile_fits fits = tiles_fit(evidence), plausible = {.element_size = fits.element_size};
     uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
     /* The reach is not known, so much would fit by chance: a tile larger than the buffer, or one that has
      * nothing to do with the block or the kernel's name. */
     for (unsigned i = 0; i < fits.count; i++)
         if ((uint64_t)fits.tiles[i] * fits.element_size < buffer->size &&
             (evidence.named.count || (threads && fits.tiles[i] % threads == 0)))
-            *LIST_ADD(inquiry->arena, &fault->finding->tiles) = telling.tiles[telling.count++] =
+            *LIST_ADD(diagnosis->arena, &fault->finding->tiles) = plausible.tiles[plausible.count++] =
                 fits.tiles[i];
-    if (telling.count)
-        NOTE(inquiry, fault->finding, "%s", tiles_sentence(inquiry->arena, buffer->size, telling));
+    if (plausible.count)
+        NOTE(diagnosis, fault->finding, "%s", tiles_sentence(diagnosis->arena, buffer->size, plausible));
 }
 
 static void out_of_bounds(struct fault *fault)
 {
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     struct finding *finding = fault->finding;
     const struct link *link = &fault->link;
     const struct journal_buffer *buffer = &link->buffer;
     uint64_t page = fault->evidence->address, nearest = page < buffer->address ? page + FAULT_PAGE - 1 : page;
-    int argument = argument_naming(fault, buffer);
+    int argument = argument_for(fault, buffer);
     finding->kind = KIND_OUT_OF_BOUNDS;
-    if (link->kind == LINK_NEAR || (link->kind == LINK_UNNAMED && link->gap >= FAULT_PAGE))
+    if (link->kind == LINK_NEAR || (link->kind == LINK_NOT_ARGUMENT && link->gap >= FAULT_PAGE))
         finding->certainty = CERTAINTY_SUSPECTED;
-    describe_buffer(inquiry, finding, buffer, argument);
-    FACT(inquiry, finding, "%s", describe_distance(inquiry, finding, buffer, argument, nearest));
+    describe_buffer(diagnosis, finding, buffer, argument);
+    FACT(diagnosis, finding, "%s", describe_distance(diagnosis, finding, buffer, argument, nearest));
     if (link->kind == LINK_WRAPPED)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "Suspected: a wrapped 32-bit index. The address is 2^%u %s from where it would be in range; "
              "compute the offset in 64 bits.",
              link->power,
              link->element == 1 ? "bytes"
-                                : arena_printf(inquiry->arena, "elements of %u bytes", link->element));
-    else if (link->kind == LINK_UNNAMED && fault->work && work_word_count(fault->work))
-        NOTE(inquiry, finding,
+                                : arena_printf(diagnosis->arena, "elements of %u bytes", link->element));
+    else if (link->kind == LINK_NOT_ARGUMENT && fault->work && work_word_count(fault->work))
+        NOTE(diagnosis, finding,
              "The buffer is not among the arguments: the kernel got its address from memory, or strayed this "
              "far from another.");
     else if (link->kind == LINK_ADJACENT && fault->work && fault->work->self.kind == LAUNCH_KERNEL &&
              finding->distance.value >= 0)
-        suspect_tile(fault, buffer);
-    NOTE(inquiry, finding,
+        add_tile_guess(fault, buffer);
+    NOTE(diagnosis, finding,
          "The GPU names only the 4 KiB page, so the access may be up to 4,095 bytes further out.%s",
          buffer->protection == PROTECTION_NONE || link->kind == LINK_WRAPPED
              ? ""
              : " It hit one of cufence's guard pages: without cufence the job may run on, using a "
                "neighbour's memory.");
-    describe_suppression(inquiry, finding, buffer->site);
+    describe_suppression(diagnosis, finding, buffer->site);
 }
 
 static void use_after_free(struct fault *fault, const struct journal_buffer *buffer)
 {
-    int argument = argument_naming(fault, buffer);
+    int argument = argument_for(fault, buffer);
     uint64_t page = fault->evidence->address;
     fault->finding->kind = KIND_USE_AFTER_FREE;
-    describe_buffer(fault->inquiry, fault->finding, buffer, argument);
-    FACT(fault->inquiry, fault->finding, "%s%s%s had been freed",
-         page > buffer->address ? arena_printf(fault->inquiry->arena, "at about offset %s of ",
-                                               text_number(fault->inquiry->arena, page - buffer->address))
+    describe_buffer(fault->diagnosis, fault->finding, buffer, argument);
+    FACT(fault->diagnosis, fault->finding, "%s%s%s had been freed",
+         page > buffer->address ? arena_printf(fault->diagnosis->arena, "at about offset %s of ",
+                                               text_number(fault->diagnosis->arena, page - buffer->address))
                                 : "in ",
-         describe_buffer_words(fault->inquiry, buffer, argument), argument < 0 ? " that" : ", which");
-    lifetime_explain(fault->inquiry, fault->finding, buffer, fault->work);
+         describe_buffer_text(fault->diagnosis, buffer, argument), argument < 0 ? " that" : ", which");
+    lifetime_explain(fault->diagnosis, fault->finding, buffer, fault->work);
 }
 
 static void wrong_device(struct fault *fault, const struct journal_buffer *buffer)
 {
-    int argument = argument_naming(fault, buffer);
+    int argument = argument_for(fault, buffer);
     fault->finding->kind = KIND_WRONG_DEVICE;
-    describe_buffer(fault->inquiry, fault->finding, buffer, argument);
-    placement_explain(fault->inquiry, fault->finding, buffer, argument, fault->work);
+    describe_buffer(fault->diagnosis, fault->finding, buffer, argument);
+    placement_explain(fault->diagnosis, fault->finding, buffer, argument, fault->work);
 }
 
 static void host_pointer(struct fault *fault, int argument, uint64_t pointer)
@@ -103,13 +104,13 @@ static void host_pointer(struct fault *fault, int argument, uint64_t pointer)
     finding->buffer = (struct buffer_facts){.address = {argument >= 0, (int64_t)pointer},
                                             .argument = {argument >= 0, argument}};
     if (argument >= 0)
-        FACT(fault->inquiry, finding,
+        FACT(fault->diagnosis, finding,
              "argument %d, 0x%" PRIx64 ", points to pageable host memory, which this GPU cannot reach",
              argument, pointer);
     else
-        FACT(fault->inquiry, finding, "0x%" PRIx64 " is pageable host memory, which this GPU cannot reach",
+        FACT(fault->diagnosis, finding, "0x%" PRIx64 " is pageable host memory, which this GPU cannot reach",
              fault->evidence->address);
-    NEXT(fault->inquiry, finding,
+    NEXT(fault->diagnosis, finding,
          "move that data to the GPU (in PyTorch, look for a tensor that was left on the CPU), or pin it");
 }
 
@@ -117,10 +118,10 @@ static void null_pointer(struct fault *fault, int argument, size_t nulls)
 {
     struct finding *finding = fault->finding;
     finding->buffer = (struct buffer_facts){.address = KNOWN(0), .argument = {argument >= 0, argument}};
-    FACT(fault->inquiry, finding, "a null pointer: the address is in page 0x%" PRIx64,
+    FACT(fault->diagnosis, finding, "a null pointer: the address is in page 0x%" PRIx64,
          fault->evidence->address);
     if (argument >= 0)
-        FACT(fault->inquiry, finding, "argument %d is null%s", argument,
+        FACT(fault->diagnosis, finding, "argument %d is null%s", argument,
              nulls > 1 ? "; other arguments are zero too, and may be pointers" : "");
 }
 
@@ -129,21 +130,21 @@ void address_explain(struct fault *fault)
     const struct link *link = &fault->link;
     uint64_t page = fault->evidence->address;
     struct journal_buffer freed;
-    struct loose_pointer null = arguments_loose_pointer(fault, page, NULL_REACH, true);
-    struct loose_pointer host = arguments_loose_pointer(fault, page, HOST_REACH, false);
+    struct unknown_pointer null = arguments_unknown_pointer(fault, page, NULL_REACH, true);
+    struct unknown_pointer host = arguments_unknown_pointer(fault, page, HOST_REACH, false);
     bool inside = link->kind == LINK_INSIDE;
-    if (inside && fault->work && placement_is_wrong(fault->inquiry, &link->buffer, fault->work)) {
+    if (inside && fault->work && placement_is_wrong(fault->diagnosis, &link->buffer, fault->work)) {
         wrong_device(fault, &link->buffer);
     } else if (inside && link->buffer.died) {
         use_after_free(fault, &link->buffer);
     } else if (inside) {
-        int argument = argument_naming(fault, &link->buffer);
-        describe_buffer(fault->inquiry, fault->finding, &link->buffer, argument);
-        FACT(fault->inquiry, fault->finding, "inside %s, whose mapping does not allow this access",
-             describe_buffer_words(fault->inquiry, &link->buffer, argument));
-    } else if (scene_last_freed(fault->inquiry, fault->scene.number, page, &freed) &&
-               (link->kind > LINK_WRAPPED || (fault->work && work_naming(fault->work, &freed) >= 0 &&
-                                              !scene_find(&fault->scene, freed.address)))) {
+        int argument = argument_for(fault, &link->buffer);
+        describe_buffer(fault->diagnosis, fault->finding, &link->buffer, argument);
+        FACT(fault->diagnosis, fault->finding, "inside %s, whose mapping does not allow this access",
+             describe_buffer_text(fault->diagnosis, &link->buffer, argument));
+    } else if (snapshot_last_freed(fault->diagnosis, fault->snapshot.number, page, &freed) &&
+               (link->kind > LINK_WRAPPED || (fault->work && work_references(fault->work, &freed) &&
+                                              !snapshot_find(&fault->snapshot, freed.address)))) {
         use_after_free(fault, &freed);
     } else if ((fault->evidence->flags & EVIDENCE_HOST_MEMORY) &&
                (host.argument >= 0 || link->kind > LINK_WRAPPED)) {
@@ -151,9 +152,9 @@ void address_explain(struct fault *fault)
     } else if (link->kind != LINK_NONE && page >= MIB) {
         out_of_bounds(fault);
     } else if (page < MIB || null.argument >= 0) {
-        null_pointer(fault, null.argument, null.rivals);
+        null_pointer(fault, null.argument, null.matches);
     } else {
-        FACT(fault->inquiry, fault->finding,
+        FACT(fault->diagnosis, fault->finding,
              "the address, in page 0x%" PRIx64
              ", is far from every buffer: a wild index, or a pointer that was never valid",
              page);
@@ -163,49 +164,49 @@ void address_explain(struct fault *fault)
 
 void address_explain_misaligned(struct fault *fault)
 {
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     const struct journal_buffer *buffer = &fault->link.buffer;
     uint64_t address = fault->evidence->address, aligned = address & -address;
     if (fault->link.kind != LINK_INSIDE) {
-        FACT(inquiry, fault->finding, "address 0x%" PRIx64 " is a multiple of only %" PRIu64, address,
+        FACT(diagnosis, fault->finding, "address 0x%" PRIx64 " is a multiple of only %" PRIu64, address,
              aligned);
         return;
     }
-    int argument = argument_naming(fault, buffer);
+    int argument = argument_for(fault, buffer);
     uint64_t offset = address - buffer->address, start = buffer->address & -buffer->address;
-    describe_buffer(inquiry, fault->finding, buffer, argument);
-    FACT(inquiry, fault->finding, "address 0x%" PRIx64 ", a multiple of only %" PRIu64 ", at offset %s of %s",
-         address, aligned, text_number(inquiry->arena, offset),
-         describe_buffer_words(inquiry, buffer, argument));
+    describe_buffer(diagnosis, fault->finding, buffer, argument);
+    FACT(diagnosis, fault->finding,
+         "address 0x%" PRIx64 ", a multiple of only %" PRIu64 ", at offset %s of %s", address, aligned,
+         text_number(diagnosis->arena, offset), describe_buffer_text(diagnosis, buffer, argument));
     if (buffer->alignment && start == aligned) {
         fault->finding->certainty = CERTAINTY_SUSPECTED;
-        NOTE(inquiry, fault->finding,
+        NOTE(diagnosis, fault->finding,
              "cufence may be the cause: it placed this buffer on a multiple of only %" PRIu64
              " bytes, where the driver gives 512.",
              start);
-        NEXT(inquiry, fault->finding, "run again with --align 512");
+        NEXT(diagnosis, fault->finding, "run again with --align 512");
     }
 }
 
 void address_guess(struct fault *fault)
 {
     const struct journal_buffer *first = arguments_unreachable(fault);
-    struct loose_pointer host = {.argument = -1};
+    struct unknown_pointer host = {.argument = -1};
     if (fault->evidence->flags & EVIDENCE_HOST_MEMORY)
-        host = arguments_loose_pointer(fault, fault->evidence->address - FAULT_PAGE + 1, FAULT_PAGE, false);
+        host = arguments_unknown_pointer(fault, fault->evidence->address - FAULT_PAGE + 1, FAULT_PAGE, false);
     fault->finding->certainty = CERTAINTY_SUSPECTED;
-    if (first && placement_is_wrong(fault->inquiry, first, fault->work)) {
+    if (first && placement_is_wrong(fault->diagnosis, first, fault->work)) {
         wrong_device(fault, first);
     } else if (first) {
         use_after_free(fault, first);
     } else if (host.argument >= 0) {
         host_pointer(fault, host.argument, host.value);
     } else {
-        FACT(fault->inquiry, fault->finding, "the faulting address could not be had%s",
+        FACT(fault->diagnosis, fault->finding, "the faulting address could not be had%s",
              fault->work ? "; the launch's buffers are listed below, the likeliest first" : "");
         arguments_list(fault, false);
     }
-    NEXT(fault->inquiry, fault->finding,
+    NEXT(fault->diagnosis, fault->finding,
          "cufence doctor says which sources of evidence work here; --guard none finds stray writes without "
          "them");
 }

@@ -7,18 +7,18 @@ enum {
     MOST_ARGUMENTS = 32
 };
 
-struct loose_pointer arguments_loose_pointer(const struct fault *fault, uint64_t page, uint64_t reach,
-                                             bool null)
+struct unknown_pointer arguments_unknown_pointer(const struct fault *fault, uint64_t page, uint64_t reach,
+                                                 bool null)
 {
-    struct loose_pointer best = {.argument = -1};
+    struct unknown_pointer best = {.argument = -1};
     size_t size, best_size = 0;
     for (size_t i = 0; fault->work && i < work_word_count(fault->work); i++) {
         uint64_t word = work_word(fault->work, i);
-        int argument = work_argument_of(fault->inquiry, fault->work, i, &size);
+        int argument = work_argument_of(fault->diagnosis, fault->work, i, &size);
         if (size < sizeof word || size % sizeof word || word >= page + FAULT_PAGE || word + reach < page ||
-            null != (word == 0) || scene_find(&fault->scene, word))
+            null != (word == 0) || snapshot_find(&fault->snapshot, word))
             continue;
-        best.rivals += size <= LARGEST_POINTER_ARRAY;
+        best.matches += size <= LARGEST_POINTER_ARRAY;
         if (best.argument < 0 || word > best.value || (word == best.value && size < best_size)) {
             best.argument = argument;
             best.value = word;
@@ -46,8 +46,8 @@ static int by_rank(const void *one, const void *other)
 static uint64_t rank_of(const struct fault *fault, const struct journal_buffer *buffer, size_t parameter_size)
 {
     bool doubtful = parameter_size > LARGEST_POINTER_ARRAY,
-         gone =
-             (buffer->died && buffer->quarantine) || placement_is_wrong(fault->inquiry, buffer, fault->work);
+         gone = (buffer->died && buffer->quarantine) ||
+                placement_is_wrong(fault->diagnosis, buffer, fault->work);
     uint64_t class = (uint64_t)doubtful << 2 | (uint64_t)!gone << 1 |
                      (buffer->protection != PROTECTION_GUARD || buffer->size <= sizeof(uint64_t));
     return class << 61 | (buffer->size & ((UINT64_C(1) << 61) - 1));
@@ -57,12 +57,12 @@ static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOS
 {
     size_t count = 0, size;
     for (size_t i = 0; fault->work && i < work_word_count(fault->work) && count < MOST_ARGUMENTS; i++) {
-        const struct journal_buffer *buffer = scene_find(&fault->scene, work_word(fault->work, i));
+        const struct journal_buffer *buffer = snapshot_find(&fault->snapshot, work_word(fault->work, i));
         size_t known = 0;
         while (known < count && ranked[known].buffer != buffer)
             known++;
         if (buffer && known == count) {
-            int argument = work_argument_of(fault->inquiry, fault->work, i, &size);
+            int argument = work_argument_of(fault->diagnosis, fault->work, i, &size);
             ranked[count++] = (struct ranked){buffer, argument, rank_of(fault, buffer, size)};
         }
     }
@@ -72,16 +72,16 @@ static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOS
 
 void arguments_list(struct fault *fault, bool from_forward_only)
 {
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     struct ranked ranked[MOST_ARGUMENTS];
     for (size_t i = 0, count = rank_arguments(fault, ranked); i < count; i++) {
         const struct journal_buffer *buffer = ranked[i].buffer;
-        struct trace trace = describe_site(inquiry, buffer->site, true);
+        struct trace trace = describe_site(diagnosis, buffer->site, true);
         if (from_forward_only && trace.remark)
             continue;
-        *LIST_ADD(inquiry->arena, &fault->finding->candidates) = (struct candidate){
-            .description = arena_printf(inquiry->arena, "%s%s, allocated",
-                                        describe_buffer_words(inquiry, buffer, ranked[i].argument),
+        *LIST_ADD(diagnosis->arena, &fault->finding->candidates) = (struct candidate){
+            .description = arena_printf(diagnosis->arena, "%s%s, allocated",
+                                        describe_buffer_text(diagnosis, buffer, ranked[i].argument),
                                         buffer->died && buffer->quarantine ? ", freed" : ""),
             .buffer = {KNOWN(buffer->address),
                        KNOWN(buffer->size),

@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "interpose/shared/ownership.h"
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 #include "tools/model/old_build.h"
 
-static unsigned capability_of(const struct inquiry *inquiry, const struct finding *finding)
+static unsigned capability_of(const struct diagnosis_context *diagnosis, const struct finding *finding)
 {
     struct journal_device device;
-    JOURNAL_GET(inquiry->journal, SECTION_DEVICES,
+    JOURNAL_GET(diagnosis->journal, SECTION_DEVICES,
                 finding->process.gpu.known ? (uint64_t)finding->process.gpu.value + 1 : 0, &device);
     return device.capability;
 }
@@ -23,25 +23,25 @@ static const char *launching_library(const struct finding *finding)
     return NULL;
 }
 
-const struct trailer_entry *builds_image(const struct inquiry *inquiry, uint32_t id)
+const struct trailer_entry *builds_image(const struct diagnosis_context *diagnosis, uint32_t id)
 {
-    return journal_get_trailer(inquiry->journal, arena_printf(inquiry->arena, "image %u", id));
+    return journal_get_trailer(diagnosis->journal, arena_printf(diagnosis->arena, "image %u", id));
 }
 
-void builds_describe(struct inquiry *inquiry, struct finding *finding, uint32_t id)
+void builds_describe(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t id)
 {
     struct kernel_facts *kernel = &finding->kernel;
     struct journal_image image;
     struct image_summary summary = {0};
-    JOURNAL_GET(inquiry->journal, SECTION_IMAGES, id, &image);
+    JOURNAL_GET(diagnosis->journal, SECTION_IMAGES, id, &image);
     kernel->library =
-        image.path ? journal_get_text(inquiry->journal, image.path) : launching_library(finding);
-    kernel->library_version = symbols_library_version(inquiry->symbols, kernel->library);
-    const struct trailer_entry *bytes = builds_image(inquiry, id);
+        image.path ? journal_get_text(diagnosis->journal, image.path) : launching_library(finding);
+    kernel->library_version = symbols_library_version(diagnosis->symbols, kernel->library);
+    const struct trailer_entry *bytes = builds_image(diagnosis, id);
     unsigned toolkit = image.toolkit && !image.toolkit_at_least ? image.toolkit
                        : bytes ? source_line_toolkit(bytes->value, bytes->value_size)
                                : 0;
-    kernel->toolkit = text_toolkit(inquiry->arena, toolkit);
+    kernel->toolkit = text_toolkit(diagnosis->arena, toolkit);
     for (uint32_t i = 0; i < image.target_count && i < JOURNAL_MOST_TARGETS; i++) {
         const struct journal_target *stored = &image.targets[i];
         char suffix = stored->suffix == 'a' || stored->suffix == 'f' ? (char)stored->suffix : 0,
@@ -49,29 +49,29 @@ void builds_describe(struct inquiry *inquiry, struct finding *finding, uint32_t 
         struct image_target target = {stored->architecture, suffix,
                                       stored->is_ptx ? IMAGE_CODE_PTX : IMAGE_CODE_SASS};
         image_summary_add(&summary, target);
-        finding_say(inquiry->report, &kernel->built_for, "%s", image_target_name(target, name));
+        finding_add_line(diagnosis->report, &kernel->built_for, "%s", image_target_name(target, name));
     }
-    enum image_fit fit = image_fit(&summary, capability_of(inquiry, finding));
+    enum image_fit fit = image_fit(&summary, capability_of(diagnosis, finding));
     kernel->runs_as = fit == IMAGE_NATIVE ? "native" : fit == IMAGE_FROM_PTX ? "ptx" : NULL;
 }
 
-static void say_build(struct inquiry *inquiry, struct finding *finding)
+static void add_build(struct diagnosis_context *diagnosis, struct finding *finding)
 {
     const struct kernel_facts *kernel = &finding->kernel;
     const char *targets = NULL, *text = NULL;
     LIST_EACH (target, &kernel->built_for)
-        targets = text_join(inquiry->arena, targets, *target);
+        targets = text_join(diagnosis->arena, targets, *target);
     if (kernel->library)
-        text = arena_printf(inquiry->arena, "from %s%s%s", text_file_name(kernel->library),
+        text = arena_printf(diagnosis->arena, "from %s%s%s", text_file_name(kernel->library),
                             kernel->library_version ? " " : "",
                             kernel->library_version ? kernel->library_version : "");
     if (targets)
         text =
-            text_join(inquiry->arena, text,
-                      arena_printf(inquiry->arena, "built%s%s for %s", kernel->toolkit ? " with CUDA " : "",
+            text_join(diagnosis->arena, text,
+                      arena_printf(diagnosis->arena, "built%s%s for %s", kernel->toolkit ? " with CUDA " : "",
                                    kernel->toolkit ? kernel->toolkit : "", targets));
     if (text)
-        FACT(inquiry, finding, "%s%s", text,
+        FACT(diagnosis, finding, "%s%s", text,
              !kernel->runs_as          ? ""
              : *kernel->runs_as == 'n' ? "; runs as native code"
                                        : "; compiled from PTX at load");
@@ -89,43 +89,43 @@ static size_t environment_length(const char *framework)
     return end ? (size_t)(end - framework) + 1 : 0;
 }
 
-static void flag_libraries(struct inquiry *inquiry, struct finding *finding)
+static void flag_libraries(struct diagnosis_context *diagnosis, struct finding *finding)
 {
     text_list paths = {0};
     const char *runtimes = NULL, *framework = NULL;
     size_t runtime_count = 0;
     uint32_t string;
-    for (uint64_t id = 1; JOURNAL_GET(inquiry->journal, SECTION_LIBRARIES, id, &string); id++) {
-        const char *path = journal_get_text(inquiry->journal, string);
+    for (uint64_t id = 1; JOURNAL_GET(diagnosis->journal, SECTION_LIBRARIES, id, &string); id++) {
+        const char *path = journal_get_text(diagnosis->journal, string);
         if (!path)
             continue;
-        *LIST_ADD(inquiry->arena, &paths) = path;
+        *LIST_ADD(diagnosis->arena, &paths) = path;
         if (is_file(path, "libcudart") && runtime_count++ < 8)
-            runtimes = text_join(inquiry->arena, runtimes, text_file_name(path));
+            runtimes = text_join(diagnosis->arena, runtimes, text_file_name(path));
         if (is_file(path, "libtorch_cuda") || is_file(path, "libpaddle"))
             framework = path;
     }
     if (runtime_count > 1)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "%zu CUDA runtimes share this process: %s. Mixed toolkits can make a fault come and go.",
              runtime_count, runtimes);
     size_t length = environment_length(framework);
     LIST_EACH (path, &paths)
         if (length && (is_file(*path, "libcudnn") || is_file(*path, "libcublas")) &&
             strncmp(*path, framework, length) != 0)
-            NOTE(inquiry, finding,
+            NOTE(diagnosis, finding,
                  "%s is not from the framework's own installation, %.*s. If that has its own copy, check "
                  "LD_LIBRARY_PATH.",
                  *path, (int)length, framework);
 }
 
-void builds_explain(struct inquiry *inquiry, struct finding *finding)
+void builds_explain(struct diagnosis_context *diagnosis, struct finding *finding)
 {
     const struct kernel_facts *kernel = &finding->kernel;
-    const char *old = old_build_sentence(inquiry->arena, kernel->toolkit, finding->process.gpu_model,
-                                         (int)capability_of(inquiry, finding));
-    say_build(inquiry, finding);
+    const char *old = old_build_sentence(diagnosis->arena, kernel->toolkit, finding->process.gpu_model,
+                                         (int)capability_of(diagnosis, finding));
+    add_build(diagnosis, finding);
     if (old)
-        NOTE(inquiry, finding, "%s", old);
-    flag_libraries(inquiry, finding);
+        NOTE(diagnosis, finding, "%s", old);
+    flag_libraries(diagnosis, finding);
 }

@@ -40,8 +40,9 @@ void coverage_note_slack(struct report *report, uint32_t alignment)
 {
     unsigned narrower = alignment > 16 ? 16 : alignment > 4 ? 4 : 1;
     if (alignment > 1)
-        finding_say(report, &report->notes,
-                    "Buffers were aligned to %u bytes, and a read inside that slack goes unseen; --align %u "
-                    "narrows it.",
-                    alignment, narrower);
+        finding_add_line(
+            report, &report->notes,
+            "Buffers were aligned to %u bytes, and a read inside that slack goes unseen; --align %u "
+            "narrows it.",
+            alignment, narrower);
 }

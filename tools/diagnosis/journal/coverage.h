@@ -1,7 +1,7 @@
 /* What the journals of a report checked, and what they could not see. */
 #pragma once
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
 /* Adds the journal's counts and notes to the report's. */
 void coverage_add(struct report *report, const struct journal *journal);

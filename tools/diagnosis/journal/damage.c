@@ -4,7 +4,7 @@
 
 #include "interpose/shared/options/options.h"
 #include "kernels/redzones.h"
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
 enum {
     VALUES_SHOWN = 4
@@ -51,7 +51,7 @@ static const char *values_text(struct arena *arena, const struct journal_evidenc
     return list;
 }
 
-static void say_values(struct inquiry *inquiry, struct finding *finding,
+static void add_values(struct diagnosis_context *diagnosis, struct finding *finding,
                        const struct journal_evidence *evidence)
 {
     static const struct {
@@ -61,60 +61,61 @@ static void say_values(struct inquiry *inquiry, struct finding *finding,
     } types[] = {{'f', 4, "float"}, {'h', 2, "half"}, {'i', 4, "index"}};
     uint64_t damaged = evidence->address + evidence->length - evidence->sample_address;
     size_t end = damaged < sizeof evidence->sample ? damaged : sizeof evidence->sample;
-    const char *text = values_text(inquiry->arena, evidence, end, 'b', 1);
+    const char *text = values_text(diagnosis->arena, evidence, end, 'b', 1);
     for (size_t i = 0; text && i < sizeof types / sizeof *types; i++) {
         const char *values = evidence->bad_bytes >= types[i].width
-                                 ? values_text(inquiry->arena, evidence, end, types[i].type, types[i].width)
+                                 ? values_text(diagnosis->arena, evidence, end, types[i].type, types[i].width)
                                  : NULL;
-        text = values ? arena_printf(inquiry->arena, "%s; as %s%s", text, types[i].name, values) : text;
+        text = values ? arena_printf(diagnosis->arena, "%s; as %s%s", text, types[i].name, values) : text;
     }
     if (text)
-        FACT(inquiry, finding, "bytes%s", text);
+        FACT(diagnosis, finding, "bytes%s", text);
 }
 
-static void say_range(struct inquiry *inquiry, struct finding *finding,
+static void add_range(struct diagnosis_context *diagnosis, struct finding *finding,
                       const struct journal_evidence *evidence, int argument)
 {
     const struct journal_buffer *buffer = &evidence->buffer;
     uint64_t end = evidence->address + evidence->length, buffer_end = buffer->address + buffer->size;
     const char *more = evidence->flags & EVIDENCE_OPEN_ENDED ? "at least " : "",
-               *length = text_bytes(inquiry->arena, evidence->length);
+               *length = text_bytes(diagnosis->arena, evidence->length);
     if (finding->kind == KIND_USE_AFTER_FREE) {
-        FACT(inquiry, finding, "%s%s written from offset %s of %s, after its free", more, length,
-             text_number(inquiry->arena, evidence->address - buffer->address),
-             describe_buffer_words(inquiry, buffer, argument));
+        FACT(diagnosis, finding, "%s%s written from offset %s of %s, after its free", more, length,
+             text_number(diagnosis->arena, evidence->address - buffer->address),
+             describe_buffer_text(diagnosis, buffer, argument));
         return;
     }
-    FACT(inquiry, finding, "%s", describe_distance(inquiry, finding, buffer, argument, evidence->address));
-    FACT(inquiry, finding, "the damaged range is %s%s long", more, length);
+    FACT(diagnosis, finding, "%s",
+         describe_distance(diagnosis, finding, buffer, argument, evidence->address));
+    FACT(diagnosis, finding, "the damaged range is %s%s long", more, length);
     if (end > buffer_end)
         finding->reach = KNOWN(end - buffer_end);
 }
 
-static void say_references(struct inquiry *inquiry, struct finding *finding,
+static void add_references(struct diagnosis_context *diagnosis, struct finding *finding,
                            const struct journal_evidence *evidence, const work_list *references)
 {
     if (evidence->flags & EVIDENCE_EXACT) {
-        NOTE(inquiry, finding, "The paint was found damaged straight after this launch.");
+        NOTE(diagnosis, finding, "The paint was found damaged straight after this launch.");
         return;
     }
     if (references->count == 1) {
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "Found by a later scan. This is the only launch that was given the buffer since it was last "
              "seen clean.");
     } else if (references->count) {
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "Found by a later scan. %s given the buffer since it was last seen clean; the newest come first "
              "above.",
-             text_count(inquiry->arena, evidence->references, "launch was", "launches were"));
-        work_list_as_candidates(inquiry, finding, references);
+             text_count(diagnosis->arena, evidence->references, "launch was", "launches were"));
+        work_list_as_candidates(diagnosis, finding, references);
     } else {
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "Found by a later scan. No launch was given the buffer since it was last seen clean, so the "
              "writer got its address from memory, or strayed from another buffer.");
     }
-    if (inquiry->journal->header.mode != MODE_STRICT)
-        NEXT(inquiry, finding, "run again with --mode strict, which scans after every launch");
+    if (diagnosis->journal->header.mode != MODE_STRICT)
+        NEXT(diagnosis, finding, "run again with --mode strict, which scans after every launch");
 }
 
 static bool is_one_launch_repeated(const work_list *references)
@@ -126,39 +127,39 @@ static bool is_one_launch_repeated(const work_list *references)
     return references->count != 0;
 }
 
-void damage_diagnose(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     const struct journal_buffer *buffer = &evidence->buffer;
     bool inside = evidence->address - buffer->address < buffer->size,
          ambiguous = evidence->flags & EVIDENCE_AMBIGUOUS;
-    struct finding *finding = describe_finding(inquiry, inside ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS,
+    struct finding *finding = describe_finding(diagnosis, inside ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS,
                                                CERTAINTY_OBSERVED, evidence);
-    work_list references = work_kept(inquiry, evidence);
+    work_list references = work_kept(diagnosis, evidence);
     const struct work *writer =
         is_one_launch_repeated(&references) && evidence->references <= references.count ? references.items
                                                                                         : NULL;
-    int argument = writer ? work_argument_naming(inquiry, writer, buffer) : -1;
+    int argument = writer ? work_argument_for(diagnosis, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);
-    describe_detail(inquiry, finding, "evidence", "redzone");
-    describe_number(inquiry, finding, "length", (int64_t)evidence->length);
-    describe_buffer(inquiry, finding, buffer, argument);
-    say_range(inquiry, finding, evidence, argument);
-    say_values(inquiry, finding, evidence);
+    describe_detail(diagnosis, finding, "evidence", "redzone");
+    describe_number(diagnosis, finding, "length", (int64_t)evidence->length);
+    describe_buffer(diagnosis, finding, buffer, argument);
+    add_range(diagnosis, finding, evidence, argument);
+    add_values(diagnosis, finding, evidence);
     if (evidence->trampled)
-        FACT(inquiry, finding, "it ran through %s",
-             text_count(inquiry->arena, evidence->trampled, "neighbouring buffer", "neighbouring buffers"));
+        FACT(diagnosis, finding, "it ran through %s",
+             text_count(diagnosis->arena, evidence->trampled, "neighbouring buffer", "neighbouring buffers"));
     if (writer)
-        work_blame(inquiry, finding, writer);
-    say_references(inquiry, finding, evidence, &references);
+        work_blame(diagnosis, finding, writer);
+    add_references(diagnosis, finding, evidence, &references);
     if (ambiguous)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "The damage ends at another buffer, of %s from %s, which could have caused it from the other "
              "side.",
-             text_bytes(inquiry->arena, evidence->other.size),
-             describe_place(inquiry, evidence->other.site) ? describe_place(inquiry, evidence->other.site)
-                                                           : "an unknown line");
+             text_bytes(diagnosis->arena, evidence->other.size),
+             describe_place(diagnosis, evidence->other.site) ? describe_place(diagnosis, evidence->other.site)
+                                                             : "an unknown line");
     if (inside)
-        lifetime_explain(inquiry, finding, buffer, writer);
+        lifetime_explain(diagnosis, finding, buffer, writer);
     else
-        describe_suppression(inquiry, finding, buffer->site);
+        describe_suppression(diagnosis, finding, buffer->site);
 }

@@ -1,95 +1,95 @@
 #include <inttypes.h>
 
 #include "interpose/shared/options/suppression.h"
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
 enum {
     MOST_FRAMES = 128
 };
 
-struct process_facts describe_process(const struct inquiry *inquiry)
+struct process_facts describe_process(const struct diagnosis_context *diagnosis)
 {
-    const struct journal_header *header = &inquiry->journal->header;
-    return (struct process_facts){.host = journal_get_text(inquiry->journal, header->host),
+    const struct journal_header *header = &diagnosis->journal->header;
+    return (struct process_facts){.host = journal_get_text(diagnosis->journal, header->host),
                                   .pid = KNOWN(header->pid),
                                   .rank = {header->rank >= 0, header->rank}};
 }
 
-int describe_device_of(const struct inquiry *inquiry, uint32_t id)
+int describe_device_of(const struct diagnosis_context *diagnosis, uint32_t id)
 {
     struct journal_context context;
-    return JOURNAL_GET(inquiry->journal, SECTION_CONTEXTS, id, &context) &&
+    return JOURNAL_GET(diagnosis->journal, SECTION_CONTEXTS, id, &context) &&
                    context.device < JOURNAL_MOST_DEVICES
                ? (int)context.device
                : -1;
 }
 
-void describe_gpu(struct inquiry *inquiry, struct finding *finding, int index)
+void describe_gpu(struct diagnosis_context *diagnosis, struct finding *finding, int index)
 {
     struct journal_device device;
-    if (index < 0 || !JOURNAL_GET(inquiry->journal, SECTION_DEVICES, index + 1U, &device))
+    if (index < 0 || !JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, index + 1U, &device))
         return;
     finding->process.gpu = KNOWN(index);
-    finding->process.gpu_model = journal_get_text(inquiry->journal, device.name);
+    finding->process.gpu_model = journal_get_text(diagnosis->journal, device.name);
 }
 
-struct finding *describe_finding(struct inquiry *inquiry, enum finding_kind kind, enum certainty certainty,
-                                 const struct journal_evidence *evidence)
+struct finding *describe_finding(struct diagnosis_context *diagnosis, enum finding_kind kind,
+                                 enum certainty certainty, const struct journal_evidence *evidence)
 {
-    struct finding *finding = finding_add(inquiry->report, kind, certainty);
-    finding->process = describe_process(inquiry);
-    finding->source = inquiry->path;
-    finding->time = evidence ? evidence->time : inquiry->journal->header.heartbeat;
+    struct finding *finding = finding_add(diagnosis->report, kind, certainty);
+    finding->process = describe_process(diagnosis);
+    finding->source = diagnosis->path;
+    finding->time = evidence ? evidence->time : diagnosis->journal->header.heartbeat;
     if (!evidence)
         return finding;
     finding->count = evidence->count;
     finding->error = (struct maybe){evidence->result != 0, evidence->result};
     finding->access = describe_access(evidence->access);
-    describe_gpu(inquiry, finding, describe_device_of(inquiry, evidence->context));
+    describe_gpu(diagnosis, finding, describe_device_of(diagnosis, evidence->context));
     return finding;
 }
 
-static frame_list frames_of(struct inquiry *inquiry, uint32_t stack, bool native)
+static frame_list frames_of(struct diagnosis_context *diagnosis, uint32_t stack, bool native)
 {
     frame_list frames = {0};
     uint32_t count, id;
     struct journal_frame record;
-    JOURNAL_GET(inquiry->journal, SECTION_STACKS, stack, &count);
+    JOURNAL_GET(diagnosis->journal, SECTION_STACKS, stack, &count);
     for (uint32_t i = 1; i <= count && i <= MOST_FRAMES; i++) {
-        if (!JOURNAL_GET(inquiry->journal, SECTION_STACKS, (uint64_t)stack + i, &id) ||
-            !JOURNAL_GET(inquiry->journal, SECTION_FRAMES, id, &record))
+        if (!JOURNAL_GET(diagnosis->journal, SECTION_STACKS, (uint64_t)stack + i, &id) ||
+            !JOURNAL_GET(diagnosis->journal, SECTION_FRAMES, id, &record))
             break;
-        struct frame *frame = LIST_ADD(inquiry->arena, &frames);
-        const char *file = journal_get_text(inquiry->journal, record.file);
+        struct frame *frame = LIST_ADD(diagnosis->arena, &frames);
+        const char *file = journal_get_text(diagnosis->journal, record.file);
         if (native) {
             *frame = (struct frame){.module = file, .offset = record.offset};
-            symbols_name(inquiry->symbols, frame);
+            symbols_name(diagnosis->symbols, frame);
         } else {
             *frame = (struct frame){.file = file,
-                                    .function = journal_get_text(inquiry->journal, record.function),
+                                    .function = journal_get_text(diagnosis->journal, record.function),
                                     .line = record.line};
         }
     }
     return frames;
 }
 
-static void add_sources(struct inquiry *inquiry, frame_list *frames)
+static void add_sources(struct diagnosis_context *diagnosis, frame_list *frames)
 {
     LIST_EACH (frame, frames)
-        frame->source = symbols_source(inquiry->symbols, frame->file, frame->line);
+        frame->source = symbols_source(diagnosis->symbols, frame->file, frame->line);
 }
 
-struct trace describe_site(struct inquiry *inquiry, uint32_t id, bool brief)
+struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t id, bool brief)
 {
     struct trace trace = {0};
     struct journal_site site;
-    if (!JOURNAL_GET(inquiry->journal, SECTION_SITES, id, &site))
+    if (!JOURNAL_GET(diagnosis->journal, SECTION_SITES, id, &site))
         return trace;
-    trace.python = frames_of(inquiry, site.python, false);
+    trace.python = frames_of(diagnosis, site.python, false);
     if (!brief || !trace.python.count)
-        trace.native = frames_of(inquiry, site.native, true);
+        trace.native = frames_of(diagnosis, site.native, true);
     if (!brief)
-        add_sources(inquiry, trace.python.count ? &trace.python : &trace.native);
+        add_sources(diagnosis, trace.python.count ? &trace.python : &trace.native);
     if (trace.python.count && site.origin == ORIGIN_BACKWARD)
         trace.remark = "by autograd, for the backward pass that this line started";
     else if (trace.python.count && site.origin == ORIGIN_LAST_SEEN)
@@ -97,37 +97,38 @@ struct trace describe_site(struct inquiry *inquiry, uint32_t id, bool brief)
     return trace;
 }
 
-const char *describe_place(const struct inquiry *inquiry, uint32_t id)
+const char *describe_place(const struct diagnosis_context *diagnosis, uint32_t id)
 {
     struct journal_site site;
-    JOURNAL_GET(inquiry->journal, SECTION_SITES, id, &site);
-    return journal_get_text(inquiry->journal, site.key);
+    JOURNAL_GET(diagnosis->journal, SECTION_SITES, id, &site);
+    return journal_get_text(diagnosis->journal, site.key);
 }
 
-void describe_buffer(struct inquiry *inquiry, struct finding *finding, const struct journal_buffer *buffer,
-                     int argument)
+void describe_buffer(struct diagnosis_context *diagnosis, struct finding *finding,
+                     const struct journal_buffer *buffer, int argument)
 {
     finding->buffer = (struct buffer_facts){
         KNOWN(buffer->address), KNOWN(buffer->size), {argument >= 0, argument}, KNOWN(buffer->device)};
-    finding->traces[TRACE_ALLOCATED] = describe_site(inquiry, buffer->site, false);
+    finding->traces[TRACE_ALLOCATED] = describe_site(diagnosis, buffer->site, false);
     if (finding->kind == KIND_USE_AFTER_FREE || finding->kind == KIND_INVALID_FREE)
-        finding->traces[TRACE_FREED] = describe_site(inquiry, buffer->free_site, false);
+        finding->traces[TRACE_FREED] = describe_site(diagnosis, buffer->free_site, false);
 }
 
-const char *describe_buffer_words(struct inquiry *inquiry, const struct journal_buffer *buffer, int argument)
+const char *describe_buffer_text(struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
+                                 int argument)
 {
-    return finding_buffer_words(inquiry->arena, buffer->size, argument);
+    return finding_buffer_text(diagnosis->arena, buffer->size, argument);
 }
 
-const char *describe_distance(struct inquiry *inquiry, struct finding *finding,
+const char *describe_distance(struct diagnosis_context *diagnosis, struct finding *finding,
                               const struct journal_buffer *buffer, int argument, uint64_t address)
 {
     bool before = address < buffer->address;
     uint64_t bytes = before ? buffer->address - address : address - buffer->address - buffer->size;
     finding->distance = KNOWN(before ? -bytes : bytes);
-    return arena_printf(inquiry->arena, "%s %s %s", text_bytes(inquiry->arena, bytes),
+    return arena_printf(diagnosis->arena, "%s %s %s", text_bytes(diagnosis->arena, bytes),
                         before ? "before the start of" : "after the end of",
-                        describe_buffer_words(inquiry, buffer, argument));
+                        describe_buffer_text(diagnosis, buffer, argument));
 }
 
 enum access describe_access(uint32_t access)
@@ -138,23 +139,25 @@ enum access describe_access(uint32_t access)
                                       : ACCESS_UNKNOWN;
 }
 
-void describe_detail(struct inquiry *inquiry, struct finding *finding, const char *key, const char *text)
+void describe_detail(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
+                     const char *text)
 {
     if (text)
-        finding_detail(inquiry->report, finding, (struct detail){.key = key, .text = text});
+        finding_detail(diagnosis->report, finding, (struct detail){.key = key, .text = text});
 }
 
-void describe_number(struct inquiry *inquiry, struct finding *finding, const char *key, int64_t number)
+void describe_number(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
+                     int64_t number)
 {
-    finding_detail(inquiry->report, finding, (struct detail){.key = key, .number = number});
+    finding_detail(diagnosis->report, finding, (struct detail){.key = key, .number = number});
 }
 
-void describe_suppression(struct inquiry *inquiry, struct finding *finding, uint32_t site)
+void describe_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site)
 {
-    const char *place = describe_place(inquiry, site);
+    const char *place = describe_place(diagnosis, site);
     if (!place)
         return;
-    finding->suppress = arena_printf(inquiry->arena, "%s %s", finding_kind_name(finding->kind), place);
+    finding->suppress = arena_printf(diagnosis->arena, "%s %s", finding_kind_name(finding->kind), place);
     if (finding->kind != KIND_OUT_OF_BOUNDS)
         return;
     uint64_t distance =
@@ -164,5 +167,5 @@ void describe_suppression(struct inquiry *inquiry, struct finding *finding, uint
                           : distance;
     if (needed >= suppression_default_padding((uint64_t)finding->buffer.size.value) / 2)
         finding->suppress =
-            arena_printf(inquiry->arena, "%s pad=%" PRIu64 "M", finding->suppress, (needed >> 19) + 1);
+            arena_printf(diagnosis->arena, "%s pad=%" PRIu64 "M", finding->suppress, (needed >> 19) + 1);
 }

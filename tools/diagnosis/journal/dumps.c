@@ -41,22 +41,22 @@ const char *dumps_add(struct dumps *dumps, struct arena *arena, int descriptor, 
     return load(dumps, arena, descriptor, path, &dump);
 }
 
-void dumps_join(struct dumps *dumps, struct inquiry *inquiry)
+void dumps_join(struct dumps *dumps, struct diagnosis_context *diagnosis)
 {
-    const char *path = arena_printf(inquiry->arena, "%s.core", inquiry->path);
+    const char *path = arena_printf(diagnosis->arena, "%s.core", diagnosis->path);
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct dump *dump = NULL;
     if (descriptor < 0)
         return;
-    const char *failure = load(dumps, inquiry->arena, descriptor, path, &dump);
+    const char *failure = load(dumps, diagnosis->arena, descriptor, path, &dump);
     close(descriptor);
     if (!dump) {
-        finding_say(inquiry->report, &inquiry->report->notes, "cannot read %s: %s", path, failure);
+        finding_add_line(diagnosis->report, &diagnosis->report->notes, "cannot read %s: %s", path, failure);
         return;
     }
     dump->joined = true;
-    inquiry->core = &dump->core;
-    inquiry->core_path = dump->path;
+    diagnosis->core = &dump->core;
+    diagnosis->core_path = dump->path;
 }
 
 void dumps_finish(struct dumps *dumps, struct report *report)

@@ -1,7 +1,7 @@
 /* The core dumps of one report. Each is read once, whether it was named or lies beside a journal. */
 #pragma once
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
 struct dumps {
     LIST(struct dump *) known;
@@ -10,6 +10,6 @@ struct dumps {
 /* Returns NULL, or the cause of the failure. */
 const char *dumps_add(struct dumps *dumps, struct arena *arena, int descriptor, const char *path);
 /* Gives the inquiry the dump beside its journal, if there is one. */
-void dumps_join(struct dumps *dumps, struct inquiry *inquiry);
+void dumps_join(struct dumps *dumps, struct diagnosis_context *diagnosis);
 /* Diagnoses those that no journal took. */
 void dumps_finish(struct dumps *dumps, struct report *report);

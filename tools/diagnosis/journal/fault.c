@@ -5,63 +5,65 @@
 #include "tools/diagnosis/core.h"
 #include "tools/diagnosis/journal/address.h"
 #include "tools/diagnosis/journal/arguments.h"
-#include "tools/diagnosis/journal/suspects.h"
+#include "tools/diagnosis/journal/attribution.h"
 #include "tools/model/errors.h"
 
 enum {
     PLAIN_ILLEGAL_ADDRESS = 700
 };
 
-static void say_instruction(struct fault *fault)
+static void add_instruction(struct fault *fault)
 {
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     const struct journal_evidence *evidence = fault->evidence;
     struct kernel_facts *kernel = &fault->finding->kernel;
     struct journal_kernel record;
     struct journal_device device;
     struct source_line source = {0};
     fault->finding->pc = (struct maybe){evidence->pc != 0, (int64_t)evidence->pc};
-    if (inquiry->core || !fault->work || !work_holds_pc(fault->work, evidence))
+    if (diagnosis->core || !fault->work || !work_holds_pc(fault->work, evidence))
         return;
-    JOURNAL_GET(inquiry->journal, SECTION_KERNELS, evidence->pc_kernel, &record);
-    JOURNAL_GET(inquiry->journal, SECTION_DEVICES, (uint64_t)fault->finding->process.gpu.value + 1, &device);
-    const struct trailer_entry *image = builds_image(inquiry, record.image);
-    const char *symbol = work_symbol(inquiry, fault->work);
+    JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, evidence->pc_kernel, &record);
+    JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)fault->finding->process.gpu.value + 1,
+                &device);
+    const struct trailer_entry *image = builds_image(diagnosis, record.image);
+    const char *symbol = work_symbol(diagnosis, fault->work);
     if (image && symbol &&
-        source_line_find(inquiry->arena, image->value, image->value_size, device.capability, symbol,
+        source_line_find(diagnosis->arena, image->value, image->value_size, device.capability, symbol,
                          evidence->pc_offset, &source) &&
         evidence->pc_offset >= source.code_size)
         return;
     kernel->offset = KNOWN(evidence->pc_offset);
     kernel->file = source.file;
     kernel->line = source.line;
-    const char *text = symbols_source(inquiry->symbols, source.file, source.line);
+    const char *text = symbols_source(diagnosis->symbols, source.file, source.line);
     if (source.file)
-        FACT(inquiry, fault->finding, "at offset 0x%" PRIx64 " of the kernel, %s:%u%s%s", evidence->pc_offset,
-             text_file_name(source.file), source.line, text ? ":  " : "", text ? text : "");
+        FACT(diagnosis, fault->finding, "at offset 0x%" PRIx64 " of the kernel, %s:%u%s%s",
+             evidence->pc_offset, text_file_name(source.file), source.line, text ? ":  " : "",
+             text ? text : "");
     else
-        FACT(inquiry, fault->finding, "at offset 0x%" PRIx64 " of the kernel, which has no line information",
-             evidence->pc_offset);
+        FACT(diagnosis, fault->finding,
+             "at offset 0x%" PRIx64 " of the kernel, which has no line information", evidence->pc_offset);
     if (source.outer_file)
-        FACT(inquiry, fault->finding, "inlined at %s:%u", text_file_name(source.outer_file),
+        FACT(diagnosis, fault->finding, "inlined at %s:%u", text_file_name(source.outer_file),
              source.outer_line);
 }
 
-static void say_who_noticed(struct fault *fault)
+static void add_noticing_call(struct fault *fault)
 {
-    struct inquiry *inquiry = fault->inquiry;
-    const char *call = journal_get_text(inquiry->journal, fault->evidence->call), *library = NULL;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
+    const char *call = journal_get_text(diagnosis->journal, fault->evidence->call), *library = NULL;
     if (!call || (fault->work && fault->evidence->site == fault->work->launch.site))
         return;
     struct trace *noticed = &fault->finding->traces[TRACE_NOTICED];
-    *noticed = describe_site(inquiry, fault->evidence->site, false);
-    describe_detail(inquiry, fault->finding, "noticed_by", call);
+    *noticed = describe_site(diagnosis, fault->evidence->site, false);
+    describe_detail(diagnosis, fault->finding, "noticed_by", call);
     LIST_EACH (frame, &noticed->native)
         if (frame->module && ownership_is_vendor_library(frame->module))
             library = text_file_name(frame->module);
-    NOTE(inquiry, fault->finding, "The job's own error came from a later, innocent call, %s.%s", call,
+    NOTE(diagnosis, fault->finding, "The job's own error came from a later, innocent call, %s.%s", call,
          library ? arena_printf(
-                       inquiry->arena,
+                       diagnosis->arena,
                        " %s made that call: the failure status that it returns is an echo of this fault.",
                        library)
                  : "");
@@ -69,37 +71,37 @@ static void say_who_noticed(struct fault *fault)
 
 static void explain_kind(struct fault *fault, const struct cuda_error *error)
 {
-    struct inquiry *inquiry = fault->inquiry;
+    struct diagnosis_context *diagnosis = fault->diagnosis;
     struct finding *finding = fault->finding;
     bool located = fault->evidence->source != SOURCE_NONE;
     if (fault->evidence->warp_error == JOURNAL_WARP_OUT_OF_RANGE) {
-        describe_detail(inquiry, finding, "space", "shared");
-        FACT(inquiry, finding, "outside the block's shared memory, or the thread's local memory%s",
-             fault->work ? arena_printf(inquiry->arena, "; the launch has %s of dynamic shared memory",
-                                        text_bytes(inquiry->arena, fault->work->self.shared))
+        describe_detail(diagnosis, finding, "space", "shared");
+        FACT(diagnosis, finding, "outside the block's shared memory, or the thread's local memory%s",
+             fault->work ? arena_printf(diagnosis->arena, "; the launch has %s of dynamic shared memory",
+                                        text_bytes(diagnosis->arena, fault->work->self.shared))
                          : "");
     } else if (finding->kind == KIND_MISALIGNED && located) {
         address_explain_misaligned(fault);
     } else if (finding->kind == KIND_ILLEGAL_ADDRESS) {
         if (error && error->code != PLAIN_ILLEGAL_ADDRESS)
-            FACT(inquiry, finding, "%s (%s)", error->message, error->name);
+            FACT(diagnosis, finding, "%s (%s)", error->message, error->name);
         (located ? address_explain : address_guess)(fault);
     } else if (error) {
-        FACT(inquiry, finding, "%s (%s)", error->message, error->name);
+        FACT(diagnosis, finding, "%s (%s)", error->message, error->name);
     }
-    if (finding->kind == KIND_MISALIGNED && !located && inquiry->journal->header.guarded)
-        NOTE(inquiry, finding,
+    if (finding->kind == KIND_MISALIGNED && !located && diagnosis->journal->header.guarded)
+        NOTE(diagnosis, finding,
              "cufence may be the cause, if the kernel needs more alignment than --align gave; --align 512 is "
              "the driver's own.");
     if (finding->kind == KIND_DEVICE_ASSERT)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "The kernel printed the failed assertion, with its file and line, on the job's standard error.");
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "The GPU also says this of a valid instruction with bad operands, such as a TMA tile that does "
              "not start on a multiple of 16 bytes.");
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION || finding->kind == KIND_HARDWARE)
-        NEXT(inquiry, finding,
+        NEXT(diagnosis, finding,
              "cufence doctor, which runs known-good native code on this GPU, to tell the kernel from the "
              "machine");
 }
@@ -113,43 +115,43 @@ static enum finding_kind kind_of(const struct journal_evidence *evidence, const 
                                                                                    : KIND_LAUNCH_FAILURE;
 }
 
-void fault_diagnose(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     const struct cuda_error *error = errors_by_code(evidence->result);
     struct finding *finding =
-        describe_finding(inquiry, kind_of(evidence, error), CERTAINTY_OBSERVED, evidence);
-    struct fault fault = {inquiry, evidence, finding, .scene.number = UINT64_MAX,
+        describe_finding(diagnosis, kind_of(evidence, error), CERTAINTY_OBSERVED, evidence);
+    struct fault fault = {diagnosis, evidence, finding, .snapshot.number = UINT64_MAX,
                           .link = {.kind = LINK_NONE, .gap = UINT64_MAX}};
     struct arena scratch = {0};
     if (evidence->source)
         finding->address = KNOWN(evidence->address);
-    work_list suspects = suspects_find(&fault, &scratch);
-    if (!evidence->source && !suspects_are_one_kernel(&suspects))
+    work_list candidates = attribution_find(&fault, &scratch);
+    if (!evidence->source && !attribution_is_one_kernel(&candidates))
         finding->certainty = CERTAINTY_SUSPECTED;
-    describe_detail(inquiry, finding, "evidence",
+    describe_detail(diagnosis, finding, "evidence",
                     evidence->source == SOURCE_KERNEL_LOG      ? "kernel-log"
                     : evidence->source || evidence->warp_error ? "fault-record"
-                    : inquiry->core                            ? "core-dump"
+                    : diagnosis->core                          ? "core-dump"
                                                                : "marks");
 
     explain_kind(&fault, error);
-    suspects_name(&fault, &suspects);
-    say_instruction(&fault);
-    if (inquiry->core)
-        core_enrich(inquiry->report, finding, inquiry->core, inquiry->core_path);
-    builds_explain(inquiry, finding);
+    attribution_describe(&fault, &candidates);
+    add_instruction(&fault);
+    if (diagnosis->core)
+        core_enrich(diagnosis->report, finding, diagnosis->core, diagnosis->core_path);
+    builds_explain(diagnosis, finding);
     struct journal_site site;
     if (!finding->candidates.count &&
-        JOURNAL_GET(inquiry->journal, SECTION_SITES, fault.work ? fault.work->self.site : 0, &site) &&
+        JOURNAL_GET(diagnosis->journal, SECTION_SITES, fault.work ? fault.work->self.site : 0, &site) &&
         site.origin == ORIGIN_BACKWARD) {
         arguments_list(&fault, true);
         if (finding->candidates.count)
-            NOTE(inquiry, finding,
+            NOTE(diagnosis, finding,
                  "As a hint at the forward operation, the list shows which lines allocated the kernel's "
                  "arguments.");
     }
-    say_who_noticed(&fault);
+    add_noticing_call(&fault);
     if (!finding->suppress && fault.work)
-        describe_suppression(inquiry, finding, fault.work->launch.site);
+        describe_suppression(diagnosis, finding, fault.work->launch.site);
     arena_release(&scratch);
 }

@@ -1,13 +1,13 @@
 /* A sticky error while it is being diagnosed. */
 #pragma once
 
-#include "tools/diagnosis/journal/scene.h"
+#include "tools/diagnosis/journal/snapshot.h"
 
 struct fault {
-    struct inquiry *inquiry;
+    struct diagnosis_context *diagnosis;
     const struct journal_evidence *evidence;
     struct finding *finding;
-    const struct work *work; /* the likeliest; NULL if none is known */
-    struct scene scene;      /* at that launch */
+    const struct work *work;       /* the likeliest; NULL if none is known */
+    struct heap_snapshot snapshot; /* at that launch */
     struct link link;
 };

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "interpose/shared/options/suppression.h"
+#include "tools/diagnosis/journal/confirmable.h"
 #include "tools/diagnosis/journal/coverage.h"
 #include "tools/diagnosis/journal/dumps.h"
-#include "tools/diagnosis/journal/offer.h"
 #include "tools/diagnosis/journal/ranks.h"
 #include "tools/readers/journal/writer.h"
 
@@ -61,18 +61,19 @@ static bool is_suppressed(const struct journal *journal, const struct finding *f
     return false;
 }
 
-static bool is_wanted(const struct journals *journals, const struct inquiry *inquiry,
+static bool is_wanted(const struct journals *journals, const struct diagnosis_context *diagnosis,
                       const struct journal_evidence *evidence)
 {
     if (journals->purpose == JOURNALS_LIVE)
         return evidence->flags & EVIDENCE_SHOWING;
-    return !(evidence->flags & EVIDENCE_DISMISSED) && !((evidence->flags & EVIDENCE_HELD) && inquiry->alive);
+    return !(evidence->flags & EVIDENCE_DISMISSED) &&
+           !((evidence->flags & EVIDENCE_HELD) && diagnosis->alive);
 }
 
-static void diagnose_one(struct journals *journals, struct inquiry *inquiry,
+static void diagnose_one(struct journals *journals, struct diagnosis_context *diagnosis,
                          const struct journal_evidence *evidence)
 {
-    static void (*const diagnoses[])(struct inquiry *, const struct journal_evidence *) = {
+    static void (*const diagnosers[])(struct diagnosis_context *, const struct journal_evidence *) = {
         [EVIDENCE_FAULT] = fault_diagnose,     [EVIDENCE_DAMAGE] = damage_diagnose,
         [EVIDENCE_BAD_COPY] = misuse_bad_copy, [EVIDENCE_BAD_FREE] = misuse_bad_free,
         [EVIDENCE_REFUSED] = refusal_diagnose, [EVIDENCE_LEAK] = misuse_leak,
@@ -81,56 +82,56 @@ static void diagnose_one(struct journals *journals, struct inquiry *inquiry,
     struct report *report = journals->report;
     size_t before = report->findings.count;
     uint32_t kind = evidence ? evidence->kind : EVIDENCE_HANG;
-    if (kind >= sizeof diagnoses / sizeof *diagnoses) {
+    if (kind >= sizeof diagnosers / sizeof *diagnosers) {
         coverage_note(report, "The journal holds evidence of a kind that this version does not know.");
         report->partial = true;
         return;
     }
-    diagnoses[kind](inquiry, evidence);
+    diagnosers[kind](diagnosis, evidence);
     if (report->findings.count == before)
         return;
     struct finding *finding = report->findings.items[before];
-    offer_confirm(inquiry, finding);
+    confirmable_suggest(diagnosis, finding);
     finding->shown =
         journals->purpose == JOURNALS_RUN_ENDED && evidence && (evidence->flags & EVIDENCE_SHOWN);
-    if (is_suppressed(inquiry->journal, finding, kind == EVIDENCE_FAULT)) {
+    if (is_suppressed(diagnosis->journal, finding, kind == EVIDENCE_FAULT)) {
         report->findings.count--;
         journals->suppressed++;
     }
 }
 
 /* Returns whether a fault or a hang is on record. A process has at most one of each that stands. */
-static bool diagnose_evidence(struct journals *journals, struct inquiry *inquiry, bool has_file)
+static bool diagnose_evidence(struct journals *journals, struct diagnosis_context *diagnosis, bool has_file)
 {
     size_t faults = 0, hangs = 0;
     struct journal_evidence evidence;
     for (uint64_t id = 1;
-         id <= MOST_EVIDENCE && JOURNAL_GET(inquiry->journal, SECTION_EVIDENCE, id, &evidence); id++) {
-        if (!is_wanted(journals, inquiry, &evidence) || (evidence.kind == EVIDENCE_FAULT && faults++) ||
+         id <= MOST_EVIDENCE && JOURNAL_GET(diagnosis->journal, SECTION_EVIDENCE, id, &evidence); id++) {
+        if (!is_wanted(journals, diagnosis, &evidence) || (evidence.kind == EVIDENCE_FAULT && faults++) ||
             (evidence.kind == EVIDENCE_HANG && hangs++))
             continue;
         if (evidence.kind == EVIDENCE_FAULT && has_file)
-            dumps_join(&journals->dumps, inquiry);
-        diagnose_one(journals, inquiry, &evidence);
+            dumps_join(&journals->dumps, diagnosis);
+        diagnose_one(journals, diagnosis, &evidence);
     }
     return faults || hangs;
 }
 
-static bool may_be_stuck(const struct journals *journals, const struct inquiry *inquiry)
+static bool may_be_stuck(const struct journals *journals, const struct diagnosis_context *diagnosis)
 {
-    const struct journal_header *header = &inquiry->journal->header;
+    const struct journal_header *header = &diagnosis->journal->header;
     if (journals->job_succeeded || (header->state == JOURNAL_EXITED && header->exit_status == 0))
         return false;
     return journals->purpose == JOURNALS_AFTERWARDS ||
-           (journals->purpose == JOURNALS_RUN_ENDED && !inquiry->alive);
+           (journals->purpose == JOURNALS_RUN_ENDED && !diagnosis->alive);
 }
 
 /* A process that was simply at work gets notes, and only the first few such processes do. */
-static void diagnose_unfinished(struct journals *journals, struct inquiry *inquiry)
+static void diagnose_unfinished(struct journals *journals, struct diagnosis_context *diagnosis)
 {
     text_list *notes = &journals->report->notes;
     size_t before = notes->count;
-    diagnose_one(journals, inquiry, NULL);
+    diagnose_one(journals, diagnosis, NULL);
     if (notes->count > before && ++journals->at_work > MOST_AT_WORK_NOTED)
         notes->count = before;
 }
@@ -138,24 +139,24 @@ static void diagnose_unfinished(struct journals *journals, struct inquiry *inqui
 void journals_diagnose(struct journals *journals, const struct journal *journal, const char *path)
 {
     struct report *report = journals->report;
-    struct inquiry inquiry = {report, &report->arena, journal,
-                              .path = arena_copy(&report->arena, path ? path : "<stdin>"),
-                              .alive = path && writer_is_alive(journal)};
-    inquiry.symbols = symbols_begin(journal, path && writer_is_from_here(journal),
-                                    journals->purpose == JOURNALS_AFTERWARDS ? NULL : path);
+    struct diagnosis_context diagnosis = {report, &report->arena, journal,
+                                          .path = arena_copy(&report->arena, path ? path : "<stdin>"),
+                                          .alive = path && writer_is_alive(journal)};
+    diagnosis.symbols = symbols_begin(journal, path && writer_is_from_here(journal),
+                                      journals->purpose == JOURNALS_AFTERWARDS ? NULL : path);
     size_t first = report->findings.count;
     coverage_add(report, journal);
     if (journal->header.alignment > journals->alignment)
         journals->alignment = journal->header.alignment;
-    if (!diagnose_evidence(journals, &inquiry, path != NULL) && may_be_stuck(journals, &inquiry))
-        diagnose_unfinished(journals, &inquiry);
-    ranks_add(&journals->ranks, &inquiry, first);
-    symbols_end(inquiry.symbols);
+    if (!diagnose_evidence(journals, &diagnosis, path != NULL) && may_be_stuck(journals, &diagnosis))
+        diagnose_unfinished(journals, &diagnosis);
+    ranks_add(&journals->ranks, &diagnosis, first);
+    symbols_end(diagnosis.symbols);
     bool too_much = !journal_spend(journal, 0);
     if (journal->partial || too_much)
-        finding_say(report, &report->notes, "%s %s; what is missing from it is missing here", inquiry.path,
-                    too_much ? "refers to more than a journal can hold, so reading stopped"
-                             : "is cut or damaged");
+        finding_add_line(
+            report, &report->notes, "%s %s; what is missing from it is missing here", diagnosis.path,
+            too_much ? "refers to more than a journal can hold, so reading stopped" : "is cut or damaged");
     report->partial |= journal->partial || too_much;
 }
 
@@ -184,11 +185,11 @@ void journals_finish(struct journals *journals)
     dumps_finish(&journals->dumps, report);
     ranks_finish(&journals->ranks, report);
     if (journals->at_work > MOST_AT_WORK_NOTED)
-        finding_say(report, &report->notes, "%s had unfinished work too.",
-                    text_count(&report->arena, journals->at_work - MOST_AT_WORK_NOTED, "other process",
-                               "other processes"));
+        finding_add_line(report, &report->notes, "%s had unfinished work too.",
+                         text_count(&report->arena, journals->at_work - MOST_AT_WORK_NOTED, "other process",
+                                    "other processes"));
     coverage_note_slack(report, journals->alignment);
     if (journals->suppressed)
-        finding_say(report, &report->notes, "%s suppressed.",
-                    text_count(&report->arena, journals->suppressed, "finding was", "findings were"));
+        finding_add_line(report, &report->notes, "%s suppressed.",
+                         text_count(&report->arena, journals->suppressed, "finding was", "findings were"));
 }

@@ -1,85 +1,85 @@
 /* Calls that were wrong whatever the GPU did: bad copies, bad frees, and frees that never came. */
 #include <inttypes.h>
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
-void misuse_bad_copy(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     const struct journal_buffer *buffer = &evidence->buffer;
     struct finding *finding = describe_finding(
-        inquiry, buffer->died ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS, CERTAINTY_OBSERVED, evidence);
-    work_list calls = work_kept(inquiry, evidence);
+        diagnosis, buffer->died ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS, CERTAINTY_OBSERVED, evidence);
+    work_list calls = work_kept(diagnosis, evidence);
     uint64_t end = buffer->address + buffer->size,
              first_bad =
                  evidence->address < buffer->address || evidence->address > end ? evidence->address : end;
-    const char *length = text_bytes(inquiry->arena, evidence->length);
+    const char *length = text_bytes(diagnosis->arena, evidence->length);
     finding->address = KNOWN(buffer->died ? evidence->address : first_bad);
-    describe_detail(inquiry, finding, "evidence", "call");
-    describe_buffer(inquiry, finding, buffer, -1);
+    describe_detail(diagnosis, finding, "evidence", "call");
+    describe_buffer(diagnosis, finding, buffer, -1);
     if (buffer->died) {
-        FACT(inquiry, finding, "%s in %s that has been freed", length,
-             describe_buffer_words(inquiry, buffer, -1));
+        FACT(diagnosis, finding, "%s in %s that has been freed", length,
+             describe_buffer_text(diagnosis, buffer, -1));
     } else {
-        FACT(inquiry, finding, "%s", describe_distance(inquiry, finding, buffer, -1, first_bad));
+        FACT(diagnosis, finding, "%s", describe_distance(diagnosis, finding, buffer, -1, first_bad));
         if (evidence->address > end || evidence->length > end - evidence->address)
             finding->reach = KNOWN(
                 evidence->length > INT64_MAX / 2 ? INT64_MAX : evidence->address + evidence->length - end);
-        FACT(inquiry, finding, "it spans %s from offset %" PRId64 "%s", length,
+        FACT(diagnosis, finding, "it spans %s from offset %" PRId64 "%s", length,
              (int64_t)(evidence->address - buffer->address),
-             finding->reach.known ? arena_printf(inquiry->arena, ", which is %s too far",
-                                                 text_bytes(inquiry->arena, (uint64_t)finding->reach.value))
+             finding->reach.known ? arena_printf(diagnosis->arena, ", which is %s too far",
+                                                 text_bytes(diagnosis->arena, (uint64_t)finding->reach.value))
                                   : "");
     }
     if (calls.count)
-        work_blame(inquiry, finding, calls.items);
-    NOTE(inquiry, finding,
+        work_blame(diagnosis, finding, calls.items);
+    NOTE(diagnosis, finding,
          "Nothing was copied: the call failed with CUDA_ERROR_INVALID_VALUE, as it does for any buffer "
          "outside a framework's pool.");
-    describe_suppression(inquiry, finding, buffer->site);
+    describe_suppression(diagnosis, finding, buffer->site);
 }
 
-void misuse_bad_free(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void misuse_bad_free(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     const struct journal_buffer *buffer = &evidence->buffer;
-    struct finding *finding = describe_finding(inquiry, KIND_INVALID_FREE, CERTAINTY_OBSERVED, evidence);
-    const char *words = describe_buffer_words(inquiry, buffer, -1);
+    struct finding *finding = describe_finding(diagnosis, KIND_INVALID_FREE, CERTAINTY_OBSERVED, evidence);
+    const char *buffer_text = describe_buffer_text(diagnosis, buffer, -1);
     bool at_start = evidence->address == buffer->address;
     finding->address = KNOWN(evidence->address);
-    finding->call = journal_get_text(inquiry->journal, evidence->call);
-    finding->traces[TRACE_LAUNCHED] = describe_site(inquiry, evidence->site, false);
-    describe_detail(inquiry, finding, "evidence", "call");
-    describe_detail(inquiry, finding, "mistake",
+    finding->call = journal_get_text(diagnosis->journal, evidence->call);
+    finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, evidence->site, false);
+    describe_detail(diagnosis, finding, "evidence", "call");
+    describe_detail(diagnosis, finding, "mistake",
                     !buffer->id || (at_start && !buffer->died) ? "foreign"
                     : at_start                                 ? "double"
                                                                : "interior");
     if (buffer->id)
-        describe_buffer(inquiry, finding, buffer, -1);
+        describe_buffer(diagnosis, finding, buffer, -1);
     if (!buffer->id)
-        FACT(inquiry, finding, "0x%" PRIx64 " is not the address of any buffer that CUDA gave this process",
+        FACT(diagnosis, finding, "0x%" PRIx64 " is not the address of any buffer that CUDA gave this process",
              evidence->address);
     else if (!at_start)
-        FACT(inquiry, finding, "an interior pointer: offset %" PRId64 " of %s%s",
-             (int64_t)(evidence->address - buffer->address), words,
+        FACT(diagnosis, finding, "an interior pointer: offset %" PRId64 " of %s%s",
+             (int64_t)(evidence->address - buffer->address), buffer_text,
              buffer->died ? " that has been freed" : "");
     else if (buffer->died)
-        FACT(inquiry, finding, "a double free of %s", words);
+        FACT(diagnosis, finding, "a double free of %s", buffer_text);
     else
-        FACT(inquiry, finding, "%s that must be released with %s", words,
+        FACT(diagnosis, finding, "%s that must be released with %s", buffer_text,
              buffer->memory == MEMORY_PINNED ? "cuMemFreeHost or cuMemHostUnregister" : "cuMemUnmap");
-    describe_suppression(inquiry, finding, evidence->site);
+    describe_suppression(diagnosis, finding, evidence->site);
 }
 
-void misuse_leak(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void misuse_leak(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
-    struct finding *finding = describe_finding(inquiry, KIND_LEAK, CERTAINTY_OBSERVED, evidence);
+    struct finding *finding = describe_finding(diagnosis, KIND_LEAK, CERTAINTY_OBSERVED, evidence);
     finding->severity = SEVERITY_WARNING;
     finding->count = 1;
     finding->time = evidence->length < INT64_MAX ? INT64_MAX - evidence->length : 1; /* the largest first */
-    describe_buffer(inquiry, finding, &evidence->buffer, -1);
-    describe_number(inquiry, finding, "leaked_bytes", (int64_t)evidence->length);
-    describe_number(inquiry, finding, "leaked_buffers", (int64_t)evidence->count);
-    FACT(inquiry, finding, "%s in %s from this line, never freed",
-         text_bytes(inquiry->arena, evidence->length),
-         text_count(inquiry->arena, evidence->count, "buffer", "buffers"));
-    describe_suppression(inquiry, finding, evidence->buffer.site);
+    describe_buffer(diagnosis, finding, &evidence->buffer, -1);
+    describe_number(diagnosis, finding, "leaked_bytes", (int64_t)evidence->length);
+    describe_number(diagnosis, finding, "leaked_buffers", (int64_t)evidence->count);
+    FACT(diagnosis, finding, "%s in %s from this line, never freed",
+         text_bytes(diagnosis->arena, evidence->length),
+         text_count(diagnosis->arena, evidence->count, "buffer", "buffers"));
+    describe_suppression(diagnosis, finding, evidence->buffer.site);
 }

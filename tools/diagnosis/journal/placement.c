@@ -1,19 +1,19 @@
 #include <string.h>
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
-const char *placement_gpu_words(const struct inquiry *inquiry, int index)
+const char *placement_gpu_text(const struct diagnosis_context *diagnosis, int index)
 {
     struct journal_device device;
-    JOURNAL_GET(inquiry->journal, SECTION_DEVICES, index + 1U, &device);
-    const char *model = journal_get_text(inquiry->journal, device.name),
-               *visible = journal_get_text(inquiry->journal, inquiry->journal->header.visible_devices);
+    JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, index + 1U, &device);
+    const char *model = journal_get_text(diagnosis->journal, device.name),
+               *visible = journal_get_text(diagnosis->journal, diagnosis->journal->header.visible_devices);
     for (int i = 0; visible && i < index; i++)
         visible = strchr(visible, ',') ? strchr(visible, ',') + 1 : NULL;
-    const char *entry = visible ? arena_printf(inquiry->arena, "; \"%.*s\" in CUDA_VISIBLE_DEVICES",
+    const char *entry = visible ? arena_printf(diagnosis->arena, "; \"%.*s\" in CUDA_VISIBLE_DEVICES",
                                                (int)strcspn(visible, ","), visible)
                                 : "";
-    return arena_printf(inquiry->arena, "GPU %d (%s%s)", index, model ? model : "unknown model", entry);
+    return arena_printf(diagnosis->arena, "GPU %d (%s%s)", index, model ? model : "unknown model", entry);
 }
 
 static bool has_bit(uint64_t bits, int device)
@@ -21,75 +21,76 @@ static bool has_bit(uint64_t bits, int device)
     return device >= 0 && (bits >> device & 1);
 }
 
-static bool contexts_are_peers(const struct inquiry *inquiry, const struct journal_buffer *buffer, int device)
+static bool contexts_are_peers(const struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
+                               int device)
 {
     struct journal_context owner;
-    return JOURNAL_GET(inquiry->journal, SECTION_CONTEXTS, buffer->context, &owner) &&
+    return JOURNAL_GET(diagnosis->journal, SECTION_CONTEXTS, buffer->context, &owner) &&
            has_bit(owner.peers, device);
 }
 
-bool placement_is_wrong(const struct inquiry *inquiry, const struct journal_buffer *buffer,
+bool placement_is_wrong(const struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
                         const struct work *work)
 {
-    int device = describe_device_of(inquiry, work->launch.context);
+    int device = describe_device_of(diagnosis, work->launch.context);
     if (device < 0 || device == buffer->device || buffer->memory == MEMORY_PINNED ||
         buffer->memory == MEMORY_MANAGED)
         return false;
     /* A copy, unlike a memset, reaches plain memory on any device. */
     if (work->self.kind == LAUNCH_COPY && buffer->memory == MEMORY_PLAIN &&
-        !strcasestr(work_name(inquiry, work), "memset"))
+        !strcasestr(work_name(diagnosis, work), "memset"))
         return false;
     return !has_bit(buffer->access, device) &&
-           !(buffer->memory == MEMORY_PLAIN && contexts_are_peers(inquiry, buffer, device));
+           !(buffer->memory == MEMORY_PLAIN && contexts_are_peers(diagnosis, buffer, device));
 }
 
-static void explain_access(struct inquiry *inquiry, struct finding *finding,
+static void explain_access(struct diagnosis_context *diagnosis, struct finding *finding,
                            const struct journal_buffer *buffer, int device)
 {
-    struct journal_device home;
-    JOURNAL_GET(inquiry->journal, SECTION_DEVICES, buffer->device + 1U, &home);
+    struct journal_device owner;
+    JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, buffer->device + 1U, &owner);
     const char *remedy = buffer->memory == MEMORY_POOL     ? "cuMemPoolSetAccess"
                          : buffer->memory == MEMORY_MAPPED ? "cuMemSetAccess"
                                                            : "cuCtxEnablePeerAccess";
-    if (!has_bit(home.possible_peers, device)) {
-        NOTE(inquiry, finding, "There is no peer access: these two GPUs cannot reach each other's memory.");
-        NEXT(inquiry, finding, "allocate the buffer on GPU %d, or run the work on GPU %u", device,
+    if (!has_bit(owner.possible_peers, device)) {
+        NOTE(diagnosis, finding, "There is no peer access: these two GPUs cannot reach each other's memory.");
+        NEXT(diagnosis, finding, "allocate the buffer on GPU %d, or run the work on GPU %u", device,
              buffer->device);
         return;
     }
-    if (buffer->memory != MEMORY_PLAIN && contexts_are_peers(inquiry, buffer, device))
-        NOTE(inquiry, finding,
+    if (buffer->memory != MEMORY_PLAIN && contexts_are_peers(diagnosis, buffer, device))
+        NOTE(diagnosis, finding,
              "Peer access is enabled between the contexts, but it does not cover %s memory, which lacks "
              "access of its own.",
              buffer->memory == MEMORY_POOL ? "pool" : "mapped");
     else
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "There is no peer access: these two GPUs could have it, but it is not enabled.");
-    NEXT(inquiry, finding, "allocate the buffer on GPU %d, run the work on GPU %u, or give access with %s",
+    NEXT(diagnosis, finding, "allocate the buffer on GPU %d, run the work on GPU %u, or give access with %s",
          device, buffer->device, remedy);
 }
 
-void placement_explain(struct inquiry *inquiry, struct finding *finding, const struct journal_buffer *buffer,
-                       int argument, const struct work *work)
+void placement_explain(struct diagnosis_context *diagnosis, struct finding *finding,
+                       const struct journal_buffer *buffer, int argument, const struct work *work)
 {
     const struct journal_launch *launch = &work->launch;
-    int device = describe_device_of(inquiry, launch->context),
-        current = describe_device_of(inquiry, launch->current_context);
-    bool main_thread = (int64_t)launch->thread == inquiry->journal->header.pid;
-    FACT(inquiry, finding, "%s%s is on %s", describe_buffer_words(inquiry, buffer, argument),
-         argument < 0 ? "" : ",", placement_gpu_words(inquiry, buffer->device));
-    FACT(inquiry, finding, "the stream is on %s", placement_gpu_words(inquiry, device));
+    int device = describe_device_of(diagnosis, launch->context),
+        current = describe_device_of(diagnosis, launch->current_context);
+    bool main_thread = (int64_t)launch->thread == diagnosis->journal->header.pid;
+    FACT(diagnosis, finding, "%s%s is on %s", describe_buffer_text(diagnosis, buffer, argument),
+         argument < 0 ? "" : ",", placement_gpu_text(diagnosis, buffer->device));
+    FACT(diagnosis, finding, "the stream is on %s", placement_gpu_text(diagnosis, device));
     if (current >= 0)
-        FACT(inquiry, finding, "thread %u%s had GPU %d current", launch->thread,
+        FACT(diagnosis, finding, "thread %u%s had GPU %d current", launch->thread,
              main_thread ? " (the main one)" : "", current);
-    describe_number(inquiry, finding, "stream_device", device);
-    describe_number(inquiry, finding, "thread_id", launch->thread);
-    finding->traces[TRACE_SELECTED] = describe_site(inquiry, launch->selected_site, false);
+    describe_number(diagnosis, finding, "stream_device", device);
+    describe_number(diagnosis, finding, "thread_id", launch->thread);
+    finding->traces[TRACE_SELECTED] = describe_site(diagnosis, launch->selected_site, false);
     if (!main_thread && current == 0 && device == 0)
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "Each thread has its own current device, and a new one starts on GPU 0. This worker may never "
              "have selected another.");
     else if (current >= 0 && current != device)
-        NOTE(inquiry, finding, "The stream decides where work runs, not the current context.");
-    explain_access(inquiry, finding, buffer, device);
+        NOTE(diagnosis, finding, "The stream decides where work runs, not the current context.");
+    explain_access(diagnosis, finding, buffer, device);
 }

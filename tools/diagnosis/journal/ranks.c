@@ -2,40 +2,41 @@
 
 enum {
     LARGEST_WORLD = 1 << 20,
-    MOST_MISSING_NAMED = 8
+    MOST_MISSING_LISTED = 8
 };
 
-static struct idle_rank describe_idle(struct inquiry *inquiry, bool busy)
+static struct idle_rank describe_idle(struct diagnosis_context *diagnosis, bool busy)
 {
-    const struct journal_header *header = &inquiry->journal->header;
-    struct idle_rank rank = {describe_process(inquiry), inquiry->path, .start = header->start_time,
+    const struct journal_header *header = &diagnosis->journal->header;
+    struct idle_rank rank = {describe_process(diagnosis), diagnosis->path, .start = header->start_time,
                              .end = header->heartbeat};
     struct journal_launch last;
     rank.fate = header->state == JOURNAL_EXITED
-                    ? arena_printf(inquiry->arena, "it exited with status %d", header->exit_status)
-                : !inquiry->alive ? "it was killed, or runs on another machine"
-                : busy            ? "it is running, and its GPU has other work"
-                                  : "it is running, but not on the GPU";
-    if (JOURNAL_GET(inquiry->journal, SECTION_LAUNCHES, journal_total(inquiry->journal, SECTION_LAUNCHES),
+                    ? arena_printf(diagnosis->arena, "it exited with status %d", header->exit_status)
+                : !diagnosis->alive ? "it was killed, or runs on another machine"
+                : busy              ? "it is running, and its GPU has other work"
+                                    : "it is running, but not on the GPU";
+    if (JOURNAL_GET(diagnosis->journal, SECTION_LAUNCHES, journal_total(diagnosis->journal, SECTION_LAUNCHES),
                     &last) &&
         last.number) {
-        rank.last_work = work_name(inquiry, &(struct work){last, last, NULL});
-        rank.trace = describe_site(inquiry, last.site, true);
+        rank.last_work = work_name(diagnosis, &(struct work){last, last, NULL});
+        rank.trace = describe_site(diagnosis, last.site, true);
     }
     return rank;
 }
 
-static bool is_in_collective(const struct inquiry *inquiry, const work_list *current)
+static bool is_in_collective(const struct diagnosis_context *diagnosis, const work_list *current)
 {
     LIST_EACH (work, current)
-        if (work_is_collective(inquiry, work))
+        if (work_is_collective(diagnosis, work))
             return true;
     return false;
 }
 
-static void add_waiting(struct ranks *ranks, struct inquiry *inquiry, const struct finding *finding)
+static void add_waiting(struct ranks *ranks, struct diagnosis_context *diagnosis,
+                        const struct finding *finding)
 {
-    const struct journal_header *header = &inquiry->journal->header;
+    const struct journal_header *header = &diagnosis->journal->header;
     ranks->world_size = header->world_size;
     ranks->gave_up |= finding->severity == SEVERITY_ERROR;
     if (!ranks->waiting++ || header->start_time < ranks->first_start)
@@ -44,10 +45,10 @@ static void add_waiting(struct ranks *ranks, struct inquiry *inquiry, const stru
         ranks->last_end = header->heartbeat;
 }
 
-void ranks_add(struct ranks *ranks, struct inquiry *inquiry, size_t first)
+void ranks_add(struct ranks *ranks, struct diagnosis_context *diagnosis, size_t first)
 {
-    const struct journal_header *header = &inquiry->journal->header;
-    const struct report *report = inquiry->report;
+    const struct journal_header *header = &diagnosis->journal->header;
+    const struct report *report = diagnosis->report;
     const struct finding *wait = NULL;
     bool fails = false;
     if (header->rank < 0)
@@ -57,14 +58,14 @@ void ranks_add(struct ranks *ranks, struct inquiry *inquiry, size_t first)
         wait = finding->victim ? finding : wait;
         fails |= !finding->victim && (finding->severity == SEVERITY_ERROR || finding->kind == KIND_HANG);
     }
-    work_list current = wait || fails ? (work_list){0} : work_pending(inquiry, false);
-    bool arrived = wait || is_in_collective(inquiry, &current);
-    *LIST_ADD(inquiry->arena, &ranks->seen) = (struct seen_rank){header->rank, arrived};
+    work_list current = wait || fails ? (work_list){0} : work_pending(diagnosis, false);
+    bool arrived = wait || is_in_collective(diagnosis, &current);
+    *LIST_ADD(diagnosis->arena, &ranks->seen) = (struct seen_rank){header->rank, arrived};
     ranks->has_cause |= fails;
     if (wait)
-        add_waiting(ranks, inquiry, wait);
+        add_waiting(ranks, diagnosis, wait);
     else if (!fails && !arrived)
-        *LIST_ADD(inquiry->arena, &ranks->idle) = describe_idle(inquiry, current.count != 0);
+        *LIST_ADD(diagnosis->arena, &ranks->idle) = describe_idle(diagnosis, current.count != 0);
 }
 
 /* A process that a rank starts inherits its number. */
@@ -87,12 +88,12 @@ static void note_missing(const struct ranks *ranks, struct report *report)
         if (rank->number < ranks->world_size)
             present[rank->number] = true;
     for (int32_t rank = 0; rank < ranks->world_size; rank++)
-        if (!present[rank] && missing++ < MOST_MISSING_NAMED)
+        if (!present[rank] && missing++ < MOST_MISSING_LISTED)
             list = arena_printf(&report->arena, "%s %d", list, rank);
     if (missing)
-        finding_say(report, &report->notes,
-                    "No journal was read for %zu of the %d ranks, and the cause may be there:%s%s", missing,
-                    ranks->world_size, list, missing > MOST_MISSING_NAMED ? " ..." : "");
+        finding_add_line(report, &report->notes,
+                         "No journal was read for %zu of the %d ranks, and the cause may be there:%s%s",
+                         missing, ranks->world_size, list, missing > MOST_MISSING_LISTED ? " ..." : "");
 }
 
 void ranks_finish(struct ranks *ranks, struct report *report)
@@ -111,12 +112,14 @@ void ranks_finish(struct ranks *ranks, struct report *report)
         finding->time = rank->end;
         finding->traces[TRACE_LAUNCHED] = rank->trace;
         finding_detail(report, finding, (struct detail){.key = "role", .text = "never-arrived"});
-        finding_say(report, &finding->facts, "this rank never arrived at a collective that %s in; %s",
-                    text_count(&report->arena, ranks->waiting, "other waits", "others wait"), rank->fate);
+        finding_add_line(report, &finding->facts, "this rank never arrived at a collective that %s in; %s",
+                         text_count(&report->arena, ranks->waiting, "other waits", "others wait"),
+                         rank->fate);
         if (rank->last_work)
-            finding_say(report, &finding->facts, "the last work that it gave its GPU was %s",
-                        rank->last_work);
-        finding_say(report, &finding->next,
-                    "look at what this rank did next on the CPU: its own log, or py-spy dump while it runs");
+            finding_add_line(report, &finding->facts, "the last work that it gave its GPU was %s",
+                             rank->last_work);
+        finding_add_line(
+            report, &finding->next,
+            "look at what this rank did next on the CPU: its own log, or py-spy dump while it runs");
     }
 }

@@ -2,7 +2,7 @@
  * in. */
 #pragma once
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 
 struct idle_rank {
     struct process_facts process;
@@ -29,5 +29,5 @@ struct ranks {
 };
 
 /* The journal's findings are those of the report from `first` on. */
-void ranks_add(struct ranks *ranks, struct inquiry *inquiry, size_t first);
+void ranks_add(struct ranks *ranks, struct diagnosis_context *diagnosis, size_t first);
 void ranks_finish(struct ranks *ranks, struct report *report);

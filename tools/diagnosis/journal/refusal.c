@@ -1,5 +1,5 @@
 /* Launches, copies and images that the driver refused. */
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 #include "tools/text/kernel_name.h"
 
 static const struct {
@@ -30,86 +30,86 @@ static const struct {
                              "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor"},
 };
 
-static void say_limit(struct inquiry *inquiry, struct finding *finding,
+static void add_limit(struct diagnosis_context *diagnosis, struct finding *finding,
                       const struct journal_evidence *evidence)
 {
     __typeof__(&limits[0]) limit = &limits[evidence->refusal];
-    FACT(inquiry, finding, "%s %s; %s %s", text_number(inquiry->arena, evidence->asked), limit->asked,
-         limit->allowed, text_number(inquiry->arena, evidence->allowed));
-    describe_detail(inquiry, finding, "limit", limit->name);
-    describe_number(inquiry, finding, "asked", (int64_t)evidence->asked);
-    describe_number(inquiry, finding, "allowed", (int64_t)evidence->allowed);
-    NOTE(inquiry, finding, "The kernel did not run.");
+    FACT(diagnosis, finding, "%s %s; %s %s", text_number(diagnosis->arena, evidence->asked), limit->asked,
+         limit->allowed, text_number(diagnosis->arena, evidence->allowed));
+    describe_detail(diagnosis, finding, "limit", limit->name);
+    describe_number(diagnosis, finding, "asked", (int64_t)evidence->asked);
+    describe_number(diagnosis, finding, "allowed", (int64_t)evidence->allowed);
+    NOTE(diagnosis, finding, "The kernel did not run.");
     if (limit->remedy)
-        NEXT(inquiry, finding, "%s", limit->remedy);
+        NEXT(diagnosis, finding, "%s", limit->remedy);
 }
 
-static void name_wanted_kernel(struct inquiry *inquiry, struct finding *finding, uint32_t symbol)
+static void add_wanted_kernel(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t symbol)
 {
     struct kernel_facts *kernel = &finding->kernel;
-    kernel->name = kernel_name_demangle(inquiry->arena, journal_get_text(inquiry->journal, symbol));
-    kernel->short_name = kernel_name_shorten(inquiry->arena, kernel->name);
+    kernel->name = kernel_name_demangle(diagnosis->arena, journal_get_text(diagnosis->journal, symbol));
+    kernel->short_name = kernel_name_shorten(diagnosis->arena, kernel->name);
     finding->traces[TRACE_LAUNCHED].kernel = kernel->short_name;
 }
 
-static void say_no_image(struct inquiry *inquiry, struct finding *finding,
+static void add_no_image(struct diagnosis_context *diagnosis, struct finding *finding,
                          const struct journal_evidence *evidence)
 {
     enum {
         UNSUPPORTED_PTX_VERSION = 222
     };
     struct journal_device device;
-    uint32_t driver = inquiry->journal->header.driver_version;
-    JOURNAL_GET(inquiry->journal, SECTION_DEVICES, (uint64_t)finding->process.gpu.value + 1, &device);
+    uint32_t driver = diagnosis->journal->header.driver_version;
+    JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)finding->process.gpu.value + 1, &device);
     unsigned capability = device.capability;
     if (!finding->kernel.built_for.count)
-        builds_describe(inquiry, finding, evidence->image);
+        builds_describe(diagnosis, finding, evidence->image);
     finding->kernel.runs_as = NULL;
-    FACT(inquiry, finding, "this GPU is sm_%u", capability);
-    builds_explain(inquiry, finding);
+    FACT(diagnosis, finding, "this GPU is sm_%u", capability);
+    builds_explain(diagnosis, finding);
     if (evidence->result == UNSUPPORTED_PTX_VERSION)
-        NOTE(inquiry, finding, "Its PTX is newer than this driver, which compiles up to CUDA %u.%u.",
+        NOTE(diagnosis, finding, "Its PTX is newer than this driver, which compiles up to CUDA %u.%u.",
              driver / 1000, driver % 1000 / 10);
-    NEXT(inquiry, finding,
+    NEXT(diagnosis, finding,
          "build it with -gencode arch=compute_%u,code=sm_%u (for a PyTorch extension, "
          "TORCH_CUDA_ARCH_LIST=%u.%u), or install a build that has sm_%u",
          capability, capability, capability / 10, capability % 10, capability);
     if (finding->kernel.library)
-        NEXT(inquiry, finding, "cufence inspect --arch sm_%u %s", capability,
-             text_shell_path(inquiry->arena, finding->kernel.library));
+        NEXT(diagnosis, finding, "cufence inspect --arch sm_%u %s", capability,
+             text_shell_path(diagnosis->arena, finding->kernel.library));
 }
 
-static void say_context(struct inquiry *inquiry, struct finding *finding,
+static void add_context(struct diagnosis_context *diagnosis, struct finding *finding,
                         const struct journal_evidence *evidence, const struct work *work)
 {
     struct journal_context context;
     if (evidence->refusal == REFUSAL_OTHER_CONTEXT) {
-        FACT(inquiry, finding, "the kernel was loaded in context %u, on %s", (unsigned)evidence->asked,
-             placement_gpu_words(inquiry, describe_device_of(inquiry, (uint32_t)evidence->asked)));
-        FACT(inquiry, finding, "the stream belongs to context %u, on %s", evidence->context,
-             placement_gpu_words(inquiry, describe_device_of(inquiry, evidence->context)));
-        NOTE(inquiry, finding,
+        FACT(diagnosis, finding, "the kernel was loaded in context %u, on %s", (unsigned)evidence->asked,
+             placement_gpu_text(diagnosis, describe_device_of(diagnosis, (uint32_t)evidence->asked)));
+        FACT(diagnosis, finding, "the stream belongs to context %u, on %s", evidence->context,
+             placement_gpu_text(diagnosis, describe_device_of(diagnosis, evidence->context)));
+        NOTE(diagnosis, finding,
              "A module's kernel runs only on streams of the context that loaded it, whichever is current.");
     } else {
         bool stream = evidence->refusal == REFUSAL_DESTROYED_STREAM;
-        JOURNAL_GET(inquiry->journal, SECTION_CONTEXTS, evidence->context, &context);
-        FACT(inquiry, finding, "%s has been destroyed", stream ? "its stream" : "its context");
+        JOURNAL_GET(diagnosis->journal, SECTION_CONTEXTS, evidence->context, &context);
+        FACT(diagnosis, finding, "%s has been destroyed", stream ? "its stream" : "its context");
         finding->traces[TRACE_FREED] =
-            describe_site(inquiry, stream ? (uint32_t)evidence->asked : context.destroyed_site, false);
+            describe_site(diagnosis, stream ? (uint32_t)evidence->asked : context.destroyed_site, false);
     }
     if (work)
-        finding->traces[TRACE_SELECTED] = describe_site(inquiry, work->launch.selected_site, false);
+        finding->traces[TRACE_SELECTED] = describe_site(diagnosis, work->launch.selected_site, false);
 }
 
 /* A job that saw the error, launched other work and ended well has coped with it. */
-static bool job_coped(const struct inquiry *inquiry, const struct journal_evidence *evidence)
+static bool job_coped(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
-    const struct journal_header *header = &inquiry->journal->header;
+    const struct journal_header *header = &diagnosis->journal->header;
     return header->launches > evidence->launches && header->state == JOURNAL_EXITED &&
            header->exit_status == 0;
 }
 
-void refusal_diagnose(struct inquiry *inquiry, const struct journal_evidence *evidence)
+void refusal_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     uint32_t refusal = evidence->refusal;
     if (refusal == REFUSAL_NONE || refusal > REFUSAL_DESTROYED_CONTEXT)
@@ -117,34 +117,34 @@ void refusal_diagnose(struct inquiry *inquiry, const struct journal_evidence *ev
     enum finding_kind kind = refusal < REFUSAL_NO_IMAGE    ? KIND_INVALID_LAUNCH
                              : refusal == REFUSAL_NO_IMAGE ? KIND_NO_KERNEL_IMAGE
                                                            : KIND_WRONG_DEVICE;
-    struct finding *finding = describe_finding(inquiry, kind, CERTAINTY_OBSERVED, evidence);
-    work_list kept = work_kept(inquiry, evidence);
+    struct finding *finding = describe_finding(diagnosis, kind, CERTAINTY_OBSERVED, evidence);
+    work_list kept = work_kept(diagnosis, evidence);
     const struct work *work = kept.count ? kept.items : NULL;
-    describe_detail(inquiry, finding, "evidence", "call");
+    describe_detail(diagnosis, finding, "evidence", "call");
     if (kind == KIND_INVALID_LAUNCH) {
-        say_limit(inquiry, finding, evidence);
+        add_limit(diagnosis, finding, evidence);
     } else if (refusal == REFUSAL_OTHER_DEVICE && work) {
         finding->address = KNOWN(evidence->address);
-        describe_buffer(inquiry, finding, &evidence->buffer, -1);
-        placement_explain(inquiry, finding, &evidence->buffer, -1, work);
+        describe_buffer(diagnosis, finding, &evidence->buffer, -1);
+        placement_explain(diagnosis, finding, &evidence->buffer, -1, work);
     } else if (kind == KIND_WRONG_DEVICE) {
-        say_context(inquiry, finding, evidence, work);
+        add_context(diagnosis, finding, evidence, work);
     }
     if (work && refusal < REFUSAL_DESTROYED_STREAM) {
-        work_blame(inquiry, finding, work);
+        work_blame(diagnosis, finding, work);
     } else {
-        finding->call = journal_get_text(inquiry->journal, evidence->call);
-        finding->traces[TRACE_LAUNCHED] = describe_site(inquiry, evidence->site, false);
+        finding->call = journal_get_text(diagnosis->journal, evidence->call);
+        finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, evidence->site, false);
     }
     if (kind == KIND_NO_KERNEL_IMAGE && !work)
-        name_wanted_kernel(inquiry, finding, (uint32_t)evidence->asked);
+        add_wanted_kernel(diagnosis, finding, (uint32_t)evidence->asked);
     if (kind == KIND_NO_KERNEL_IMAGE)
-        say_no_image(inquiry, finding, evidence);
-    if (kind != KIND_WRONG_DEVICE && job_coped(inquiry, evidence)) {
+        add_no_image(diagnosis, finding, evidence);
+    if (kind != KIND_WRONG_DEVICE && job_coped(diagnosis, evidence)) {
         finding->severity = SEVERITY_WARNING;
-        NOTE(inquiry, finding,
+        NOTE(diagnosis, finding,
              "The job went on and ended well; if it fell back to something else on purpose, nothing is "
              "wrong.");
     }
-    describe_suppression(inquiry, finding, evidence->site);
+    describe_suppression(diagnosis, finding, evidence->site);
 }

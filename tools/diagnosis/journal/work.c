@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/diagnosis/journal/inquiry.h"
+#include "tools/diagnosis/journal/context.h"
 #include "tools/text/kernel_name.h"
 
 enum {
@@ -10,20 +10,20 @@ enum {
     MOST_KEPT = 16384
 };
 
-work_list work_kept(const struct inquiry *inquiry, const struct journal_evidence *evidence)
+work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     work_list list = {0};
     struct journal_launch record, graph = {0};
     for (uint64_t i = 0; i < evidence->kept_count && i < MOST_KEPT &&
-                         JOURNAL_GET(inquiry->journal, SECTION_KEPT, evidence->kept + i, &record);
+                         JOURNAL_GET(diagnosis->journal, SECTION_KEPT, evidence->kept + i, &record);
          i++) {
         bool is_node = record.flags & LAUNCH_NODE;
         if (is_node && list.count && list.items[list.count - 1].self.kind == LAUNCH_GRAPH)
             list.count--; /* a graph stands for itself only while its nodes are not known */
         if (!is_node)
             graph = record;
-        *LIST_ADD(inquiry->arena, &list) =
-            (struct work){graph, record, journal_get_bytes(inquiry->journal, SECTION_KEPT, &record)};
+        *LIST_ADD(diagnosis->arena, &list) =
+            (struct work){graph, record, journal_get_bytes(diagnosis->journal, SECTION_KEPT, &record)};
     }
     return list;
 }
@@ -34,12 +34,12 @@ struct search {
     size_t place; /* in the list, plus 1 */
 };
 
-static size_t open_streams(const struct inquiry *inquiry, struct search *streams, uint64_t count)
+static size_t open_streams(const struct diagnosis_context *diagnosis, struct search *streams, uint64_t count)
 {
     size_t open = 0;
     for (uint64_t id = 1; id <= count; id++) {
         struct journal_stream stream;
-        JOURNAL_GET(inquiry->journal, SECTION_STREAMS, id, &stream);
+        JOURNAL_GET(diagnosis->journal, SECTION_STREAMS, id, &stream);
         streams[id] = (struct search){stream.done, stream.launched > stream.done, 0};
         open += streams[id].open;
     }
@@ -52,14 +52,14 @@ static int by_number(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
-work_list work_pending(const struct inquiry *inquiry, bool all)
+work_list work_pending(const struct diagnosis_context *diagnosis, bool all)
 {
-    const struct journal *journal = inquiry->journal;
+    const struct journal *journal = diagnosis->journal;
     uint64_t count = journal_held(journal, SECTION_STREAMS),
              newest = journal_total(journal, SECTION_LAUNCHES);
     struct arena scratch = {0};
     struct search *streams = arena_alloc(&scratch, (count + 1) * sizeof *streams);
-    size_t open = open_streams(inquiry, streams, count);
+    size_t open = open_streams(diagnosis, streams, count);
     work_list list = {0};
     struct journal_launch launch;
     /* The newest few are always looked at: one that is still being submitted has not opened its stream. */
@@ -77,7 +77,7 @@ work_list work_pending(const struct inquiry *inquiry, bool all)
             continue;
         }
         if (all || !stream->place || !list.items) {
-            (void)LIST_ADD(inquiry->arena, &list);
+            (void)LIST_ADD(diagnosis->arena, &list);
             stream->place = list.count;
         }
         list.items[stream->place - 1] =
@@ -99,26 +99,26 @@ bool work_is_blocked(const struct work *work, const work_list *list)
     return false;
 }
 
-static struct journal_kernel kernel_of(const struct inquiry *inquiry, const struct work *work)
+static struct journal_kernel kernel_of(const struct diagnosis_context *diagnosis, const struct work *work)
 {
     struct journal_kernel kernel;
-    JOURNAL_GET(inquiry->journal, SECTION_KERNELS, work->self.kind == LAUNCH_KERNEL ? work->self.what : 0,
+    JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, work->self.kind == LAUNCH_KERNEL ? work->self.what : 0,
                 &kernel);
     return kernel;
 }
 
-const char *work_symbol(const struct inquiry *inquiry, const struct work *work)
+const char *work_symbol(const struct diagnosis_context *diagnosis, const struct work *work)
 {
-    return journal_get_text(inquiry->journal, kernel_of(inquiry, work).name);
+    return journal_get_text(diagnosis->journal, kernel_of(diagnosis, work).name);
 }
 
-const char *work_name(const struct inquiry *inquiry, const struct work *work)
+const char *work_name(const struct diagnosis_context *diagnosis, const struct work *work)
 {
     const char *name =
         work->self.kind != LAUNCH_KERNEL
-            ? journal_get_text(inquiry->journal, work->self.what)
-            : kernel_name_shorten(inquiry->arena,
-                                  kernel_name_demangle(inquiry->arena, work_symbol(inquiry, work)));
+            ? journal_get_text(diagnosis->journal, work->self.what)
+            : kernel_name_shorten(diagnosis->arena,
+                                  kernel_name_demangle(diagnosis->arena, work_symbol(diagnosis, work)));
     return name ? name : "an unnamed kernel";
 }
 
@@ -127,9 +127,9 @@ bool work_holds_pc(const struct work *work, const struct journal_evidence *evide
     return work->self.kind == LAUNCH_KERNEL && work->self.what && work->self.what == evidence->pc_kernel;
 }
 
-bool work_is_collective(const struct inquiry *inquiry, const struct work *work)
+bool work_is_collective(const struct diagnosis_context *diagnosis, const struct work *work)
 {
-    return kernel_name_is_collective(work_symbol(inquiry, work));
+    return kernel_name_is_collective(work_symbol(diagnosis, work));
 }
 
 size_t work_word_count(const struct work *work)
@@ -145,16 +145,17 @@ uint64_t work_word(const struct work *work, size_t index)
     return word;
 }
 
-int work_argument_of(const struct inquiry *inquiry, const struct work *work, size_t index, size_t *size)
+int work_argument_of(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
+                     size_t *size)
 {
-    struct journal_kernel kernel = kernel_of(inquiry, work);
+    struct journal_kernel kernel = kernel_of(diagnosis, work);
     struct journal_parameter parameter;
     size_t offset = index * sizeof(uint64_t);
     *size = 0;
     /* Parameters are in order of offset. */
     for (uint32_t low = 0, high = kernel.layout ? kernel.parameter_count : 0; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (!JOURNAL_GET(inquiry->journal, SECTION_LAYOUTS, (uint64_t)kernel.layout + middle, &parameter) ||
+        if (!JOURNAL_GET(diagnosis->journal, SECTION_LAYOUTS, (uint64_t)kernel.layout + middle, &parameter) ||
             offset < parameter.offset) {
             high = middle;
         } else if (offset >= (size_t)parameter.offset + parameter.size) {
@@ -167,23 +168,23 @@ int work_argument_of(const struct inquiry *inquiry, const struct work *work, siz
     return -1;
 }
 
-long work_naming(const struct work *work, const struct journal_buffer *buffer)
+bool work_references(const struct work *work, const struct journal_buffer *buffer)
 {
     for (size_t i = 0; i < work_word_count(work); i++)
         if (work_word(work, i) && work_word(work, i) - buffer->address <= buffer->size)
-            return (long)i;
-    return -1;
+            return true;
+    return false;
 }
 
 /* A word in a large struct may be left over from the stack, so the smallest parameter that names it wins. */
-int work_argument_naming(const struct inquiry *inquiry, const struct work *work,
-                         const struct journal_buffer *buffer)
+int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
+                      const struct journal_buffer *buffer)
 {
     int best = -1;
     size_t least = SIZE_MAX, size;
     for (size_t i = 0; i < work_word_count(work); i++) {
         int argument = work_word(work, i) - buffer->address <= buffer->size
-                           ? work_argument_of(inquiry, work, i, &size)
+                           ? work_argument_of(diagnosis, work, i, &size)
                            : -1;
         if (argument >= 0 && size < least) {
             best = argument;
@@ -193,19 +194,19 @@ int work_argument_naming(const struct inquiry *inquiry, const struct work *work,
     return best;
 }
 
-static const char *place_in_line(const struct inquiry *inquiry, const struct work *work)
+static const char *launch_position(const struct diagnosis_context *diagnosis, const struct work *work)
 {
-    const char *number = text_number(inquiry->arena, work->launch.number);
+    const char *number = text_number(diagnosis->arena, work->launch.number);
     if (!work->launch.number)
         return work->launch.context ? "while its stream was capturing" : "not submitted";
     if (work->self.flags & LAUNCH_NODE)
-        return arena_printf(inquiry->arena, "node %s of a graph, launch %s on stream %u",
-                            text_number(inquiry->arena, work->self.number), number, work->launch.stream);
-    return arena_printf(inquiry->arena, "launch %s on stream %u", number, work->launch.stream);
+        return arena_printf(diagnosis->arena, "node %s of a graph, launch %s on stream %u",
+                            text_number(diagnosis->arena, work->self.number), number, work->launch.stream);
+    return arena_printf(diagnosis->arena, "launch %s on stream %u", number, work->launch.stream);
 }
 
 /* Autograd's nodes are the only frames that say which operation is being differentiated. */
-static const char *backward_operation(struct inquiry *inquiry, const struct trace *trace)
+static const char *backward_operation(struct diagnosis_context *diagnosis, const struct trace *trace)
 {
     LIST_EACH (frame, &trace->native) {
         const char *apply = frame->function && strstr(frame->function, "Backward")
@@ -215,59 +216,60 @@ static const char *backward_operation(struct inquiry *inquiry, const struct trac
         while (start && start > frame->function && start[-1] != ':')
             start--;
         if (apply && memmem(start, (size_t)(apply - start), "Backward", strlen("Backward")))
-            return arena_copy_n(inquiry->arena, start, (size_t)(apply - start));
+            return arena_copy_n(diagnosis->arena, start, (size_t)(apply - start));
     }
     return NULL;
 }
 
-void work_blame(struct inquiry *inquiry, struct finding *finding, const struct work *work)
+void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work)
 {
     const struct journal_launch *self = &work->self;
     struct kernel_facts *kernel = &finding->kernel;
-    describe_gpu(inquiry, finding, describe_device_of(inquiry, work->launch.context));
+    describe_gpu(diagnosis, finding, describe_device_of(diagnosis, work->launch.context));
     if (self->kind == LAUNCH_KERNEL) {
-        kernel->name = kernel_name_demangle(inquiry->arena, work_symbol(inquiry, work));
-        kernel->short_name = kernel_name_shorten(inquiry->arena, kernel->name);
+        kernel->name = kernel_name_demangle(diagnosis->arena, work_symbol(diagnosis, work));
+        kernel->short_name = kernel_name_shorten(diagnosis->arena, kernel->name);
         kernel->grid = (struct triple){true, self->grid[0], self->grid[1], self->grid[2]};
         kernel->block_size = (struct triple){true, self->block[0], self->block[1], self->block[2]};
-        FACT(inquiry, finding, "grid (%u,%u,%u), block (%u,%u,%u), %s", self->grid[0], self->grid[1],
-             self->grid[2], self->block[0], self->block[1], self->block[2], place_in_line(inquiry, work));
+        FACT(diagnosis, finding, "grid (%u,%u,%u), block (%u,%u,%u), %s", self->grid[0], self->grid[1],
+             self->grid[2], self->block[0], self->block[1], self->block[2], launch_position(diagnosis, work));
     } else {
-        finding->call = work_name(inquiry, work);
-        FACT(inquiry, finding, "%s", place_in_line(inquiry, work));
+        finding->call = work_name(diagnosis, work);
+        FACT(diagnosis, finding, "%s", launch_position(diagnosis, work));
     }
-    finding->traces[TRACE_LAUNCHED] = describe_site(inquiry, work->launch.site, false);
+    finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, work->launch.site, false);
     finding->traces[TRACE_LAUNCHED].kernel = kernel->short_name;
     if (self->flags & LAUNCH_NODE) {
-        finding->traces[TRACE_CAPTURED] = describe_site(inquiry, self->site, false);
+        finding->traces[TRACE_CAPTURED] = describe_site(diagnosis, self->site, false);
         finding->traces[TRACE_CAPTURED].kernel = kernel->short_name;
-        describe_number(inquiry, finding, "node", (int64_t)self->number);
+        describe_number(diagnosis, finding, "node", (int64_t)self->number);
     }
     if (work->launch.number) {
-        describe_number(inquiry, finding, "launch", (int64_t)work->launch.number);
-        describe_number(inquiry, finding, "stream", work->launch.stream);
+        describe_number(diagnosis, finding, "launch", (int64_t)work->launch.number);
+        describe_number(diagnosis, finding, "stream", work->launch.stream);
     }
     const char *operation = backward_operation(
-        inquiry, &finding->traces[self->flags & LAUNCH_NODE ? TRACE_CAPTURED : TRACE_LAUNCHED]);
-    describe_detail(inquiry, finding, "backward_op", operation);
+        diagnosis, &finding->traces[self->flags & LAUNCH_NODE ? TRACE_CAPTURED : TRACE_LAUNCHED]);
+    describe_detail(diagnosis, finding, "backward_op", operation);
     if (operation)
-        FACT(inquiry, finding, "in the backward operation %s", operation);
+        FACT(diagnosis, finding, "in the backward operation %s", operation);
     if (self->kind == LAUNCH_KERNEL)
-        builds_describe(inquiry, finding, kernel_of(inquiry, work).image);
+        builds_describe(diagnosis, finding, kernel_of(diagnosis, work).image);
 }
 
-void work_list_as_candidates(struct inquiry *inquiry, struct finding *finding, const work_list *list)
+void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
+                             const work_list *list)
 {
     for (size_t i = 0; i < list->count && i < MOST_LISTED; i++) {
         const struct work *work = &list->items[i];
-        const char *name = work_name(inquiry, work);
+        const char *name = work_name(diagnosis, work);
         struct candidate candidate = {
-            .description = arena_printf(inquiry->arena, "%s, %s,%s", name, place_in_line(inquiry, work),
+            .description = arena_printf(diagnosis->arena, "%s, %s,%s", name, launch_position(diagnosis, work),
                                         work->self.flags & LAUNCH_NODE ? " captured" : ""),
             .kernel = work->self.kind == LAUNCH_KERNEL ? name : NULL,
-            .trace = describe_site(inquiry, work->self.site, true),
+            .trace = describe_site(diagnosis, work->self.site, true),
         };
         candidate.trace.kernel = candidate.kernel;
-        *LIST_ADD(inquiry->arena, &finding->candidates) = candidate;
+        *LIST_ADD(diagnosis->arena, &finding->candidates) = candidate;
     }
 }

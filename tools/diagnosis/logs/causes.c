@@ -223,8 +223,8 @@ static void note_unrelated(struct report *report, const event_list *unrelated)
         if (count == 2 || same_text(noted[0], statement))
             continue;
         noted[count++] = statement;
-        finding_say(report, &report->notes, "%s:%" PRIu64 " shows %s: %.160s", message->file, message->line,
-                    statement, message->text);
+        finding_add_line(report, &report->notes, "%s:%" PRIu64 " shows %s: %.160s", message->file,
+                         message->line, statement, message->text);
     }
 }
 
@@ -256,6 +256,7 @@ void causes_conclude(struct log_events *events)
     if (!worse)
         note_unrelated(report, &unrelated);
     if (events->dropped)
-        finding_say(report, &report->notes, "%s left out: the logs hold too many different ones of a kind",
-                    text_count(&report->arena, events->dropped, "more message was", "more messages were"));
+        finding_add_line(
+            report, &report->notes, "%s left out: the logs hold too many different ones of a kind",
+            text_count(&report->arena, events->dropped, "more message was", "more messages were"));
 }

@@ -74,7 +74,7 @@ static void judge_distance(struct report *report, struct log_event *event)
     if (finding->kind != KIND_OUT_OF_BOUNDS && finding->kind != KIND_ILLEGAL_ADDRESS)
         return;
     if (null)
-        finding_say(report, &finding->notes, "Suspected: a null pointer, or a small offset from one.");
+        finding_add_line(report, &finding->notes, "Suspected: a null pointer, or a small offset from one.");
     if (null || (distance > FAR_AWAY && distance / 16 > finding->buffer.size.value)) {
         finding->kind = KIND_ILLEGAL_ADDRESS;
         finding->buffer = (struct buffer_facts){0};
@@ -88,14 +88,14 @@ static void describe_access(struct report *report, const struct log_event *event
     if (!finding->address.known)
         return;
     const char *access = finding->access ? finding_access_name(finding->access) : "access";
-    finding_say(report, &finding->facts, "%s%s at 0x%" PRIx64 "%s%s", access,
-                event->width ? arena_printf(arena, " of %s", text_bytes(arena, event->width)) : "",
-                (uint64_t)finding->address.value,
-                event->space ? arena_printf(arena, " in %s memory", event->space) : "",
-                position(arena, finding));
+    finding_add_line(report, &finding->facts, "%s%s at 0x%" PRIx64 "%s%s", access,
+                     event->width ? arena_printf(arena, " of %s", text_bytes(arena, event->width)) : "",
+                     (uint64_t)finding->address.value,
+                     event->space ? arena_printf(arena, " in %s memory", event->space) : "",
+                     position(arena, finding));
     if (finding->reach.known && finding->reach.value > finding->distance.value + event->width)
-        finding_say(report, &finding->facts, "together the accesses reach %s past its end",
-                    text_bytes(arena, (uint64_t)finding->reach.value));
+        finding_add_line(report, &finding->facts, "together the accesses reach %s past its end",
+                         text_bytes(arena, (uint64_t)finding->reach.value));
 }
 
 static const char *range_text(struct arena *arena, const char *noun, struct index_range range)
@@ -116,14 +116,14 @@ static void describe_kernel(struct report *report, const struct log_event *event
     bool bare = event->reporter == REPORTER_CHECKER && launched->python.count;
     const struct frame *outermost = bare ? &launched->python.items[launched->python.count - 1] : NULL;
     if (event->blocks.least.known && event->threads.least.known)
-        finding_say(report, &finding->facts, "%s of %s", range_text(arena, "thread", event->threads),
-                    range_text(arena, "block", event->blocks));
+        finding_add_line(report, &finding->facts, "%s of %s", range_text(arena, "thread", event->threads),
+                         range_text(arena, "block", event->blocks));
     if (outermost && outermost != finding_own_frame(launched))
         launched->remark =
             arena_printf(arena, "reached from %s:%u", text_file_name(outermost->file), outermost->line);
     if (kernel->file)
-        finding_say(report, &finding->facts, "in the kernel at %s:%u", text_file_name(kernel->file),
-                    kernel->line);
+        finding_add_line(report, &finding->facts, "in the kernel at %s:%u", text_file_name(kernel->file),
+                         kernel->line);
 }
 
 static void describe_error(struct report *report, const struct log_event *event, struct finding *finding)
@@ -133,7 +133,7 @@ static void describe_error(struct report *report, const struct log_event *event,
         put_first(report, &finding->facts,
                   arena_printf(&report->arena, "CUDA error %d: %s", error->code, error->message));
     if (event->status)
-        finding_say(report, &finding->facts, "a library passed it on as %s", event->status);
+        finding_add_line(report, &finding->facts, "a library passed it on as %s", event->status);
 }
 
 static void describe_who_noticed(struct report *report, struct log_event *event,
@@ -152,13 +152,14 @@ static void describe_who_noticed(struct report *report, struct log_event *event,
         noticed->remark = "it only noticed the kernel's fault, later";
         return;
     }
-    finding_say(report, &finding->notes,
-                "Kernels run asynchronously, so %s only noticed the fault. The kernel may have been launched "
-                "much earlier, and every CUDA call after it fails too.",
-                who ? who : "the call that printed this");
+    finding_add_line(
+        report, &finding->notes,
+        "Kernels run asynchronously, so %s only noticed the fault. The kernel may have been launched "
+        "much earlier, and every CUDA call after it fails too.",
+        who ? who : "the call that printed this");
     if (blocking->value && noticed->python.count) {
-        finding_say(report, &finding->notes,
-                    "If this run had CUDA_LAUNCH_BLOCKING=1, that line is the launch itself.");
+        finding_add_line(report, &finding->notes,
+                         "If this run had CUDA_LAUNCH_BLOCKING=1, that line is the launch itself.");
         suspicion_cite(report, finding, blocking);
     }
 }
@@ -192,12 +193,12 @@ static void take_properties(struct report *report, struct log_event *event, cons
         finding->process.gpu_model = properties[PROPERTY_GPU_MODEL].value;
     if (cudnn->value && finding->kernel.library && strcmp(finding->kernel.library, "cuDNN") == 0) {
         finding->kernel.library_version = cudnn->value;
-        finding_say(report, &finding->facts, "with cuDNN %s", cudnn->value);
+        finding_add_line(report, &finding->facts, "with cuDNN %s", cudnn->value);
         suspicion_cite(report, finding, cudnn);
     }
     if (unprinted->value && event->reporter == REPORTER_CHECKER) {
-        finding_say(report, &finding->facts, "compute-sanitizer counted %s more errors than it printed",
-                    unprinted->value);
+        finding_add_line(report, &finding->facts, "compute-sanitizer counted %s more errors than it printed",
+                         unprinted->value);
         suspicion_cite(report, finding, unprinted);
     }
 }

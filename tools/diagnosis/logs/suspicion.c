@@ -26,7 +26,7 @@ void suspicion_tail_tile(struct report *report, struct log_event *event)
     if (finding->kind != KIND_OUT_OF_BOUNDS || !finding->buffer.size.known || size <= LARGEST_SCALAR)
         return;
     if (size % POOL_SEGMENT == 0) {
-        finding_say(
+        finding_add_line(
             report, &finding->notes,
             "The allocation may be a whole segment of a framework's pool. The log then shows neither the "
             "tensor nor how far past it the kernel went.");
@@ -76,10 +76,11 @@ void suspicion_mixed_toolkits(struct report *report, struct log_event *event,
     if (!built->value || !installed->value || strcmp(built->value, installed->value) == 0 ||
         !may_come_from_a_build(finding->kind))
         return;
-    finding_say(report, &finding->notes,
-                "The framework was built with CUDA %s, and CUDA %s is installed: an extension compiled here "
-                "mixes two toolkits in one process.",
-                built->value, installed->value);
+    finding_add_line(
+        report, &finding->notes,
+        "The framework was built with CUDA %s, and CUDA %s is installed: an extension compiled here "
+        "mixes two toolkits in one process.",
+        built->value, installed->value);
     suspicion_cite(report, finding, built);
     suspicion_cite(report, finding, installed);
 }
@@ -94,16 +95,17 @@ void suspicion_wrong_device(struct report *report, struct log_event *event, cons
     if (!refused && (finding->kind != KIND_ILLEGAL_ADDRESS || finding->buffer.size.known))
         return;
     if (device->value) {
-        finding_say(
+        finding_add_line(
             report, &finding->notes,
             "Suspected: the wrong device. The job selects %s; memory or a stream made before that, or "
             "by another thread, belongs to device 0.",
             device->value);
         suspicion_cite(report, finding, device);
     } else if (drjit) {
-        finding_say(report, &finding->notes,
-                    "If the job calls set_device, memory of one device may be in use on another's stream; "
-                    "the log does not show devices.");
+        finding_add_line(
+            report, &finding->notes,
+            "If the job calls set_device, memory of one device may be in use on another's stream; "
+            "the log does not show devices.");
     }
     if (device->value && drjit && refused) {
         finding->kind = KIND_WRONG_DEVICE;

@@ -153,12 +153,12 @@ static void read_kernel(const struct reading *reading)
 /* Sections that share bytes would be read again and again. */
 static bool sections_overlap(const struct sections *dump)
 {
-    size_t room = dump->file.size;
+    size_t remaining = dump->file.size;
     for (size_t i = 1; i < dump->count; i++) {
         size_t size = sections_at(dump, i).data.size;
-        if (size > room)
+        if (size > remaining)
             return true;
-        room -= size;
+        remaining -= size;
     }
     return false;
 }

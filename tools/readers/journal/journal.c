@@ -7,7 +7,7 @@ enum {
     MOST_TRAILER_ENTRIES = 16384,
     LONGEST_TEXT = 1 << 20,
     MOST_PARAMETER_BYTES = 32768,
-    ROOM_TO_GROW = 16,
+    MOST_GROWTH = 16,
     /* Fields have only been added after this one. */
     FIRST_HEADER_SIZE = offsetof(struct journal_header, run) + sizeof((struct journal_header *)0)->run,
     ALLOWANCE = 1 << 25,
@@ -17,7 +17,7 @@ enum {
 static const struct {
     uint32_t capacity;
     bool ring;
-} shapes[] = {
+} declared[] = {
 #define X(enumerator, record, capacity, ring) {capacity, ring},
     JOURNAL_SECTIONS(X)
 #undef X
@@ -37,8 +37,8 @@ static void check_section(struct journal *journal, enum journal_section_name nam
         return;
     if (!section->capacity || !section->record_size || (of_bytes && section->record_size != 1) ||
         section->offset > journal->size ||
-        section->capacity > (uint64_t)ROOM_TO_GROW * shapes[name].capacity ||
-        (section->count > section->capacity && !shapes[name].ring)) {
+        section->capacity > (uint64_t)MOST_GROWTH * declared[name].capacity ||
+        (section->count > section->capacity && !declared[name].ring)) {
         *section = (struct journal_section){0};
         journal->partial = true;
         return;
@@ -112,8 +112,8 @@ uint64_t journal_total(const struct journal *journal, enum journal_section_name 
 
 uint64_t journal_held(const struct journal *journal, enum journal_section_name section)
 {
-    const struct journal_section *shape = &journal->header.sections[section];
-    return shape->count < shape->capacity ? shape->count : shape->capacity;
+    const struct journal_section *stored = &journal->header.sections[section];
+    return stored->count < stored->capacity ? stored->count : stored->capacity;
 }
 
 /* `count` records from record n on, if they are all there in one piece. */

@@ -92,7 +92,8 @@ enum logs_result logs_read(struct logs *logs, int descriptor, const char *name)
     }
     if (text && decompress->damaged) {
         report->partial = true;
-        finding_say(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part", name);
+        finding_add_line(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part",
+                         name);
     }
     return text ? LOGS_READ : LOGS_NOT_TEXT;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/diagnosis/journal/offer.h"
+#include "tools/diagnosis/journal/confirmable.h"
 #include "tools/readers/mapping.h"
 #include "tools/render/render.h"
 
@@ -56,8 +56,8 @@ static json_t *manifest_of(struct arena *arena, const struct launch *launch)
                      triple(launch->block), "cluster", triple(launch->cluster), "shared",
                      (json_int_t)launch->shared, "cooperative", launch->cooperative, "parameters", hex,
                      "layout", layout, "buffers", buffers, "fault", "kind",
-                     finding_kind_name(launch->symptom.kind), "buffer", launch->symptom.buffer, "distance",
-                     (json_int_t)launch->symptom.distance);
+                     finding_kind_name(launch->fault.kind), "buffer", launch->fault.buffer, "distance",
+                     (json_int_t)launch->fault.distance);
 }
 
 /* The manifest comes last, so that a folder which has one is whole. */
@@ -172,17 +172,17 @@ static struct launch_buffer read_buffer(struct reading *reading, const json_t *e
     return buffer;
 }
 
-static struct symptom read_symptom(struct reading *reading, const json_t *fault)
+static struct job_fault read_fault(struct reading *reading, const json_t *fault)
 {
     const char *name = string(reading, fault, "kind");
     for (enum finding_kind kind = 0; kind < KIND_COUNT; kind++)
-        if (offer_suits_kind(kind) && strcmp(name, finding_kind_name(kind)) == 0)
-            return (struct symptom){
+        if (confirmable_kind(kind) && strcmp(name, finding_kind_name(kind)) == 0)
+            return (struct job_fault){
                 kind,
                 (int)integer(reading, json_object_get(fault, "buffer"), "buffer", -1, LAUNCH_MOST_BUFFERS),
                 integer(reading, json_object_get(fault, "distance"), "distance", INT64_MIN, INT64_MAX)};
     reject(reading, "kind");
-    return (struct symptom){0};
+    return (struct job_fault){0};
 }
 
 static void read_manifest(struct reading *reading, const json_t *manifest, struct launch *launch)
@@ -205,7 +205,7 @@ static void read_manifest(struct reading *reading, const json_t *manifest, struc
     const json_t *buffers = array(reading, manifest, "buffers", 0, LAUNCH_MOST_BUFFERS), *entry;
     json_array_foreach (buffers, index, entry)
         *LIST_ADD(reading->arena, &launch->buffers) = read_buffer(reading, entry, index);
-    launch->symptom = read_symptom(reading, json_object_get(manifest, "fault"));
+    launch->fault = read_fault(reading, json_object_get(manifest, "fault"));
 }
 
 const char *folder_parse(struct arena *arena, const char *path, struct span text, struct launch *launch)

@@ -20,15 +20,14 @@ static const char *check_buffers(const struct launch *launch)
                 buffer->address < other->address + other->size)
                 return "two of its buffers overlap";
     }
-    const struct symptom *symptom = &launch->symptom;
-    if (symptom->buffer < -1 || symptom->buffer >= (int)launch->buffers.count ||
-        symptom->distance <= -(int64_t)LAUNCH_ADDRESS_LIMIT ||
-        symptom->distance >= (int64_t)LAUNCH_ADDRESS_LIMIT)
+    const struct job_fault *fault = &launch->fault;
+    if (fault->buffer < -1 || fault->buffer >= (int)launch->buffers.count ||
+        fault->distance <= -(int64_t)LAUNCH_ADDRESS_LIMIT || fault->distance >= (int64_t)LAUNCH_ADDRESS_LIMIT)
         return "its fault is not at one of its buffers";
     return NULL;
 }
 
-static const char *check_shape(const struct launch *launch)
+static const char *check_geometry(const struct launch *launch)
 {
     for (int axis = 0; axis < 3; axis++)
         if (launch->grid[axis] - 1 >= INT32_MAX || launch->block[axis] - 1 >= 1024 ||
@@ -56,7 +55,7 @@ const char *launch_check(struct arena *arena, const struct launch *launch)
         image_open(launch->image, launch->image_size, &image) != IMAGE_OK)
         return arena_printf(arena, "its code, %s, is not a whole fatbin, cubin or PTX text of at most 64 MiB",
                             text_bytes(arena, launch->image_size));
-    const char *failure = check_shape(launch);
+    const char *failure = check_geometry(launch);
     return failure ? failure : check_buffers(launch);
 }
 
@@ -112,7 +111,7 @@ bool launch_has_contents(const struct launch *launch)
     return false;
 }
 
-const char *launch_buffer_words(struct arena *arena, const struct launch *launch, int buffer)
+const char *launch_buffer_text(struct arena *arena, const struct launch *launch, int buffer)
 {
-    return finding_buffer_words(arena, launch->buffers.items[buffer].size, launch_argument(launch, buffer));
+    return finding_buffer_text(arena, launch->buffers.items[buffer].size, launch_argument(launch, buffer));
 }

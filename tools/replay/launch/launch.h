@@ -21,7 +21,7 @@ struct launch_buffer {
 };
 
 /* What the job met. */
-struct symptom {
+struct job_fault {
     enum finding_kind kind;
     int buffer;       /* an index, or -1 if the report named none */
     int64_t distance; /* as in a finding, with `buffer` */
@@ -37,7 +37,7 @@ struct launch {
     size_t parameter_size;
     LIST(struct journal_parameter) layout; /* empty if it is not known */
     LIST(struct launch_buffer) buffers;
-    struct symptom symptom;
+    struct job_fault fault;
     const char *gpu; /* the model that the job ran on, or NULL */
 };
 
@@ -54,4 +54,4 @@ int launch_argument(const struct launch *launch, int buffer);
 uint32_t launch_number(const struct launch *launch, size_t offset);
 bool launch_has_contents(const struct launch *launch);
 /* "argument 1, a buffer of 33,408 bytes" */
-const char *launch_buffer_words(struct arena *arena, const struct launch *launch, int buffer);
+const char *launch_buffer_text(struct arena *arena, const struct launch *launch, int buffer);

@@ -1,7 +1,7 @@
 /* A confirmed overrun in words: its reach, its effect on results, and the tile behind it. */
 #pragma once
 
-#include "tools/replay/launch/suspect.h"
-#include "tools/replay/verdict/telling.h"
+#include "tools/replay/launch/candidate.h"
+#include "tools/replay/verdict/writer.h"
 
-void overrun_tell(const struct telling *telling, const struct suspect *suspect);
+void overrun_describe(const struct verdict_writer *writer, const struct replay_candidate *candidate);

@@ -41,7 +41,7 @@ static void label(FILE *out, int top, const char *colour, const char *text)
     fprintf(out, "<text x='%d' y='%d' fill='%s'>%s</text>\n", LEFT, top, colour, text);
 }
 
-static void draw_tiles(FILE *out, const struct shape *shape, int height)
+static void draw_tiles(FILE *out, const struct tile_shape *shape, int height)
 {
     struct axis down = axis_of(shape->sizes[DIMENSION_ROWS], shape->tile[DIMENSION_ROWS], height),
                 across = axis_of(shape->sizes[DIMENSION_COLUMNS], shape->tile[DIMENSION_COLUMNS], WIDTH);
@@ -61,23 +61,24 @@ static void draw_bar(FILE *out, uint64_t size, const struct overrun *overrun)
     box(out, overrun->side == SIDE_END ? LEFT + WIDTH - outside : LEFT, TOP, outside, BAR, OUTSIDE);
 }
 
-void picture_draw(FILE *out, struct arena *arena, const struct launch *launch, const struct study *study)
+void picture_draw(FILE *out, struct arena *arena, const struct launch *launch,
+                  const struct experiment *experiment)
 {
-    const struct overrun *overrun = &study->overrun;
-    const struct shape *shape = study->tiling.shapes.count ? study->tiling.shapes.items : NULL;
+    const struct overrun *overrun = &experiment->overrun;
+    const struct tile_shape *shape = experiment->tiling.shapes.count ? experiment->tiling.shapes.items : NULL;
     int height = shape && shape->sizes[DIMENSION_ROWS] > 1 ? MATRIX : BAR;
     fprintf(out,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' font-family='sans-serif' "
             "font-size='13'>\n"
             "<rect width='100%%' height='100%%' fill='white'/>\n",
             WIDTH + 2 * LEFT, TOP + height + 56);
-    label(out, TOP - 12, "#000", launch_buffer_words(arena, launch, overrun->buffer));
+    label(out, TOP - 12, "#000", launch_buffer_text(arena, launch, overrun->buffer));
     if (shape) {
         draw_tiles(out, shape, height);
         label(out, TOP + height + 42, "#000",
               arena_printf(arena, "the last %stiles of %s over %s",
-                           study->tiling.verdict == TILING_CONFIRMED ? "" : "supposed ",
-                           shapes_tile_words(arena, shape), shapes_data_words(arena, shape)));
+                           experiment->tiling.verdict == TILING_CONFIRMED ? "" : "supposed ",
+                           shapes_tile_text(arena, shape), shapes_data_text(arena, shape)));
     } else {
         draw_bar(out, launch->buffers.items[overrun->buffer].size, overrun);
     }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
-#include "tools/replay/study/study.h"
+#include "tools/replay/experiment/experiment.h"
 
-void picture_draw(FILE *out, struct arena *arena, const struct launch *launch, const struct study *study);
+void picture_draw(FILE *out, struct arena *arena, const struct launch *launch,
+                  const struct experiment *experiment);

@@ -10,28 +10,29 @@ enum {
     LONGEST_PATTERN = 200
 };
 
-static void tell_confirmed(const struct telling *telling, const struct suspect *suspect)
+static void add_confirmed(const struct verdict_writer *writer, const struct replay_candidate *candidate)
 {
-    const struct launch *launch = telling->launch;
-    struct finding *finding = telling->finding;
+    const struct launch *launch = writer->launch;
+    struct finding *finding = writer->finding;
     bool had_facts = finding->facts.count;
     finding->certainty = CERTAINTY_CONFIRMED;
     finding->notes = finding->next = (text_list){0};
     finding->candidates.count = 0;
-    if (telling->study->outcome == STUDY_OVERRUN) {
-        overrun_tell(telling, suspect);
+    if (writer->experiment->outcome == EXPERIMENT_OVERRUN) {
+        overrun_describe(writer, candidate);
     } else {
-        SAY(telling, notes,
+        ADD_LINE(
+            writer, notes,
             "Confirmed: replayed alone, the launch fails with %s again, straight after a native reference "
             "kernel ran correctly on the same GPU. The cause is in the kernel or its arguments, not in the "
             "rest of the job, and this GPU does run native code.",
-            telling->study->error);
-        SAY(telling, next,
-            "check the arguments against what the kernel needs, or report it to the kernel's authors");
+            writer->experiment->error);
+        ADD_LINE(writer, next,
+                 "check the arguments against what the kernel needs, or report it to the kernel's authors");
     }
-    if (telling->study->outcome == STUDY_OVERRUN || !had_facts)
-        SAY(telling, facts, "grid (%u,%u,%u), block (%u,%u,%u)", launch->grid[0], launch->grid[1],
-            launch->grid[2], launch->block[0], launch->block[1], launch->block[2]);
+    if (writer->experiment->outcome == EXPERIMENT_OVERRUN || !had_facts)
+        ADD_LINE(writer, facts, "grid (%u,%u,%u), block (%u,%u,%u)", launch->grid[0], launch->grid[1],
+                 launch->grid[2], launch->block[0], launch->block[1], launch->block[2]);
 }
 
 /* A symbol's start is pattern enough, once its special characters match anything. */
@@ -43,70 +44,76 @@ static const char *capture_pattern(struct arena *arena, const char *symbol)
     return text_shell_word(arena, pattern);
 }
 
-static void tell_unconfirmed(const struct telling *telling, const struct suspect *suspect)
+static void add_unconfirmed(const struct verdict_writer *writer, const struct replay_candidate *candidate)
 {
-    const struct study *study = telling->study;
-    text_list next = telling->finding->next;
-    telling->finding->next = (text_list){0};
+    const struct experiment *experiment = writer->experiment;
+    text_list next = writer->finding->next;
+    writer->finding->next = (text_list){0};
     LIST_EACH (line, &next)
         if (!text_starts_with(*line, "cufence confirm"))
-            SAY(telling, next, "%s", *line);
-    if (study->outcome == STUDY_OUR_ALIGNMENT) {
-        SAY(telling, notes,
+            ADD_LINE(writer, next, "%s", *line);
+    if (experiment->outcome == EXPERIMENT_OUR_ALIGNMENT) {
+        ADD_LINE(
+            writer, notes,
             "Not confirmed: the replay is misaligned too, but clean once its buffers start on multiples of "
             "512 bytes, as the driver's do. The kernel needs more alignment than --align gave.");
         return;
     }
-    if (study->outcome == STUDY_OTHER_FAULT &&
-        llabs(telling->launch->symptom.distance) >= TRIAL_WIDEST_PADDING) {
-        SAY(telling, notes,
+    if (experiment->outcome == EXPERIMENT_OTHER_FAULT &&
+        llabs(writer->launch->fault.distance) >= TRIAL_WIDEST_PADDING) {
+        ADD_LINE(
+            writer, notes,
             "Not confirmed: the replay fails too, with %s, but an access so far out is beyond the 32 MiB "
             "that a replay can measure.",
-            study->error);
+            experiment->error);
         return;
     }
-    if (study->outcome == STUDY_CLEAN)
-        SAY(telling, notes, "Not confirmed: the fault did not recur when the launch was replayed alone.");
+    if (experiment->outcome == EXPERIMENT_CLEAN)
+        ADD_LINE(writer, notes, "Not confirmed: the fault did not recur when the launch was replayed alone.");
     else
-        SAY(telling, notes,
+        ADD_LINE(
+            writer, notes,
             "Not confirmed: the replay fails with %s however much padding its buffers have. That may be the "
             "job's fault, or come from what a replay lacks.",
-            study->error);
-    if (launch_has_contents(telling->launch) || suspect->is_node) {
-        SAY(telling, notes, "It may depend on other work, on timing, or on the module's variables%s.",
-            suspect->is_node ? ", or on its data, which --capture saves only outside graphs" : "");
+            experiment->error);
+    if (launch_has_contents(writer->launch) || candidate->is_node) {
+        ADD_LINE(writer, notes, "It may depend on other work, on timing, or on the module's variables%s.",
+                 candidate->is_node ? ", or on its data, which --capture saves only outside graphs" : "");
     } else {
-        SAY(telling, notes, "It may depend on the data in the buffers.");
-        SAY(telling, next, "cufence run --capture=%s -- YOUR_COMMAND, and confirm that run's journal",
-            capture_pattern(telling->arena, telling->launch->symbol));
+        ADD_LINE(writer, notes, "It may depend on the data in the buffers.");
+        ADD_LINE(writer, next, "cufence run --capture=%s -- YOUR_COMMAND, and confirm that run's journal",
+                 capture_pattern(writer->arena, writer->launch->symbol));
     }
 }
 
-static void tell_method(const struct telling *telling)
+static void add_method(const struct verdict_writer *writer)
 {
-    const struct study *study = telling->study;
-    bool captured = launch_has_contents(telling->launch);
-    telling_detail(telling, "contents", captured ? "captured" : "synthetic", 0);
-    telling_detail(telling, "replayed_on", arena_copy(telling->arena, study->rig.gpu), 0);
-    telling_detail(telling, "addresses", study->rig.moved ? "moved" : "restored", 0);
-    telling_detail(telling, "trials", NULL, study->trials);
-    telling_detail(telling, "processes", NULL, study->processes);
-    SAY(telling, notes, "%s in %s on GPU %d (%s), with %s%s.%s",
-        text_count(telling->arena, study->trials, "trial", "trials"),
-        text_count(telling->arena, study->processes, "process", "processes"), study->rig.device,
-        study->rig.gpu, captured ? "the job's captured data" : "made-up data in the buffers",
-        study->rig.moved ? ", not all at their old addresses" : "",
-        study->timeouts ? arena_printf(telling->arena, " %u ran into the time limit, and showed nothing.",
-                                       study->timeouts)
-                        : "");
+    const struct experiment *experiment = writer->experiment;
+    bool captured = launch_has_contents(writer->launch);
+    writer_detail(writer, "contents", captured ? "captured" : "synthetic", 0);
+    writer_detail(writer, "replayed_on", arena_copy(writer->arena, experiment->executor.gpu), 0);
+    writer_detail(writer, "addresses", experiment->executor.moved ? "moved" : "restored", 0);
+    writer_detail(writer, "trials", NULL, experiment->trials);
+    writer_detail(writer, "processes", NULL, experiment->processes);
+    ADD_LINE(
+        writer, notes, "%s in %s on GPU %d (%s), with %s%s.%s",
+        text_count(writer->arena, experiment->trials, "trial", "trials"),
+        text_count(writer->arena, experiment->processes, "process", "processes"), experiment->executor.device,
+        experiment->executor.gpu, captured ? "the job's captured data" : "made-up data in the buffers",
+        experiment->executor.moved ? ", not all at their old addresses" : "",
+        experiment->timeouts ? arena_printf(writer->arena, " %u ran into the time limit, and showed nothing.",
+                                            experiment->timeouts)
+                             : "");
 }
 
-void verdict_give(struct report *report, struct suspect *suspect, const struct study *study)
+void verdict_write(struct report *report, struct replay_candidate *candidate,
+                   const struct experiment *experiment)
 {
-    struct telling telling = {report, &report->arena, &suspect->finding, &suspect->launch, study};
-    if (study->outcome == STUDY_OVERRUN || study->outcome == STUDY_RECURS)
-        tell_confirmed(&telling, suspect);
+    struct verdict_writer writer = {report, &report->arena, &candidate->finding, &candidate->launch,
+                                    experiment};
+    if (experiment->outcome == EXPERIMENT_OVERRUN || experiment->outcome == EXPERIMENT_RECURS)
+        add_confirmed(&writer, candidate);
     else
-        tell_unconfirmed(&telling, suspect);
-    tell_method(&telling);
+        add_unconfirmed(&writer, candidate);
+    add_method(&writer);
 }

@@ -1,8 +1,9 @@
 /* What the trials showed, as a finding. */
 #pragma once
 
-#include "tools/replay/launch/suspect.h"
-#include "tools/replay/study/study.h"
+#include "tools/replay/experiment/experiment.h"
+#include "tools/replay/launch/candidate.h"
 
 /* Makes the suspect's finding say it. One that did not recur keeps its certainty and its words. */
-void verdict_give(struct report *report, struct suspect *suspect, const struct study *study);
+void verdict_write(struct report *report, struct replay_candidate *candidate,
+                   const struct experiment *experiment);

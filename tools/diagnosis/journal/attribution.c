@@ -1,0 +1,172 @@
+#include "tools/diagnosis/journal/attribution.h"
+
+#include <string.h>
+
+enum {
+    MOST_SNAPSHOTS = 64,
+    MOST_RACING_LAUNCHES = 4
+};
+
+/* Marks say which launch each stream was in, unless there were none, or two threads were launching at once.
+ */
+static work_list running_work(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
+{
+    work_list current = work_kept(diagnosis, evidence), running = {0};
+    bool no_progress_marks = diagnosis->journal->header.marks_missing, raced = false;
+    LIST_EACH (work, &current)
+        if (no_progress_marks || !work_is_blocked(work, &current)) {
+            *LIST_ADD(diagnosis->arena, &running) = *work;
+            raced |= (work->launch.flags & LAUNCH_RACED) != 0;
+        }
+    work_list pending = no_progress_marks || raced ? work_pending(diagnosis, true) : (work_list){0};
+    LIST_EACH (work, &pending) {
+        bool known = false, racing = false;
+        LIST_EACH (first, &current) {
+            known |= first->launch.number == work->launch.number;
+            racing |= first->launch.stream == work->launch.stream && (work->launch.flags & LAUNCH_RACED) &&
+                      work->launch.number - first->launch.number < MOST_RACING_LAUNCHES;
+        }
+        if (!known && (no_progress_marks || racing))
+            *LIST_ADD(diagnosis->arena, &running) = *work;
+    }
+    return running;
+}
+
+/* Keeps those that pass the test, unless none does. */
+static void narrow(struct fault *fault, work_list *list,
+                   bool (*passes)(const struct fault *, const struct work *))
+{
+    size_t kept = 0;
+    LIST_EACH (work, list)
+        if (passes(fault, work))
+            list->items[kept++] = *work;
+    list->count = kept ? kept : list->count;
+}
+
+static bool holds_pc(const struct fault *fault, const struct work *work)
+{
+    return work_holds_pc(work, fault->evidence);
+}
+
+static bool is_in_dump(const struct fault *fault, const struct work *work)
+{
+    const struct core *core = fault->diagnosis->core;
+    const char *symbol = core && core->symbol ? work_symbol(fault->diagnosis, work) : NULL;
+    return symbol && strcmp(symbol, core->symbol) == 0;
+}
+
+static bool has_dumped_parameters(const struct fault *fault, const struct work *work)
+{
+    const struct core *core = fault->diagnosis->core;
+    size_t words = work_word_count(work), matches = 0;
+    for (size_t i = 0; core && i < words && (i + 1) * sizeof(uint64_t) <= core->parameter_size; i++) {
+        uint64_t word = work_word(work, i);
+        matches += !word || memcmp(&word, core->parameter_bytes + i * sizeof word, sizeof word) ==
+                                0; /* padding is 0 in ours */
+    }
+    return words && matches == words;
+}
+
+static bool is_kernel(const struct fault *fault, const struct work *work)
+{
+    (void)fault;
+    return work->self.kind == LAUNCH_KERNEL;
+}
+
+static bool references_linked_buffer(const struct fault *fault, const struct work *work)
+{
+    return fault->link.kind != LINK_NONE && work_references(work, &fault->link.buffer);
+}
+
+static bool is_no_collective(const struct fault *fault, const struct work *work)
+{
+    return !work_is_collective(fault->diagnosis, work);
+}
+
+static void take_snapshot(struct fault *fault, struct arena *scratch, uint64_t number)
+{
+    if (fault->snapshot.number == number)
+        return;
+    arena_release(scratch);
+    fault->snapshot = snapshot_at(fault->diagnosis, scratch, number, &fault->evidence->buffer);
+}
+
+static void link_address(struct fault *fault, struct arena *scratch, const work_list *candidates)
+{
+    uint64_t length = fault->evidence->flags & EVIDENCE_EXACT ? 1 : FAULT_PAGE;
+    size_t snapshots = 0;
+    if (!candidates->count) {
+        take_snapshot(fault, scratch, journal_total(fault->diagnosis->journal, SECTION_LAUNCHES) + 1);
+        fault->link = snapshot_link(&fault->snapshot, NULL, fault->evidence->address, length);
+    }
+    LIST_EACH (work, candidates) {
+        if ((snapshots += fault->snapshot.number != work->launch.number) > MOST_SNAPSHOTS)
+            break;
+        take_snapshot(fault, scratch, work->launch.number);
+        struct link link = snapshot_link(&fault->snapshot, work, fault->evidence->address, length);
+        if (snapshot_is_stronger(&link, &fault->link))
+            fault->link = link;
+    }
+}
+
+bool attribution_is_one_kernel(const work_list *list)
+{
+    LIST_EACH (work, list)
+        if (work->self.what != list->items->self.what || work->self.kind != list->items->self.kind)
+            return false;
+    return true;
+}
+
+static bool is_one_launch(const work_list *list)
+{
+    LIST_EACH (work, list)
+        if (work->launch.number != list->items->launch.number)
+            return false;
+    return true;
+}
+
+work_list attribution_find(struct fault *fault, struct arena *scratch)
+{
+    work_list candidates = running_work(fault->diagnosis, fault->evidence);
+    narrow(fault, &candidates, holds_pc);
+    narrow(fault, &candidates, is_in_dump);
+    narrow(fault, &candidates, has_dumped_parameters);
+    if (fault->evidence->source) {
+        link_address(fault, scratch, &candidates);
+        narrow(fault, &candidates, references_linked_buffer);
+    }
+    narrow(fault, &candidates, is_kernel);
+    narrow(fault, &candidates, is_no_collective);
+    fault->work = candidates.count ? candidates.items : NULL;
+    if (fault->work)
+        take_snapshot(fault, scratch, fault->work->launch.number);
+    return candidates;
+}
+
+void attribution_describe(struct fault *fault, const work_list *candidates)
+{
+    struct diagnosis_context *diagnosis = fault->diagnosis;
+    struct finding *finding = fault->finding;
+    if (!fault->work) {
+        NOTE(diagnosis, finding,
+             "No launch that cufence saw was running: the work came by another way, such as OptiX, or is "
+             "missing from the journal.");
+        return;
+    }
+    /* Of several that name a freed buffer, each is wrong. */
+    if (attribution_is_one_kernel(candidates) || finding->kind == KIND_USE_AFTER_FREE) {
+        work_blame(diagnosis, finding, fault->work);
+    } else {
+        describe_gpu(diagnosis, finding, describe_device_of(diagnosis, fault->work->launch.context));
+        if (is_one_launch(candidates))
+            finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, fault->work->launch.site, false);
+    }
+    if (candidates->count == 1)
+        return;
+    finding->candidates.count = 0;
+    work_list_as_candidates(diagnosis, finding, candidates);
+    NOTE(diagnosis, finding, "%zu launches or graph nodes fit the evidence; they are listed above.",
+         candidates->count);
+    if (!diagnosis->core)
+        NEXT(diagnosis, finding, "run again with --core on to settle which");
+}

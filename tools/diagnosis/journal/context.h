@@ -1,0 +1,120 @@
+/* Diagnosis of one journal: a function of its records. What the files of this folder share. */
+#pragma once
+
+#include "tools/model/finding.h"
+#include "tools/readers/core/core.h"
+#include "tools/readers/journal/symbols.h"
+#include "tools/text/text.h"
+
+struct diagnosis_context {
+    struct report *report;
+    struct arena *arena;
+    const struct journal *journal;
+    struct symbols *symbols;
+    const char *path;
+    bool alive;              /* its process is still running */
+    const struct core *core; /* the dump beside it, with `core_path` */
+    const char *core_path;
+};
+
+/* A launch, a copy, or one node of a launched graph. */
+struct work {
+    struct journal_launch launch; /* for a node, that of its graph */
+    struct journal_launch self;
+    const unsigned char *bytes;
+};
+typedef LIST(struct work) work_list;
+
+#define FACT(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->facts, __VA_ARGS__)
+#define NOTE(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->notes, __VA_ARGS__)
+#define NEXT(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->next, __VA_ARGS__)
+
+/* describe.c: from records to the parts of a finding */
+
+struct finding *describe_finding(struct diagnosis_context *diagnosis, enum finding_kind kind,
+                                 enum certainty certainty, const struct journal_evidence *evidence);
+struct process_facts describe_process(const struct diagnosis_context *diagnosis);
+/* The device of a context, or -1. */
+int describe_device_of(const struct diagnosis_context *diagnosis, uint32_t context);
+void describe_gpu(struct diagnosis_context *diagnosis, struct finding *finding, int device);
+/* With `brief`, native frames are left out where there are Python ones. */
+struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t site, bool brief);
+/* "model.py:41", as a suppression has it. */
+const char *describe_place(const struct diagnosis_context *diagnosis, uint32_t site);
+/* Sets the buffer, and where it was allocated and freed. `argument` may be -1. */
+void describe_buffer(struct diagnosis_context *diagnosis, struct finding *finding,
+                     const struct journal_buffer *buffer, int argument);
+/* "argument 1, a buffer of 33,408 bytes" */
+const char *describe_buffer_text(struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
+                                 int argument);
+/* Sets `distance` from a bad byte outside the buffer, and gives "4 bytes after the end of ...". */
+const char *describe_distance(struct diagnosis_context *diagnosis, struct finding *finding,
+                              const struct journal_buffer *buffer, int argument, uint64_t address);
+enum access describe_access(uint32_t access);
+void describe_detail(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
+                     const char *text);
+void describe_number(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
+                     int64_t number);
+/* Sets the line that silences the finding. */
+void describe_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site);
+
+/* work.c: launches and their arguments */
+
+work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+/* The unfinished launches in the ring, oldest first: each stream's first, or with `all` up to the newest few
+ * dozen. */
+work_list work_pending(const struct diagnosis_context *diagnosis, bool all);
+/* Whether it waits for another of the list. */
+bool work_is_blocked(const struct work *work, const work_list *list);
+bool work_is_collective(const struct diagnosis_context *diagnosis, const struct work *work);
+/* Whether its kernel is the one in which the faulting instruction lies. */
+bool work_holds_pc(const struct work *work, const struct journal_evidence *evidence);
+/* Mangled; NULL for a copy or an unknown kernel. */
+const char *work_symbol(const struct diagnosis_context *diagnosis, const struct work *work);
+/* The short name of its kernel or call. */
+const char *work_name(const struct diagnosis_context *diagnosis, const struct work *work);
+/* The 8-byte words of its parameters; a copy has its two addresses. */
+size_t work_word_count(const struct work *work);
+uint64_t work_word(const struct work *work, size_t index);
+/* The parameter that holds this word, or -1; *size is that parameter's. */
+int work_argument_of(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
+                     size_t *size);
+/* The index of the first word that points into the buffer, or to its end; -1 if none does. */
+bool work_references(const struct work *work, const struct journal_buffer *buffer);
+int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
+                      const struct journal_buffer *buffer);
+/* Makes it the finding's kernel or call, with its shape, stream and lines. */
+void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work);
+void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
+                             const work_list *list);
+
+/* builds.c: what the code was built for */
+
+/* The bytes of an image, if the journal has them. */
+const struct trailer_entry *builds_image(const struct diagnosis_context *diagnosis, uint32_t image);
+void builds_describe(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t image);
+/* Says how the kernel was built, and flags an old or mixed toolkit. */
+void builds_explain(struct diagnosis_context *diagnosis, struct finding *finding);
+
+/* One function for each kind of evidence. */
+
+void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void misuse_bad_free(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void misuse_leak(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void refusal_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+/* `evidence` is NULL for a job that is running or was killed. */
+void hang_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+
+/* lifetime.c and placement.c: explanations that several kinds of evidence share */
+
+void lifetime_explain(struct diagnosis_context *diagnosis, struct finding *finding,
+                      const struct journal_buffer *buffer, const struct work *work);
+void placement_explain(struct diagnosis_context *diagnosis, struct finding *finding,
+                       const struct journal_buffer *buffer, int argument, const struct work *work);
+/* Whether the buffer is on another device than the work, which has no access to it. */
+bool placement_is_wrong(const struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
+                        const struct work *work);
+/* "GPU 4 (NVIDIA H100, entry 4 of CUDA_VISIBLE_DEVICES)" */
+const char *placement_gpu_text(const struct diagnosis_context *diagnosis, int device);

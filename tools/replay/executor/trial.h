@@ -1,0 +1,77 @@
+/* One run on the GPU, and what came of it. Plain data: both cross to and from a child process.
+ *
+ * Each buffer lies in a lane of its own, with zeroed padding on both sides and unmapped addresses beyond. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/reference.h"
+
+enum side {
+    SIDE_END,
+    SIDE_START,
+    SIDE_COUNT
+};
+
+/* A change to the launch; all zero for none. */
+struct variation {
+    int32_t blocks[3]; /* added to the grid */
+    uint32_t from, to; /* every 32-bit number among the parameters that is `from` becomes `to` */
+};
+
+struct trial {
+    int buffer; /* the one that `guarded`, `painted` and `reference` are about */
+    struct variation variation;
+    bool patterned; /* every buffer holds a made-up value other than 0, whatever was captured */
+    bool realigned; /* every buffer starts on a multiple of 512 bytes */
+
+    bool guarded; /* slide it until only `room` bytes are mapped on that side; below 0, it is cut short */
+    enum side side;
+    int64_t margin;
+
+    bool painted;      /* fill its padding with `fill`, and scan that afterwards */
+    bool painted_over; /* and the buffer itself */
+    uint8_t fill;
+
+    enum {
+        OUTPUTS_IGNORED,
+        OUTPUTS_SAVED,
+        OUTPUTS_COMPARED /* with those last saved by the same process */
+    } outputs;
+
+    struct reference_tile reference; /* with an element size, it runs instead; `base` is an offset */
+};
+
+enum trial_status {
+    TRIAL_CLEAN,
+    TRIAL_UNMAPPED, /* an illegal address */
+    TRIAL_MISALIGNED,
+    TRIAL_FAILED,   /* any other fault */
+    TRIAL_REJECTED, /* the driver would not launch it */
+    TRIAL_TOO_SLOW,
+    TRIAL_TROUBLE /* nothing can be run */
+};
+
+struct trial_result {
+    enum trial_status status;
+    int error;               /* the driver's code */
+    uint64_t written_end;    /* the offset after the last painted byte that changed; 0 if none did */
+    uint64_t written_past;   /* how many changed, in all, from the paint's start on */
+    uint64_t written_before; /* how far before the start */
+    bool differs;            /* from the saved outputs; when saving, from the inputs */
+    double seconds;
+    char message[200]; /* the error's name, or the trouble */
+};
+
+enum {
+    TRIAL_PAGE = 2 << 20,
+    TRIAL_WIDEST_PADDING = 32 << 20
+};
+
+/* At least this much padding lies on each side of a buffer. */
+static inline int64_t trial_padding(uint64_t size, bool wide)
+{
+    uint64_t padding = (size / 4 / TRIAL_PAGE + 1) * TRIAL_PAGE;
+    return wide || padding > TRIAL_WIDEST_PADDING ? TRIAL_WIDEST_PADDING : (int64_t)padding;
+}

@@ -1,0 +1,27 @@
+/* Where the kernel's accesses to one buffer end when its launch is varied. Answers are remembered, since a
+ * fault is dear; asking for larger extents first costs the fewest. */
+#pragma once
+
+#include "tools/replay/experiment/reach.h"
+
+struct extents {
+    struct arena *arena;
+    struct trials *trials;
+    int buffer;
+    const struct reach *reach; /* of the launch as it was */
+    LIST(struct extent_bounds) known;
+    unsigned faults;
+};
+
+enum answer {
+    ANSWER_UNKNOWN, /* the varied launch cannot be run, or too many faults have been spent */
+    ANSWER_YES,
+    ANSWER_NO
+};
+
+/* Whether nothing is touched from this offset on. */
+enum answer extents_within(struct extents *extents, struct variation variation, uint64_t extent);
+/* And the bytes just before it are. */
+bool extents_equal(struct extents *extents, struct variation variation, uint64_t extent);
+/* Whether the varied launch touches anything before this offset. */
+bool extents_start_below(struct extents *extents, struct variation variation, uint64_t offset);

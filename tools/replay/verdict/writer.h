@@ -1,0 +1,20 @@
+/* A finding while the results of its trials are being put into it. */
+#pragma once
+
+#include "tools/replay/experiment/experiment.h"
+
+struct verdict_writer {
+    struct report *report;
+    struct arena *arena;
+    struct finding *finding;
+    const struct launch *launch;
+    const struct experiment *experiment;
+};
+
+#define ADD_LINE(writer, list, ...) finding_add_line((writer)->report, &(writer)->finding->list, __VA_ARGS__)
+
+static inline void writer_detail(const struct verdict_writer *writer, const char *key, const char *text,
+                                 uint64_t number)
+{
+    finding_detail(writer->report, writer->finding, (struct detail){key, text, (int64_t)number});
+}

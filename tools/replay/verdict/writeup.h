@@ -1,9 +1,0 @@
-/* The folder for a bug report: REPORT.md, a picture, and the launch. */
-#pragma once
-
-#include "tools/replay/study/study.h"
-
-/* Makes a new folder, and adds it to the finding. With `numbered`, a number is put after a name that is
- * taken. Returns NULL, or the cause of the failure. */
-const char *writeup_make(struct report *report, const char *path, bool numbered, struct finding *finding,
-                         const struct launch *launch, const struct study *study);
