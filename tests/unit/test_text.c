@@ -1,6 +1,7 @@
 #include "interpose/shared/options/nearest.h"
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
+#include "tools/text/index.h"
 #include "tools/text/text.h"
 
 static struct arena arena;
@@ -41,10 +42,25 @@ START_TEST(the_nearest_word_is_found)
 }
 END_TEST
 
+START_TEST(an_index_keeps_the_first_value_of_each_key_as_it_grows)
+{
+    static char values[5000];
+    struct index index = {0};
+    for (int i = 0; i < COUNT(values); i++)
+        index_put(&index, text_number(&index.arena, (uint64_t)i), &values[i]);
+    for (int i = 0; i < COUNT(values); i++)
+        ck_assert_ptr_eq(index_put(&index, text_number(&arena, (uint64_t)i), values), &values[i]);
+    ck_assert_ptr_null(index_get(&index, "5,000"));
+    index_release(&index);
+    ck_assert_ptr_null(index_get(&index, "0"));
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, control_characters_are_spelled_out);
     tcase_add_loop_test(tests, a_shell_gives_back_the_quoted_word, 0, sizeof awkward / sizeof *awkward);
+    tcase_add_test(tests, an_index_keeps_the_first_value_of_each_key_as_it_grows);
     tcase_add_test(tests, numbers_are_grouped);
     tcase_add_test(tests, the_nearest_word_is_found);
 }

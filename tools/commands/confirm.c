@@ -181,11 +181,6 @@ static bool write_folder(struct report *report, const struct request *request,
     return !failure;
 }
 
-static bool is_confirmed(const struct experiment *experiment)
-{
-    return experiment->outcome == EXPERIMENT_OVERRUN || experiment->outcome == EXPERIMENT_RECURS;
-}
-
 /* The first suspect whose fault recurs, or else the first that could be replayed; NULL if none could. */
 static struct replay_candidate *try_candidates(struct report *report, const struct request *request,
                                                const replay_candidate_list *candidates,
@@ -194,11 +189,11 @@ static struct replay_candidate *try_candidates(struct report *report, const stru
     struct replay_candidate *chosen = NULL;
     LIST_EACH (candidate, candidates) {
         struct experiment experiment = replay(report, request, candidate);
-        if (is_confirmed(&experiment) || (!chosen && experiment.outcome != EXPERIMENT_TROUBLE)) {
+        if (experiment_confirms(&experiment) || (!chosen && experiment.outcome != EXPERIMENT_TROUBLE)) {
             chosen = candidate;
             *kept = experiment;
         }
-        if (is_confirmed(&experiment) || *experiment.executor.trouble)
+        if (experiment_confirms(&experiment) || *experiment.executor.trouble)
             break;
     }
     return chosen;
@@ -219,12 +214,12 @@ static int confirm(struct report *report, const struct request *request)
         finding_add_line(report, &report->notes, "The fault did not recur on GPU %d (%s).",
                          experiment.executor.device, experiment.executor.gpu);
     } else if (candidate) {
-        if (!is_folder && !is_confirmed(&experiment)) /* nothing has singled this launch out */
+        if (!is_folder && !experiment_confirms(&experiment)) /* nothing has singled this launch out */
             candidate->finding = *choose(report, request);
         verdict_write(report, candidate, &experiment);
         report->findings.count = 0;
         *LIST_ADD(&report->arena, &report->findings) = &candidate->finding;
-        if (is_confirmed(&experiment) && (request->out || !is_folder))
+        if (experiment_confirms(&experiment) && (request->out || !is_folder))
             written = write_folder(report, request, candidate, &experiment);
     }
     if (request->json)

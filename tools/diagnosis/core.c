@@ -9,7 +9,6 @@
 #include "tools/text/text.h"
 
 enum {
-    FAULT_PAGE_SHIFT = 12,
     MOST_ARGUMENTS_SHOWN = 12
 };
 
@@ -110,8 +109,7 @@ static bool fits_the_fault(const struct finding *finding, const struct core *cor
     if (exceptions_by_code(core->exception).kind == KIND_MISALIGNED)
         return finding->address.known ? address == (uint64_t)finding->address.value
                                       : width && address % width;
-    return finding->address.known &&
-           address >> FAULT_PAGE_SHIFT == (uint64_t)finding->address.value >> FAULT_PAGE_SHIFT;
+    return finding->address.known && address / FAULT_PAGE == (uint64_t)finding->address.value / FAULT_PAGE;
 }
 
 /* Returns whether a thread's registers bear the fault out. */
@@ -193,23 +191,10 @@ static void add_arguments(struct report *report, struct finding *finding, const 
                          core->parameters.count > MOST_ARGUMENTS_SHOWN ? ", ..." : "");
 }
 
-static void add_parameter_bytes(struct report *report, struct finding *finding, const struct core *core)
-{
-    char *digits = arena_alloc(&report->arena, 2 * core->parameter_size + 1);
-    for (size_t i = 0; i < core->parameter_size; i++)
-        snprintf(digits + 2 * i, 3, "%02x", core->parameter_bytes[i]);
-    add_detail(report, finding, "parameter_bytes", *digits ? digits : NULL);
-}
-
-static bool has_fault(const struct core *core)
-{
-    return core->exception || core->trapped;
-}
-
 void core_enrich(struct report *report, struct finding *finding, const struct core *core, const char *path)
 {
     add_detail(report, finding, "core", arena_copy(&report->arena, path));
-    if (!has_fault(core)) {
+    if (!core->exception && !core->trapped) {
         finding_add_line(report, &finding->notes,
                          "The core dump records no fault. That happens when it was taken on request, and "
                          "when a warp trapped and exited.");
@@ -222,7 +207,9 @@ void core_enrich(struct report *report, struct finding *finding, const struct co
         finding->certainty = CERTAINTY_OBSERVED;
     set_kernel(report, finding, core);
     add_fault(report, finding, core);
-    add_parameter_bytes(report, finding, core);
+    if (core->parameter_size)
+        add_detail(report, finding, "parameter_bytes",
+                   text_hex(&report->arena, core->parameter_bytes, core->parameter_size));
 }
 
 static void advise(struct report *report, struct finding *finding, const struct core *core)

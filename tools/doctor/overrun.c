@@ -13,10 +13,6 @@
 #include "tools/readers/journal/journal.h"
 #include "tools/readers/mapping.h"
 
-enum {
-    FAULT_PAGE = 4096
-};
-
 static void read_journal(struct arena *arena, struct span file, uint64_t address,
                          struct overrun_result *overrun)
 {

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tools/job/child.h"
 #include "tools/job/deadline.h"
 #include "tools/job/environment.h"
 #include "tools/job/preload.h"
@@ -26,8 +25,6 @@ static void clear_settings(struct arena *arena)
     for (size_t i = 0; i < option_row_count; i++)
         unsetenv(environment_variable(arena, &option_rows[i]));
     unsetenv(OPTIONS_RUN_VARIABLE);
-    unsetenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
-    unsetenv("CUDA_DEVICE_WAITS_ON_EXCEPTION");
     unsetenv("CUDA_COREDUMP_FILE");
     unsetenv("CUDA_COREDUMP_GENERATION_FLAGS");
     unsetenv("CUDA_LAUNCH_BLOCKING");
@@ -37,10 +34,7 @@ static void clear_settings(struct arena *arena)
 static _Noreturn void become_probe(struct arena *arena, const struct probe_request *request, int descriptor)
 {
     char self[PATH_MAX];
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the driver aborts after a dump of the GPU */
-    dup2(descriptor, STDOUT_FILENO);
-    dup2(descriptor, STDERR_FILENO);
+    child_isolate(descriptor);
     clear_settings(arena);
     if (request->library) {
         if (!preload_set(arena, request->library))

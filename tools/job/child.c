@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -82,4 +83,14 @@ int child_end_alike(int wait_status)
     sigprocmask(SIG_UNBLOCK, &one, NULL);
     raise(WTERMSIG(wait_status));
     return KILLED + WTERMSIG(wait_status);
+}
+
+void child_isolate(int output)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    unsetenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
+    unsetenv("CUDA_DEVICE_WAITS_ON_EXCEPTION");
 }

@@ -1,4 +1,4 @@
-/* The job as a child process, with this one as little in the way as can be. */
+/* Child processes. A job gets its signals and sets the exit status as if the command were not in between. */
 #pragma once
 
 /* Runs it to its end, passing signals on, and returns its wait status. One that cannot be started ends with
@@ -6,3 +6,6 @@
 int child_run(char **argv);
 /* Ends this process by the signal that ended the child, if one did; else returns the child's exit status. */
 int child_end_alike(int wait_status);
+/* For a forked child that will fault on purpose: it dies with its parent, leaves no core dump, does not wait
+ * for a debugger, and prints to `output`. */
+void child_isolate(int output);

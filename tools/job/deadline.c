@@ -18,12 +18,8 @@ double deadline_now(void)
 static bool is_interrupted(const sigset_t *interrupts)
 {
     sigset_t pending;
-    if (!interrupts || sigpending(&pending) != 0)
-        return false;
-    for (int number = 1; number < SIGRTMIN; number++)
-        if (sigismember(interrupts, number) == 1 && sigismember(&pending, number) == 1)
-            return true;
-    return false;
+    return interrupts && sigpending(&pending) == 0 && sigandset(&pending, &pending, interrupts) == 0 &&
+           !sigisemptyset(&pending);
 }
 
 bool deadline_reap(pid_t child, double seconds, const sigset_t *interrupts, int *status)

@@ -35,6 +35,10 @@ enum finding_kind {
     KIND_COUNT
 };
 
+enum {
+    FAULT_PAGE = 4096 /* the GPU reports a faulting address only to a page of this size */
+};
+
 enum severity {
     SEVERITY_ERROR,
     SEVERITY_WARNING

@@ -105,6 +105,14 @@ const char *text_toolkit(struct arena *arena, unsigned toolkit)
     return toolkit ? arena_printf(arena, "%u.%u", toolkit / 10, toolkit % 10) : NULL;
 }
 
+const char *text_hex(struct arena *arena, const unsigned char *bytes, size_t size)
+{
+    char *digits = arena_alloc(arena, 2 * size + 1);
+    for (size_t i = 0; i < size; i++)
+        snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
+    return digits;
+}
+
 const char *text_join(struct arena *arena, const char *head, const char *tail)
 {
     return head && tail ? arena_printf(arena, "%s, %s", head, tail) : head ? head : tail;

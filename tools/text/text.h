@@ -23,6 +23,8 @@ const char *text_count(struct arena *arena, uint64_t number, const char *one, co
 const char *text_bytes(struct arena *arena, uint64_t number);
 /* "12.8" for 128; NULL for 0. */
 const char *text_toolkit(struct arena *arena, unsigned toolkit);
+/* Two lower-case digits a byte: "00ff" */
+const char *text_hex(struct arena *arena, const unsigned char *bytes, size_t size);
 /* "head, tail", or whichever of the two is not NULL. */
 const char *text_join(struct arena *arena, const char *head, const char *tail);
 

@@ -63,13 +63,12 @@ static void add_build(struct diagnosis_context *diagnosis, struct finding *findi
         targets = text_join(diagnosis->arena, targets, *target);
     if (kernel->library)
         text = arena_printf(diagnosis->arena, "from %s%s%s", text_file_name(kernel->library),
-                            kernel->library_version ? " " : "",
-                            kernel->library_version ? kernel->library_version : "");
+                            kernel->library_version ? " " : "", text_or_empty(kernel->library_version));
     if (targets)
         text =
             text_join(diagnosis->arena, text,
                       arena_printf(diagnosis->arena, "built%s%s for %s", kernel->toolkit ? " with CUDA " : "",
-                                   kernel->toolkit ? kernel->toolkit : "", targets));
+                                   text_or_empty(kernel->toolkit), targets));
     if (text)
         FACT(diagnosis, finding, "%s%s", text,
              !kernel->runs_as          ? ""

@@ -43,7 +43,7 @@ static const char *values_text(struct arena *arena, const struct journal_evidenc
         for (size_t i = at; i < at + width; i++)
             changed |= evidence->sample[i] != redzone_byte(evidence->sample_address + i);
         if (changed) {
-            list = arena_printf(arena, "%s %s", list ? list : "",
+            list = arena_printf(arena, "%s %s", text_or_empty(list),
                                 value_text(arena, evidence->sample + at, type));
             shown++;
         }

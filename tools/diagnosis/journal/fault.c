@@ -40,7 +40,7 @@ static void add_instruction(struct fault *fault)
     if (source.file)
         FACT(diagnosis, fault->finding, "at offset 0x%" PRIx64 " of the kernel, %s:%u%s%s",
              evidence->pc_offset, text_file_name(source.file), source.line, text ? ":  " : "",
-             text ? text : "");
+             text_or_empty(text));
     else
         FACT(diagnosis, fault->finding,
              "at offset 0x%" PRIx64 " of the kernel, which has no line information", evidence->pc_offset);

@@ -1,9 +1,6 @@
 #include "tools/diagnosis/journal/journals.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "interpose/shared/options/suppression.h"
 #include "tools/diagnosis/journal/confirmable.h"
@@ -11,6 +8,7 @@
 #include "tools/diagnosis/journal/dumps.h"
 #include "tools/diagnosis/journal/ranks.h"
 #include "tools/readers/journal/writer.h"
+#include "tools/readers/mapping.h"
 
 enum {
     MOST_AT_WORK_NOTED = 3,
@@ -162,20 +160,16 @@ void journals_diagnose(struct journals *journals, const struct journal *journal,
 
 const char *journals_read(struct journals *journals, int descriptor, const char *path)
 {
-    struct stat status;
+    struct span file;
     struct journal journal;
-    if (fstat(descriptor, &status) != 0)
-        return strerror(errno);
-    if ((uint64_t)status.st_size > JOURNAL_SIZE_LIMIT)
-        return "a journal may be at most 1 GiB";
-    size_t size = (size_t)status.st_size;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return strerror(errno);
-    const char *failure = journal_parse(&journals->report->arena, bytes, size, &journal);
+    const char *failure = mapping_open(descriptor, &file);
+    if (!failure)
+        failure = file.size > JOURNAL_SIZE_LIMIT
+                      ? "a journal may be at most 1 GiB"
+                      : journal_parse(&journals->report->arena, file.bytes, file.size, &journal);
     if (!failure)
         journals_diagnose(journals, &journal, path);
-    munmap(bytes, size);
+    mapping_close(file);
     return failure;
 }
 

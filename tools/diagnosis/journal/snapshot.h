@@ -3,10 +3,6 @@
 
 #include "tools/diagnosis/journal/context.h"
 
-enum {
-    FAULT_PAGE = 4096
-};
-
 struct heap_snapshot {
     uint64_t number;                     /* of the launch */
     LIST(struct journal_buffer) buffers; /* alive then, or trapped; by address */

@@ -83,8 +83,8 @@ static const char *look_up(struct symbols *symbols, const char *kind, const char
     } else if (fresh && symbols->local) {
         entry->text = work_out(symbols, path, number);
         if (symbols->save_to)
-            rewrite_trailer(symbols->save_to, key, entry->text ? entry->text : "",
-                            entry->text ? strlen(entry->text) : 0);
+            rewrite_trailer(symbols->save_to, key, text_or_empty(entry->text),
+                            strlen(text_or_empty(entry->text)));
     }
     return entry->text && *entry->text && journal_spend(symbols->journal, strlen(entry->text) / 4)
                ? entry->text
@@ -128,8 +128,8 @@ static const char *find_symbol(struct symbols *symbols, const char *path, uint64
     if (name && into >= symbol.st_size) /* merely the last name before it */
         name = NULL;
     name = kernel_name_shorten(symbols->arena, kernel_name_demangle(symbols->arena, name));
-    return name || file ? arena_printf(symbols->arena, "%d\n%s\n%s%s%s", line, name ? name : "",
-                                       folder ? folder : "", folder ? "/" : "", file ? file : "")
+    return name || file ? arena_printf(symbols->arena, "%d\n%s\n%s%s%s", line, text_or_empty(name),
+                                       text_or_empty(folder), folder ? "/" : "", text_or_empty(file))
                         : NULL;
 }
 

@@ -5,13 +5,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "tools/job/child.h"
 #include "tools/job/deadline.h"
 
 enum {
@@ -20,21 +18,9 @@ enum {
     MOST_TIMEOUTS = 8
 };
 
-/* What the kernel prints is not ours to show, and its faults are expected, so they leave no dumps. */
-static void isolate(void)
-{
-    int nowhere = open("/dev/null", O_WRONLY);
-    dup2(nowhere, STDOUT_FILENO);
-    dup2(nowhere, STDERR_FILENO);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    unsetenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
-    unsetenv("CUDA_DEVICE_WAITS_ON_EXCEPTION");
-}
-
 static _Noreturn void serve(const struct trials *trials, int socket)
 {
-    isolate();
+    child_isolate(open("/dev/null", O_WRONLY)); /* what the kernel prints is not part of the report */
     struct executor_facts facts = executor_open(trials->launch, trials->settings);
     send(socket, &facts, sizeof facts, MSG_NOSIGNAL);
     for (struct trial trial; recv(socket, &trial, sizeof trial, 0) == sizeof trial;) {

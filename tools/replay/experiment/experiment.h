@@ -31,5 +31,11 @@ struct experiment {
     unsigned trials, processes, timeouts;
 };
 
+/* Whether the replay showed the job's fault again. */
+static inline bool experiment_confirms(const struct experiment *experiment)
+{
+    return experiment->outcome == EXPERIMENT_OVERRUN || experiment->outcome == EXPERIMENT_RECURS;
+}
+
 /* Prints its progress to standard error. */
 struct experiment experiment_run(struct arena *arena, struct trials *trials);

@@ -9,6 +9,7 @@
 #include "tools/diagnosis/journal/confirmable.h"
 #include "tools/readers/mapping.h"
 #include "tools/render/render.h"
+#include "tools/text/text.h"
 
 #define MANIFEST "launch.json"
 #define CODE "kernel.bin"
@@ -41,9 +42,7 @@ static json_t *triple(const uint32_t edges[3])
 static json_t *manifest_of(struct arena *arena, const struct launch *launch)
 {
     json_t *layout = json_array(), *buffers = json_array();
-    char *hex = arena_alloc(arena, 2 * launch->parameter_size + 1);
-    for (size_t i = 0; i < 2 * launch->parameter_size; i++)
-        hex[i] = HEX_DIGITS[launch->parameters[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    const char *hex = text_hex(arena, launch->parameters, launch->parameter_size);
     LIST_EACH (parameter, &launch->layout)
         json_array_append_new(layout, json_pack("[ii]", parameter->offset, parameter->size));
     LIST_EACH (buffer, &launch->buffers)
@@ -70,7 +69,7 @@ const char *folder_write_launch(struct arena *arena, const char *path, const str
                                  launch->buffers.items[i].contents, launch->buffers.items[i].size);
     json_t *manifest = manifest_of(arena, launch);
     char *dumped = json_dumps(manifest, JSON_INDENT(1) | JSON_ENSURE_ASCII);
-    const char *text = arena_printf(arena, "%s\n", dumped ? dumped : "");
+    const char *text = arena_printf(arena, "%s\n", text_or_empty(dumped));
     free(dumped);
     json_decref(manifest);
     return failure ? failure : folder_put(arena, path, MANIFEST, text, strlen(text));
@@ -113,7 +112,7 @@ static const char *string(struct reading *reading, const json_t *object, const c
     const char *text = json_string_value(json_object_get(object, field));
     if (!text)
         reject(reading, field);
-    return arena_copy(reading->arena, text ? text : "");
+    return arena_copy(reading->arena, text_or_empty(text));
 }
 
 static struct span map(struct reading *reading, const char *name)

@@ -78,7 +78,7 @@ static void put_report(FILE *out, const struct bug_report *bug_report)
     struct arena *arena = bug_report->arena;
     const char *access = finding_access_name(finding->access);
     fprintf(
-        out, "# %s%s%s in %s\n", finding_kind_title(finding->kind), access ? " " : "", access ? access : "",
+        out, "# %s%s%s in %s\n", finding_kind_title(finding->kind), access ? " " : "", text_or_empty(access),
         plain(arena, finding->kernel.short_name ? finding->kernel.short_name : bug_report->launch->symbol));
     put_list(out, arena, "What happens", &finding->facts);
     if (bug_report->experiment->outcome == EXPERIMENT_OVERRUN)

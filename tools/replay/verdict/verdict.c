@@ -111,7 +111,7 @@ void verdict_write(struct report *report, struct replay_candidate *candidate,
 {
     struct verdict_writer writer = {report, &report->arena, &candidate->finding, &candidate->launch,
                                     experiment};
-    if (experiment->outcome == EXPERIMENT_OVERRUN || experiment->outcome == EXPERIMENT_RECURS)
+    if (experiment_confirms(experiment))
         add_confirmed(&writer, candidate);
     else
         add_unconfirmed(&writer, candidate);
