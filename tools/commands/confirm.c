@@ -34,7 +34,7 @@ struct request {
     char *path;
     const char *out;
     bool json;
-    double finding, device, time_limit; /* the first two are -1 unless given */
+    double finding, device, time_limit; /* `finding` and `device` are -1 unless given */
 };
 
 static bool parse_number(const char *flag, const char *text, double least, bool whole, double *number)
@@ -75,7 +75,7 @@ static bool parse(int argc, char **argv, struct request *request, int *status)
     return false;
 }
 
-/* The library would take the replays' faults for a job's, and move their buffers. */
+/* A preloaded cufence would take the replays' faults for a job's, and move their buffers. */
 static void restart_without_library(int argc, char **argv)
 {
     struct arena arena = {0};
@@ -181,7 +181,8 @@ static bool write_folder(struct report *report, const struct request *request,
     return !failure;
 }
 
-/* The first suspect whose fault recurs, or else the first that could be replayed; NULL if none could. */
+/* Returns the first candidate whose fault recurs, or else the first that could be replayed; NULL if none
+ * could. */
 static struct replay_candidate *try_candidates(struct report *report, const struct request *request,
                                                const replay_candidate_list *candidates,
                                                struct experiment *kept)
@@ -214,7 +215,8 @@ static int confirm(struct report *report, const struct request *request)
         finding_add_line(report, &report->notes, "The fault did not recur on GPU %d (%s).",
                          experiment.executor.device, experiment.executor.gpu);
     } else if (candidate) {
-        if (!is_folder && !experiment_confirms(&experiment)) /* nothing has singled this launch out */
+        if (!is_folder &&
+            !experiment_confirms(&experiment)) /* the replay did not single this candidate out */
             candidate->finding = *choose(report, request);
         verdict_write(report, candidate, &experiment);
         report->findings.count = 0;

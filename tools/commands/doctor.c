@@ -21,11 +21,12 @@ int doctor_command(int argc, char **argv)
 {
     bool json = false;
     const char *timeout = "60", *probe = NULL, *device = "0";
-    const struct flag flags[] = {{"json", .on = &json},
-                                 {"timeout", .value = &timeout},
-                                 {"probe", .value = &probe}, /* these two are for a trial's child */
-                                 {"device", .value = &device},
-                                 {0}};
+    const struct flag flags[] = {
+        {"json", .on = &json},
+        {"timeout", .value = &timeout},
+        {"probe", .value = &probe}, /* --probe and --device are internal; see runner.c */
+        {"device", .value = &device},
+        {0}};
     int count, status;
     if (!flags_parse(argc, argv, flags, help, &count, &status))
         return status;

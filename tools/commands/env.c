@@ -33,7 +33,7 @@ static bool prepare(struct arena *arena, name_list *names)
         return false;
     }
     *LIST_ADD(arena, names) = "LD_PRELOAD";
-    if (strchr(library, ' ')) /* it is then preloaded by name */
+    if (strchr(library, ' ')) /* preload_set then relies on the search path */
         *LIST_ADD(arena, names) = "LD_LIBRARY_PATH";
     for (size_t i = 0; i < option_row_count; i++) {
         const char *name = environment_variable(arena, &option_rows[i]);

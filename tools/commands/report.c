@@ -22,8 +22,8 @@ static const char help[] =
 int report_command(int argc, char **argv)
 {
     bool json = false;
-    /* The library has its new evidence printed with --live DESCRIPTOR, and reads the exit status from there.
-     */
+    /* --live DESCRIPTOR is internal: the library uses it to have new evidence printed while the job runs, and
+     * reads the exit status from that descriptor. */
     const char *live = NULL;
     const struct flag flags[] = {{"json", .on = &json}, {"live", .value = &live}, {0}};
     int paths, status;

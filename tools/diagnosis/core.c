@@ -112,7 +112,7 @@ static bool fits_the_fault(const struct finding *finding, const struct core *cor
     return finding->address.known && address / FAULT_PAGE == (uint64_t)finding->address.value / FAULT_PAGE;
 }
 
-/* Returns whether a thread's registers bear the fault out. */
+/* Returns whether some thread's registers give an address that fits the fault. */
 static bool add_inferred_address(struct report *report, struct finding *finding, const struct core *core)
 {
     const struct core_lane *lowest = NULL;

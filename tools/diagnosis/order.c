@@ -71,7 +71,8 @@ static bool differ(struct maybe left, struct maybe right)
     return left.known && right.known && left.value != right.value;
 }
 
-/* Three ways to ask for a process: by its id, by its rank, and for any. */
+/* The key under which a log's finding meets a journal's. `lookup` is 0 to match by process id, 1 by rank, and
+ * 2 for any process. NULL if the finding lacks that number. */
 static const char *symptom_key(struct arena *arena, int kind, const struct finding *finding, int lookup,
                                const char *kernel)
 {
@@ -153,7 +154,7 @@ static const char *finding_key(struct arena *arena, const struct finding *findin
                         site_key(arena, &finding->traces[TRACE_ALLOCATED]));
 }
 
-/* True the first time that this process is named under `prefix`. */
+/* True the first time that this process is seen with this `prefix`. */
 static bool is_new(struct index *index, const char *prefix, const struct process_facts *process,
                    struct finding *finding)
 {

@@ -22,7 +22,7 @@ static void check_library(struct checkup *checkup)
                                                   "Keep bin/cufence and lib/libcufence.so in one tree."});
 }
 
-/* In the library's order: a bundled copy, then the system's. */
+/* Looks where the library does: for a bundled copy first, then the system's. */
 static void check_libunwind(struct checkup *checkup)
 {
     const char *library = checkup->library ? checkup->library : "/";
@@ -64,7 +64,8 @@ static void check_driver(struct checkup *checkup)
     checkup->simulated = json_is_true(json_object_get(result.output, "simulated"));
 }
 
-/* The device probe's steps, in its order. One with no remedy is essential. */
+/* The device probe's steps, in its order. A step with no remedy is essential: its failure is a problem, not a
+ * note. */
 static const struct step {
     const char *step, *name, *passed, *remedy;
 } context = {"context", "context", "made, and its memory holds what is written", NULL},
@@ -83,8 +84,8 @@ static bool check_step(struct checkup *checkup, check_list *checks, const struct
                        const struct step *step)
 {
     const char *failure = runner_failure(&checkup->arena, result, step->step);
-    bool optional =
-        step->remedy && json_object_get(result->output, step->step); /* a hang or crash never is */
+    /* A step that is missing hung or crashed, which is a problem even if the step is optional. */
+    bool optional = step->remedy && json_object_get(result->output, step->step);
     if (failure)
         checkup_add(checkup, checks,
                     (struct check){step->name, optional ? CHECK_NOTE : CHECK_PROBLEM, failure,

@@ -27,16 +27,16 @@ struct checkup_device {
 
 struct checkup {
     struct arena arena;
-    double seconds; /* for each trial */
+    double seconds; /* the time limit of each probe */
     const char *library;
-    json_t *survey; /* what the survey probe said */
+    json_t *survey; /* the output of the survey probe */
     bool simulated;
     check_list setup, sources;
     LIST(struct checkup_device) devices;
     int guarded_device; /* the first that is healthy and has guard pages, or -1 */
 };
 
-/* Tries everything. `seconds` must be set. */
+/* Runs every check. `seconds` must be set. */
 void checkup_run(struct checkup *checkup);
 size_t checkup_count(const struct checkup *checkup, enum check_state state);
 void checkup_release(struct checkup *checkup);

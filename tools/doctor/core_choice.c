@@ -26,7 +26,7 @@ static const char *first_line(struct arena *arena, const char *path)
     return arena_copy_n(arena, line, strcspn(line, "\n"));
 }
 
-/* The driver's file has the exact version in its name. */
+/* The cache holds for one boot and one driver. The driver's file has the exact version in its name. */
 static json_t *cache_key(struct arena *arena)
 {
     int version = 0;
@@ -47,7 +47,7 @@ static const char *cache_path(struct arena *arena)
     return cache ? arena_printf(arena, "%s/cufence/core-%s.json", cache, host) : NULL;
 }
 
-/* Ranks start together, so the file appears whole. A failure only means asking again. */
+/* Ranks start together, so the file is renamed into place. After a failure the next run only probes again. */
 static void save_cache(struct arena *arena, const char *path, const json_t *answer)
 {
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
@@ -61,7 +61,7 @@ static void save_cache(struct arena *arena, const char *path, const json_t *answ
         unlink(draft);
 }
 
-/* The answers that were kept for this boot and driver, if any. */
+/* Returns the cached results for this boot and driver; an object with only the key if there are none. */
 static json_t *load_cache(struct arena *arena, const char *path)
 {
     json_t *key = cache_key(arena), *known = path ? json_load_file(path, 0, NULL) : NULL;
@@ -73,7 +73,8 @@ static json_t *load_cache(struct arena *arena, const char *path)
     return known;
 }
 
-/* NULL if the probe could not tell. That is not kept: a busy GPU or MPS may be gone by the next run. */
+/* Returns NULL if the probe could not tell. That is not cached: a busy GPU or MPS may be gone by the next
+ * run. */
 static const json_t *cached_or_probed(struct arena *arena, const char *path, json_t *known, const char *probe,
                                       const char *fact)
 {

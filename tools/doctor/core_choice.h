@@ -5,6 +5,6 @@
 
 #include "tools/text/arena.h"
 
-/* True if no source in `evidence`, the option, gives a fault's address here, and core dumps can be had. Never
- * faults. Where it takes a context to tell, a child makes one, once for each boot and driver. */
+/* True if none of the sources that the option `evidence` allows gives a fault's address here, and core dumps
+ * work. It causes no fault. Probes that need a context run in a child, once for each boot and driver. */
 bool core_choice_wants_dumps(struct arena *arena, unsigned evidence);

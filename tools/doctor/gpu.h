@@ -10,7 +10,7 @@ const char *gpu_open(void);
 const char *gpu_driver_path(void);
 bool gpu_is_simulated(void);
 
-/* True if the call succeeded; otherwise gpu_failure names it. Arguments are left out of the name. */
+/* True if the call succeeded; otherwise gpu_failure gives the function's name and its error. */
 #define GPU_TRY(call) gpu_check(driver.call, #call)
 bool gpu_check(CUresult result, const char *call);
 /* Sets the failure to something other than a call's result, and returns false. */

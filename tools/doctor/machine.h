@@ -6,7 +6,7 @@
 /* Whether a control daemon of MPS has its pipe where the driver looks. Under MPS, one client's fault ends the
  * others. */
 bool machine_has_mps(void);
-/* The driver's word on the same, for any device; needs cuInit. Older drivers do not tell. */
+/* Whether the driver reports MPS on any device; needs cuInit. Older drivers do not report it. */
 bool machine_driver_uses_mps(void);
 /* The variable that shows a debugger, profiler or sanitizer, or the user's own core dumps; or NULL. */
 const char *machine_other_tool(void);

@@ -6,9 +6,9 @@
 
 struct overrun_result {
     const char *failure; /* why no fault was recorded; or NULL */
-    bool culprit_named;  /* the one launch of three */
+    bool culprit_named;  /* progress marks single out the faulting launch */
     enum journal_source source;
-    bool address_right; /* the page and the access */
+    bool address_right; /* the recorded page and access are the planted ones */
     bool core_armed;
     const char *core_failure; /* NULL if a dump names the kernel */
 };

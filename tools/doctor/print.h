@@ -1,4 +1,4 @@
-/* A checkup, printed. */
+/* Prints a checkup, as text or as JSON. */
 #pragma once
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
-/* What runs in a trial's child, as `cufence doctor --probe NAME --device N`. A probe prints JSON objects, one
- * a line, as it goes, so that what it learned survives a crash. A step is true, or the cause of its failure.
- */
+/* The probes. Each runs in a child, as `cufence doctor --probe NAME --device N`, and prints one JSON object a
+ * line as it goes, so that its results survive a crash. The value of a step is true, or the cause of its
+ * failure. */
 #pragma once
 
 #include <jansson.h>
@@ -14,18 +14,18 @@ enum {
 /* Returns the exit status. Every probe starts with the step "driver". */
 int probe_run(const char *name, int device);
 
-/* Takes the value over. */
+/* Prints one key and its value, and releases the value. */
 void probe_emit(const char *key, json_t *value);
-/* Says true, or gpu_failure(). Returns `passed`. */
+/* Emits true, or else gpu_failure(). Returns `passed`. */
 bool probe_step(const char *key, bool passed);
 
-/* "path", "version", the step "start", "simulated", "mps", "devices" */
+/* Emits "path", "version", the step "start", "simulated", "mps" and "devices". */
 void probe_survey(int device);
-/* The steps "context", "guard_pages", "stream_ordered", "load" and "kernel" */
+/* Emits the steps "context", "guard_pages", "stream_ordered", "load" and "kernel". */
 void probe_device(int device);
-/* The step "ready", the "address" that it will write to, the step "survived". Run it under the library. */
+/* Emits the step "ready", the "address" that it will write to, and the step "survived". Needs the library. */
 void probe_overrun(int device);
-/* These two make no fault, and say nothing under MPS: whether the fault "record" answers, and whether a
- * context can be made with "dumps" armed. */
+/* These two make no fault, and emit nothing under MPS. The first emits "record": whether the driver's fault
+ * record can be read. The second emits "dumps": whether a context can be made with core dumps on. */
 void probe_query(int device);
 void probe_arm(int device);

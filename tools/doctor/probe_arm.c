@@ -2,8 +2,8 @@
 #include "tools/doctor/machine.h"
 #include "tools/doctor/probe.h"
 
-/* The driver attaches to a context when that is made, so arming alone would prove too little. The flag is the
- * newest that the library sets. */
+/* The driver sets up core dumps when a context is made, so the probe makes one too. The flag is the newest
+ * that the library sets, and so the first that an old driver refuses. */
 void probe_arm(int device)
 {
     bool on = true;

@@ -25,7 +25,7 @@ static bool try_plain_memory(void)
     return GPU_TRY(cuMemAlloc_v2(&buffer, 1)) && holds_a_byte(buffer) && GPU_TRY(cuMemFree_v2(buffer));
 }
 
-/* One page, with unmapped addresses after it. */
+/* Maps and uses one page, with unmapped addresses after it. */
 static bool try_guard_pages(CUdevice device)
 {
     CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};

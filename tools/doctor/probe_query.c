@@ -1,6 +1,6 @@
-/* Puts the library's own question to the kernel module, before any fault, and sees whether it is accepted.
- * The question needs the objects that libcuda makes, so the command has an ioctl of its own, which only
- * forwards unless this probe is running. */
+/* Tests, without a fault, whether the kernel module accepts the library's query for the fault record. The
+ * query needs handles that libcuda creates by ioctl, so the command interposes ioctl. Outside this probe it
+ * only forwards. */
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <stdatomic.h>

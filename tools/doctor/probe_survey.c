@@ -12,7 +12,7 @@ static json_t *peers_of(CUdevice device, int count)
     return peers;
 }
 
-/* What the driver will not tell is null. */
+/* A property that the driver does not report is null. */
 static json_t *describe(CUdevice device, int count)
 {
     char name[256];

@@ -5,5 +5,6 @@
     "Install NVIDIA's driver, or start the container with --gpus all. cufence report and cufence inspect " \
     "work without one."
 
-/* By the CUDA error's number in the failure's text: a stub or an old driver cannot name every error. */
+/* Goes by the CUDA error's number in the failure's text, since a stub or an old driver cannot name every
+ * error. */
 const char *remedy_for(const char *failure);

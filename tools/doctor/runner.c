@@ -19,7 +19,7 @@ enum {
     MOST_OUTPUT = 1 << 20
 };
 
-/* The user's own settings would change what is being tried. */
+/* The user's own settings would change what the probe tests. */
 static void clear_settings(struct arena *arena)
 {
     for (size_t i = 0; i < option_row_count; i++)
@@ -84,7 +84,7 @@ static void read_output(struct arena *arena, int descriptor, struct probe_result
 struct probe_result runner_run(struct arena *arena, const struct probe_request *request)
 {
     struct probe_result result = {.output = json_object()};
-    struct sigaction on_child; /* if ignored, there would be no status */
+    struct sigaction on_child; /* an ignored SIGCHLD would discard the status */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     int descriptor = memfd_create("cufence-trial", MFD_CLOEXEC);
     pid_t child = descriptor < 0 ? -1 : fork();

@@ -1,5 +1,5 @@
-/* One probe in a child process with a time limit: a driver may hang or crash, and a fault ends all use of
- * the GPU in its process. */
+/* Runs one probe in a child process with a time limit: a driver may hang or crash, and a fault ends all use
+ * of the GPU in its process. */
 #pragma once
 
 #include <jansson.h>
@@ -12,7 +12,7 @@ struct probe_request {
     const char *probe;
     int device;
     double seconds;
-    const char *library;        /* to run it under, with default options and these three */
+    const char *library;        /* preloaded if not NULL, with defaults but for the next three */
     const char *dir, *evidence; /* CUFENCE_DIR, CUFENCE_EVIDENCE */
     bool core;
     const char *last_preload;   /* NULL for none */
@@ -20,10 +20,10 @@ struct probe_request {
 };
 
 struct probe_result {
-    json_t *output;     /* one object with all that the probe said; the caller releases it */
+    json_t *output;     /* all that the probe emitted, as one object; the caller releases it */
     const char *ending; /* why a step may be missing: "no answer within 60 seconds" */
 };
 
 struct probe_result runner_run(struct arena *arena, const struct probe_request *request);
-/* NULL if the step passed; else the cause, in the arena. */
+/* Returns NULL if the step passed; else the cause, in the arena. */
 const char *runner_failure(struct arena *arena, const struct probe_result *result, const char *step);

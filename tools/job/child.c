@@ -17,8 +17,8 @@ enum {
     KILLED = 128
 };
 
-/* What the terminal sends reaches the whole group, the job included, except that a hang-up goes to the leader
- * of the session alone. What the job sends is not sent back. */
+/* Whether to pass a signal on. The terminal signals the whole process group, so the job has those already,
+ * except that a hang-up goes to the session leader alone. What the job sends is not sent back. */
 static bool is_for_job(const siginfo_t *signal, pid_t child)
 {
     if (signal->si_code == SI_KERNEL)
@@ -49,8 +49,8 @@ int child_run(char **argv)
     sigdelset(&watched, SIGTSTP); /* a shell must see us stop with the job */
     sigdelset(&watched, SIGTTIN);
     sigdelset(&watched, SIGTTOU);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL},
-              &on_child); /* if ignored, there would be no status */
+    /* An ignored SIGCHLD would discard the child's status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     sigprocmask(SIG_BLOCK, &watched, &before);
     fflush(NULL);
     pid_t parent = getpid(), child = fork();
@@ -78,7 +78,7 @@ int child_end_alike(int wait_status)
     sigemptyset(&one);
     sigaddset(&one, WTERMSIG(wait_status));
     fflush(NULL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would overwrite the job's */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* this process's core file would overwrite the job's */
     signal(WTERMSIG(wait_status), SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &one, NULL);
     raise(WTERMSIG(wait_status));

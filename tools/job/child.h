@@ -1,8 +1,8 @@
 /* Child processes. A job gets its signals and sets the exit status as if the command were not in between. */
 #pragma once
 
-/* Runs it to its end, passing signals on, and returns its wait status. One that cannot be started ends with
- * 127 or 126, as in a shell, after a complaint. */
+/* Runs the job to its end, passing signals on, and returns its wait status. A job that cannot be started ends
+ * with 127 or 126, as in a shell, after a message. */
 int child_run(char **argv);
 /* Ends this process by the signal that ended the child, if one did; else returns the child's exit status. */
 int child_end_alike(int wait_status);

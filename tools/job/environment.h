@@ -1,4 +1,5 @@
-/* A job's options, as variables in this process's environment. What fails here has complained. */
+/* A job's options, as variables in this process's environment. Unless stated otherwise, a function that
+ * returns false has printed the reason. */
 #pragma once
 
 #include "interpose/shared/options/options.h"

@@ -23,7 +23,8 @@ struct final_report {
     size_t with_findings;
 };
 
-/* A process that ends by _exit or a signal cannot shrink its own. `header` is a private mapping. */
+/* A process that ends by _exit or a signal cannot shrink its own journal. `header` is a private mapping, so
+ * changing it leaves the file alone. */
 static void shrink(const struct final_report *final, struct journal_header *header, const char *path,
                    bool has_findings)
 {
@@ -77,12 +78,13 @@ bool final_report_print(const char *folder, const char *run, bool job_succeeded)
         free(entries);
     journals_finish(final.journals);
     order_findings(report);
-    /* Among many processes' reports, the first cause is printed again. */
+    /* When several processes have printed findings, the root cause is hard to spot, so it is printed again.
+     */
     if (final.with_findings > 1 && report->findings.count)
         report->findings.items[0]->shown = false;
     if (report->coverage.known)
         render_text(stderr, report, false);
-    if (report->findings.count) /* not among the notes, which are wrapped: it is there to be pasted */
+    if (report->findings.count) /* not a note, because wrapping would break the command */
         text_complain("to see this again: cufence report %s",
                       text_shell_path(&report->arena,
                                       final.with_findings > 1 ? folder : report->findings.items[0]->source));

@@ -50,8 +50,8 @@ bool preload_set(struct arena *arena, const char *library)
     }
     /* Two copies of the library in one process would each take the other for the driver. */
     preload_remove(arena);
-    bool has_space =
-        strchr(library, ' ') != NULL; /* which LD_PRELOAD would split at, and LD_LIBRARY_PATH does not */
+    /* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
+    bool has_space = strchr(library, ' ') != NULL;
     if (has_space)
         append_to(arena, "LD_LIBRARY_PATH", arena_copy_n(arena, library, (size_t)(name - library)));
     append_to(arena, "LD_PRELOAD", has_space ? name : library);

@@ -7,7 +7,7 @@
 
 /* The library that was built or installed with this command. NULL, after a complaint, if it is not there. */
 const char *preload_find_library(struct arena *arena);
-/* Adds it to LD_PRELOAD in this process's environment, after what is there. Complains on failure. */
+/* Adds the library to LD_PRELOAD in this process's environment, after what is there. Complains on failure. */
 bool preload_set(struct arena *arena, const char *library);
-/* Takes every copy of it out of LD_PRELOAD, and returns whether there was one. */
+/* Takes every copy of the library out of LD_PRELOAD, and returns whether there was one. */
 bool preload_remove(struct arena *arena);

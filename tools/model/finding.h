@@ -118,7 +118,7 @@ struct buffer_facts {
     struct maybe address, size, argument, device;
 };
 
-/* Where it happened. */
+/* The process and GPU that a finding is about. */
 struct process_facts {
     const char *host, *gpu_model;
     struct maybe pid, rank, gpu;
@@ -170,7 +170,7 @@ struct finding {
     uint64_t count;       /* occurrences */
     uint64_t time;        /* nanoseconds since the epoch; orders findings of one rank as a cause */
     bool shown;           /* the job has printed it already */
-    bool victim;          /* it only followed from another process's failure, if there is one */
+    bool victim;          /* it may only be the result of another process's failure */
     LIST(struct process_facts) also_in; /* other processes with the same finding */
 };
 
@@ -184,8 +184,8 @@ struct report {
     LIST(struct finding *) findings;
     struct coverage coverage;
     text_list notes; /* about the inputs, or about what could not be seen */
-    LIST(struct process_facts)
-    victims;      /* processes that only waited for, or died with, the first finding's */
+    /* Processes that only waited for, or died with, the first finding's. */
+    LIST(struct process_facts) victims;
     bool partial; /* an input was cut or damaged */
 };
 

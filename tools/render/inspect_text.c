@@ -21,7 +21,7 @@ struct row {
 };
 typedef LIST(struct row) row_list;
 
-/* Names as many targets as fit, from *next on. */
+/* Lists as many targets as fit in the column, from *next on. */
 static const char *targets_cell(struct arena *arena, const struct binary *binary, enum image_code code,
                                 size_t *next)
 {

@@ -1,4 +1,4 @@
-/* A report, printed. */
+/* Prints a report, as text or as JSON. */
 #pragma once
 
 #include <jansson.h>

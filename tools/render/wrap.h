@@ -1,4 +1,4 @@
-/* Running text for a terminal. */
+/* Word wrapping for a terminal. */
 #pragma once
 
 #include <stdio.h>

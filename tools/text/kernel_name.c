@@ -86,8 +86,8 @@ static bool listed(const char *list, const char *word, size_t length)
     return false;
 }
 
-/* Past the bracket that closes the one at `at`, or the end. Angle brackets in parentheses may be operators.
- */
+/* Returns the position after the bracket that closes the one at `at`, or the end of the text. Angle brackets
+ * inside parentheses are not counted, since they may be operators. */
 static const char *past_brackets(const char *at)
 {
     long angles = 0, rounds = 0;
@@ -195,7 +195,7 @@ const char *kernel_name_shorten(struct arena *arena, const char *demangled)
     return what.length ? arena_printf(arena, "%s<%.*s>", text, what.length, what.start) : text;
 }
 
-/* Up to three numbers with `between` between them, spaces and casts such as "(int)" aside. */
+/* Parses up to three tile edges separated by `between`, ignoring spaces and casts such as "(int)". */
 static struct named_tile edges(const char *at, const char *between)
 {
     struct named_tile tile = {0};

@@ -6,8 +6,8 @@
 
 #include "tools/text/arena.h"
 
-/* Gives `symbol` itself when it is NULL, not mangled, or too large or too slow to expand. Call it from one
- * thread: it borrows SIGVTALRM as its time limit. */
+/* Returns `symbol` itself when it is NULL, not mangled, or too large or too slow to expand. Call it from one
+ * thread only: its time limit uses SIGVTALRM. */
 const char *kernel_name_demangle(struct arena *arena, const char *symbol);
 
 /* Without return type, parameters and template arguments, except the functor that tells generic kernels

@@ -1,4 +1,5 @@
-/* Text for people, and the rule that text from a job stays text. */
+/* Formatting for reports, and the escaping that keeps a job's strings from controlling a terminal or a shell.
+ */
 #pragma once
 
 #include <stdbool.h>

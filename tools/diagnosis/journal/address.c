@@ -6,7 +6,7 @@
 #include "tools/diagnosis/tiles.h"
 
 #define MIB (UINT64_C(1) << 20)
-/* How far an index may carry a pointer that is null, or that is the host's. */
+/* How far from a null pointer, or from a host pointer, a fault may lie and still be blamed on it. */
 #define NULL_REACH (256 * MIB)
 #define HOST_REACH (1024 * MIB)
 
@@ -28,8 +28,8 @@ static void add_tile_guess(struct fault *fault, const struct journal_buffer *buf
     };
     struct tile_fits fits = tiles_fit(evidence), plausible = {.element_size = fits.element_size};
     uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
-    /* The reach is not known, so much would fit by chance: a tile larger than the buffer, or one that has
-     * nothing to do with the block or the kernel's name. */
+    /* The exact reach is not known, so many tiles fit by chance. Those larger than the buffer, or unrelated
+     * to both the block size and the kernel's name, are left out. */
     for (unsigned i = 0; i < fits.count; i++)
         if ((uint64_t)fits.tiles[i] * fits.element_size < buffer->size &&
             (evidence.named.count || (threads && fits.tiles[i] % threads == 0)))

@@ -92,6 +92,7 @@ void arguments_list(struct fault *fault, bool from_forward_only)
     }
 }
 
+/* The rank's top two bits are 0 for a freed or unreachable buffer that is not inside a large struct. */
 const struct journal_buffer *arguments_unreachable(const struct fault *fault)
 {
     struct ranked ranked[MOST_ARGUMENTS];

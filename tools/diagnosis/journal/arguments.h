@@ -6,14 +6,16 @@
 struct unknown_pointer {
     int argument; /* -1 if there is none */
     uint64_t value;
-    size_t matches; /* whole pointers, and words of small arrays, that would do; it may be one of them */
+    size_t matches; /* how many pointer-sized arguments and words of small arrays fit */
 };
 
-/* The word nearest below the page, within `reach`, that points into no buffer: one that is null, or one that
- * is not. */
+/* Finds the parameter word that points into no known buffer and lies nearest below the page, within `reach`.
+ * `null` chooses between words that are zero and words that are not. */
 struct unknown_pointer arguments_unknown_pointer(const struct fault *fault, uint64_t page, uint64_t reach,
                                                  bool null);
-/* A buffer that a whole argument names, and that is freed or on another device; or NULL. */
+/* Returns a buffer that is freed or on another device and is passed as a pointer argument, not inside a large
+ * struct; or NULL. */
 const struct journal_buffer *arguments_unreachable(const struct fault *fault);
-/* Lists the work's buffers as candidates, the likeliest first. */
+/* Lists the work's buffers as candidates, the likeliest first. With `from_forward_only`, buffers that a
+ * backward pass allocated are left out. */
 void arguments_list(struct fault *fault, bool from_forward_only);

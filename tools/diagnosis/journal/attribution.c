@@ -7,8 +7,8 @@ enum {
     MOST_RACING_LAUNCHES = 4
 };
 
-/* Marks say which launch each stream was in, unless there were none, or two threads were launching at once.
- */
+/* Progress marks show which launch each stream was in. Without them, or when two threads were launching at
+ * once, other unfinished launches count too. */
 static work_list running_work(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     work_list current = work_kept(diagnosis, evidence), running = {0};
@@ -61,8 +61,8 @@ static bool has_dumped_parameters(const struct fault *fault, const struct work *
     size_t words = work_word_count(work), matches = 0;
     for (size_t i = 0; core && i < words && (i + 1) * sizeof(uint64_t) <= core->parameter_size; i++) {
         uint64_t word = work_word(work, i);
-        matches += !word || memcmp(&word, core->parameter_bytes + i * sizeof word, sizeof word) ==
-                                0; /* padding is 0 in ours */
+        /* The journal stores padding as 0, whatever the dump has there. */
+        matches += !word || memcmp(&word, core->parameter_bytes + i * sizeof word, sizeof word) == 0;
     }
     return words && matches == words;
 }
@@ -153,7 +153,7 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
              "missing from the journal.");
         return;
     }
-    /* Of several that name a freed buffer, each is wrong. */
+    /* Every launch that references a freed buffer is wrong, so the first is blamed even among several. */
     if (attribution_is_one_kernel(candidates) || finding->kind == KIND_USE_AFTER_FREE) {
         work_blame(diagnosis, finding, fault->work);
     } else {

@@ -81,7 +81,8 @@ static bool is_file(const char *path, const char *name)
     return text_starts_with(text_file_name(path), name);
 }
 
-/* The environment that a framework's wheel or package was installed into: its path up to lib/python. */
+/* The length of the prefix that a framework was installed into: its path up to lib/python. 0 if there is
+ * none. */
 static size_t environment_length(const char *framework)
 {
     const char *end = framework ? strstr(framework, "/lib/python") : NULL;

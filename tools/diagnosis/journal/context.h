@@ -1,4 +1,5 @@
-/* Diagnosis of one journal: a function of its records. What the files of this folder share. */
+/* Turning the records of one journal into findings: the context that all files of this folder share, and
+ * their functions. */
 #pragma once
 
 #include "tools/model/finding.h"
@@ -12,19 +13,20 @@ struct diagnosis_context {
     const struct journal *journal;
     struct symbols *symbols;
     const char *path;
-    bool alive;              /* its process is still running */
-    const struct core *core; /* the dump beside it, with `core_path` */
+    bool alive;              /* the journal's process is still running */
+    const struct core *core; /* the core dump beside the journal, or NULL */
     const char *core_path;
 };
 
 /* A launch, a copy, or one node of a launched graph. */
 struct work {
-    struct journal_launch launch; /* for a node, that of its graph */
-    struct journal_launch self;
-    const unsigned char *bytes;
+    struct journal_launch launch; /* what was submitted; for a node, its graph */
+    struct journal_launch self;   /* the node; else the same as `launch` */
+    const unsigned char *bytes;   /* its parameters; NULL if the journal no longer has them */
 };
 typedef LIST(struct work) work_list;
 
+/* Each adds a formatted line to that list of the finding. */
 #define FACT(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->facts, __VA_ARGS__)
 #define NOTE(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->notes, __VA_ARGS__)
 #define NEXT(diagnosis, finding, ...) finding_add_line((diagnosis)->report, &(finding)->next, __VA_ARGS__)
@@ -55,21 +57,22 @@ void describe_detail(struct diagnosis_context *diagnosis, struct finding *findin
                      const char *text);
 void describe_number(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
                      int64_t number);
-/* Sets the line that silences the finding. */
+/* Sets the line that suppresses the finding. */
 void describe_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site);
 
 /* work.c: launches and their arguments */
 
+/* The work that the library copied into the journal with this evidence. */
 work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
-/* The unfinished launches in the ring, oldest first: each stream's first, or with `all` up to the newest few
- * dozen. */
+/* The unfinished launches in the ring, oldest first: each stream's first, or with `all` the newest few dozen.
+ */
 work_list work_pending(const struct diagnosis_context *diagnosis, bool all);
-/* Whether it waits for another of the list. */
+/* Whether the work waits for other work in the list. */
 bool work_is_blocked(const struct work *work, const work_list *list);
 bool work_is_collective(const struct diagnosis_context *diagnosis, const struct work *work);
-/* Whether its kernel is the one in which the faulting instruction lies. */
+/* Whether the faulting instruction lies in the work's kernel. */
 bool work_holds_pc(const struct work *work, const struct journal_evidence *evidence);
-/* Mangled; NULL for a copy or an unknown kernel. */
+/* The kernel's mangled name; NULL for a copy or an unknown kernel. */
 const char *work_symbol(const struct diagnosis_context *diagnosis, const struct work *work);
 /* The short name of its kernel or call. */
 const char *work_name(const struct diagnosis_context *diagnosis, const struct work *work);
@@ -79,11 +82,12 @@ uint64_t work_word(const struct work *work, size_t index);
 /* The parameter that holds this word, or -1; *size is that parameter's. */
 int work_argument_of(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
                      size_t *size);
-/* The index of the first word that points into the buffer, or to its end; -1 if none does. */
+/* Whether a word of the parameters points into the buffer, or to its end. */
 bool work_references(const struct work *work, const struct journal_buffer *buffer);
+/* The parameter that points into the buffer, or -1. */
 int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
                       const struct journal_buffer *buffer);
-/* Makes it the finding's kernel or call, with its shape, stream and lines. */
+/* Makes the work the finding's kernel or call, with its grid, block, stream and source lines. */
 void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work);
 void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
                              const work_list *list);
@@ -93,7 +97,7 @@ void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding
 /* The bytes of an image, if the journal has them. */
 const struct trailer_entry *builds_image(const struct diagnosis_context *diagnosis, uint32_t image);
 void builds_describe(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t image);
-/* Says how the kernel was built, and flags an old or mixed toolkit. */
+/* Adds how the kernel was built, and flags an old or mixed toolkit. */
 void builds_explain(struct diagnosis_context *diagnosis, struct finding *finding);
 
 /* One function for each kind of evidence. */

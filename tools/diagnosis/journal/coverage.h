@@ -5,7 +5,7 @@
 
 /* Adds the journal's counts and notes to the report's. */
 void coverage_add(struct report *report, const struct journal *journal);
-/* Adds a note that many processes may share, once. It must live as long as the report. */
+/* Adds a note unless another process has added the same. The text must live as long as the report. */
 void coverage_note(struct report *report, const char *note);
 /* `alignment` is the largest that left slack in any of the journals. */
 void coverage_note_slack(struct report *report, uint32_t alignment);

@@ -9,7 +9,7 @@ struct dumps {
 
 /* Returns NULL, or the cause of the failure. */
 const char *dumps_add(struct dumps *dumps, struct arena *arena, int descriptor, const char *path);
-/* Gives the inquiry the dump beside its journal, if there is one. */
+/* Sets `core` in the context to the dump beside its journal, if there is one. */
 void dumps_join(struct dumps *dumps, struct diagnosis_context *diagnosis);
-/* Diagnoses those that no journal took. */
+/* Diagnoses the dumps that belong to no journal. */
 void dumps_finish(struct dumps *dumps, struct report *report);

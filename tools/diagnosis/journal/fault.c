@@ -1,4 +1,4 @@
-/* A sticky error: what kind of mistake it was, at which instruction, and who noticed. */
+/* Diagnoses a sticky error: what kind of mistake it was, at which instruction, and which call noticed it. */
 #include <inttypes.h>
 
 #include "interpose/shared/ownership.h"

@@ -8,6 +8,6 @@ struct fault {
     const struct journal_evidence *evidence;
     struct finding *finding;
     const struct work *work;       /* the likeliest; NULL if none is known */
-    struct heap_snapshot snapshot; /* at that launch */
-    struct link link;
+    struct heap_snapshot snapshot; /* of the heap, at that launch */
+    struct link link;              /* from the faulting address to the likeliest buffer */
 };

@@ -1,11 +1,11 @@
-/* Where each stream of a job that is stuck, running or killed was last seen. */
+/* Diagnoses a job that is stuck, running or killed, from where each of its streams was last seen. */
 #include <time.h>
 
 #include "tools/diagnosis/journal/context.h"
 
 #define SECONDS(nanoseconds) ((double)(nanoseconds) / 1e9)
 
-/* A job that was simply at work when we looked gets a note, not a finding. */
+/* In seconds. A shorter stall means that the job was only busy, and gives a note instead of a finding. */
 static const double LONG_STALL = 0.5;
 enum {
     MOST_STREAMS_NOTED = 4
@@ -37,7 +37,8 @@ static const char *last_seen_text(const struct diagnosis_context *diagnosis)
                         "as of %s, its last sign of life: it was killed, or runs on another machine", when);
 }
 
-/* A stream that waits for another is not the one that is stuck, and a collective waits for somebody else. */
+/* Picks the longest stall. Work that waits for another stream is skipped, and a stalled kernel comes before
+ * any collective, which waits for other ranks. */
 static const struct work *most_stuck(const struct diagnosis_context *diagnosis, const work_list *current)
 {
     const struct work *worst = NULL;

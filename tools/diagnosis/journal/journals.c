@@ -98,7 +98,8 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
     }
 }
 
-/* Returns whether a fault or a hang is on record. A process has at most one of each that stands. */
+/* Returns whether a fault or a hang is on record. Only the first of each that was not dismissed is diagnosed.
+ */
 static bool diagnose_evidence(struct journals *journals, struct diagnosis_context *diagnosis, bool has_file)
 {
     size_t faults = 0, hangs = 0;
@@ -124,7 +125,7 @@ static bool may_be_stuck(const struct journals *journals, const struct diagnosis
            (journals->purpose == JOURNALS_RUN_ENDED && !diagnosis->alive);
 }
 
-/* A process that was simply at work gets notes, and only the first few such processes do. */
+/* A process that was only busy gets notes instead of a finding, and only the first few such processes do. */
 static void diagnose_unfinished(struct journals *journals, struct diagnosis_context *diagnosis)
 {
     text_list *notes = &journals->report->notes;

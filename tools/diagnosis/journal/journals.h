@@ -7,11 +7,11 @@
 enum journals_purpose {
     JOURNALS_AFTERWARDS, /* `cufence report` */
     JOURNALS_LIVE,       /* for the job itself: only what it is waiting to see printed */
-    JOURNALS_RUN_ENDED,  /* for `cufence run`: all of it, with what the job has printed marked as shown */
+    JOURNALS_RUN_ENDED,  /* for `cufence run`: everything, with `shown` set on what the job has printed */
 };
 
 struct journals *journals_begin(struct report *report, enum journals_purpose purpose);
-/* Work that a process left unfinished is then no sign of a hang: a job may end its workers as it likes. */
+/* After this call, unfinished work is no sign of a hang: a job that succeeds may kill its workers. */
 void journals_job_succeeded(struct journals *journals);
 /* Each returns NULL, or the cause of the failure, worded to follow "cannot read PATH: ". The descriptor is a
  * file's. */
@@ -19,5 +19,5 @@ const char *journals_read(struct journals *journals, int descriptor, const char 
 const char *journals_read_dump(struct journals *journals, int descriptor, const char *path);
 /* For a journal in memory. With `path` NULL no file is opened. */
 void journals_diagnose(struct journals *journals, const struct journal *journal, const char *path);
-/* Adds what they show together. */
+/* Adds the findings and notes that need all the journals. */
 void journals_finish(struct journals *journals);

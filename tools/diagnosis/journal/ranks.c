@@ -68,7 +68,7 @@ void ranks_add(struct ranks *ranks, struct diagnosis_context *diagnosis, size_t 
         *LIST_ADD(diagnosis->arena, &ranks->idle) = describe_idle(diagnosis, current.count != 0);
 }
 
-/* A process that a rank starts inherits its number. */
+/* A rank's child processes inherit its number, so any journal with that number counts. */
 static bool has_arrived(const struct ranks *ranks, int64_t number)
 {
     LIST_EACH (rank, &ranks->seen)

@@ -1,5 +1,5 @@
-/* What only the journals of all ranks together can show: who never came to a collective that the others wait
- * in. */
+/* What only the journals of all ranks together can show: which rank never arrived at a collective that the
+ * others wait in. */
 #pragma once
 
 #include "tools/diagnosis/journal/context.h"
@@ -21,11 +21,10 @@ struct ranks {
     LIST(struct idle_rank) idle; /* ranks without a finding of their own */
     LIST(struct seen_rank) seen;
     size_t waiting;
-    uint64_t first_start, last_end; /* of those that wait */
+    uint64_t first_start, last_end; /* of the ranks that wait */
     int32_t world_size;
     bool has_cause;
-    bool gave_up; /* one that waits is dead or past the limit of `hang`; until then the rest may only be late
-                   */
+    bool gave_up; /* a waiting rank died or timed out, so the others are not just late */
 };
 
 /* The journal's findings are those of the report from `first` on. */

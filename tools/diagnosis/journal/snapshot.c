@@ -7,9 +7,9 @@
  */
 #define ADJACENT (2 * MIB)
 #define NEAR (16 * MIB)
-/* With only one buffer among the arguments there is no other to mistake it for. */
+/* With only one buffer among the arguments, even a distant fault is blamed on it. */
 #define NEAR_THE_ONLY_ONE (65536 * MIB)
-/* A wrapped index that was also slightly out of range, such as an unsigned -1. */
+/* Allows for a wrapped index that was also slightly out of range, such as an unsigned -1. */
 #define WRAP_TOLERANCE MIB
 
 static int by_address(const void *one, const void *other)
@@ -46,7 +46,7 @@ struct heap_snapshot snapshot_at(const struct diagnosis_context *diagnosis, stru
     consider(&snapshot, arena, extra);
     if (snapshot.buffers.count)
         qsort(snapshot.buffers.items, snapshot.buffers.count, sizeof buffer, by_address);
-    /* A buffer that was trapped after its free is there twice, and only one record says so. */
+    /* A buffer that was quarantined after its free has two records, and only one shows the quarantine. */
     for (size_t i = 1; i < snapshot.buffers.count; i++)
         if (snapshot.buffers.items[i].id == snapshot.buffers.items[i - 1].id &&
             !snapshot.buffers.items[i].quarantine)

@@ -1,23 +1,23 @@
-/* The buffers as they stood at one launch, and how a faulting page relates to them. */
+/* A heap snapshot: the buffers as they stood at one launch, and how a faulting page relates to them. */
 #pragma once
 
 #include "tools/diagnosis/journal/context.h"
 
 struct heap_snapshot {
     uint64_t number;                     /* of the launch */
-    LIST(struct journal_buffer) buffers; /* alive then, or trapped; by address */
+    LIST(struct journal_buffer) buffers; /* live or quarantined then; sorted by address */
 };
 
-/* `extra` is a buffer that the journal's tables may have had no room for. */
+/* `extra` is a buffer that the journal's tables may have been too full to hold. */
 struct heap_snapshot snapshot_at(const struct diagnosis_context *diagnosis, struct arena *arena,
                                  uint64_t number, const struct journal_buffer *extra);
 /* The buffer that holds the address, or ends at it. */
 const struct journal_buffer *snapshot_find(const struct heap_snapshot *snapshot, uint64_t address);
 
-/* In order of strength. */
+/* How a faulting page relates to a buffer, the strongest evidence first. */
 enum link_kind {
     LINK_INSIDE,       /* the page is part of the buffer */
-    LINK_ADJACENT,     /* of an argument: so near that nothing else explains it */
+    LINK_ADJACENT,     /* so near to an argument that nothing else explains it */
     LINK_WRAPPED,      /* 2^31 or 2^32 elements from an argument */
     LINK_NOT_ARGUMENT, /* adjacent to a buffer that is no argument */
     LINK_NEAR,         /* in the unmapped space that belongs to an argument */

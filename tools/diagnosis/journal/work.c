@@ -19,7 +19,7 @@ work_list work_kept(const struct diagnosis_context *diagnosis, const struct jour
          i++) {
         bool is_node = record.flags & LAUNCH_NODE;
         if (is_node && list.count && list.items[list.count - 1].self.kind == LAUNCH_GRAPH)
-            list.count--; /* a graph stands for itself only while its nodes are not known */
+            list.count--; /* the graph's nodes replace the graph's own entry */
         if (!is_node)
             graph = record;
         *LIST_ADD(diagnosis->arena, &list) =
@@ -30,8 +30,8 @@ work_list work_kept(const struct diagnosis_context *diagnosis, const struct jour
 
 struct search {
     uint64_t done;
-    bool open;    /* its first unfinished launch may lie further back */
-    size_t place; /* in the list, plus 1 */
+    bool open;    /* the stream's first unfinished launch may lie further back */
+    size_t place; /* the index of that launch in the result, plus 1 */
 };
 
 static size_t open_streams(const struct diagnosis_context *diagnosis, struct search *streams, uint64_t count)
@@ -62,7 +62,8 @@ work_list work_pending(const struct diagnosis_context *diagnosis, bool all)
     size_t open = open_streams(diagnosis, streams, count);
     work_list list = {0};
     struct journal_launch launch;
-    /* The newest few are always looked at: one that is still being submitted has not opened its stream. */
+    /* The newest few launches are always read, because one that is still being submitted does not yet show in
+     * its stream's record. */
     for (uint64_t back = 0; back < journal_held(journal, SECTION_LAUNCHES) && (open || back < MOST_PENDING) &&
                             !(all && list.count == MOST_PENDING);
          back++) {
@@ -176,7 +177,8 @@ bool work_references(const struct work *work, const struct journal_buffer *buffe
     return false;
 }
 
-/* A word in a large struct may be left over from the stack, so the smallest parameter that names it wins. */
+/* A word in a large struct may be left over from the stack, so the smallest parameter that points into the
+ * buffer wins. */
 int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
                       const struct journal_buffer *buffer)
 {
@@ -205,7 +207,7 @@ static const char *launch_position(const struct diagnosis_context *diagnosis, co
     return arena_printf(diagnosis->arena, "launch %s on stream %u", number, work->launch.stream);
 }
 
-/* Autograd's nodes are the only frames that say which operation is being differentiated. */
+/* Autograd's nodes are the only frames that show which operation is being differentiated. */
 static const char *backward_operation(struct diagnosis_context *diagnosis, const struct trace *trace)
 {
     LIST_EACH (frame, &trace->native) {

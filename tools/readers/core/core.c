@@ -104,8 +104,8 @@ static bool may_be_the_grid(const struct reading *reading, struct table_row grid
            (reading->faulting.symbol && span_u64(grid.bytes, GRID_ENTRY) == reading->faulting.start);
 }
 
-/* With the faulting block gone, only its function tells the grid, and two launches of it cannot be told
- * apart. */
+/* When the faulting block has exited, only its function identifies the grid, so two launches of one function
+ * give no answer. */
 static struct table_row find_grid(const struct reading *reading)
 {
     struct table_row found = {0};
@@ -150,7 +150,7 @@ static void read_kernel(const struct reading *reading)
     read_parameters(reading, tables_child(&reading->dump, TABLE_PARAMETERS, grid), kernel);
 }
 
-/* Sections that share bytes would be read again and again. */
+/* A crafted dump whose sections share bytes could make reading take quadratic time. */
 static bool sections_overlap(const struct sections *dump)
 {
     size_t remaining = dump->file.size;

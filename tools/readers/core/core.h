@@ -22,8 +22,7 @@ struct core_instruction {
 /* A thread of the faulting warp. */
 struct core_lane {
     struct triple thread;
-    /* Inferred from registers that the warp may have changed since. Believe it only where it fits the fault.
-     */
+    /* Inferred from registers that may have changed since, so it counts only where it fits the fault. */
     struct maybe address;
 };
 
@@ -37,7 +36,7 @@ struct core {
 
     uint32_t exception; /* the debugger's CUDBGException_t; 0 for none */
     bool trapped;       /* a warp stopped at a trap, which is no exception */
-    const char *remark; /* the driver's own words on the exception */
+    const char *remark; /* the driver's description of the exception */
 
     const char *symbol; /* the kernel, mangled; without a fault, the first that was running */
     unsigned toolkit;   /* of its cubin: 130 for CUDA 13.0 */

@@ -26,8 +26,8 @@ static struct culprit from_lane(const struct sections *dump, struct table_row la
     culprit.lane = lane;
     culprit.exception = span_u32(lane.bytes, LANE_EXCEPTION);
     culprit.trapped = !culprit.exception;
-    /* After a fault the warp runs on, so its lanes' PC says little. After a trap or an assertion there is no
-     * other, and it is that of the next instruction. */
+    /* After a fault the warp runs on, so a lane's PC is not the faulting one. After a trap or an assertion
+     * only the lane's PC is recorded, and it points to the next instruction. */
     if (span_u32(warp.bytes, WARP_PC_VALID))
         culprit.pc = span_u64(warp.bytes, WARP_PC);
     else if (culprit.trapped || culprit.exception == EXCEPTION_ASSERT)

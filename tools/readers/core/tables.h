@@ -55,7 +55,7 @@ enum {
     METADATA_TIME = 28
 };
 
-/* Without bytes when there is no such row. */
+/* `bytes` is empty when there is no such row. */
 struct table_row {
     struct span bytes;
     uint32_t section, index;

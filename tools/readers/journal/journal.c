@@ -8,7 +8,7 @@ enum {
     LONGEST_TEXT = 1 << 20,
     MOST_PARAMETER_BYTES = 32768,
     MOST_GROWTH = 16,
-    /* Fields have only been added after this one. */
+    /* The first release's header ended with `run`. */
     FIRST_HEADER_SIZE = offsetof(struct journal_header, run) + sizeof((struct journal_header *)0)->run,
     ALLOWANCE = 1 << 25,
     COST_OF_KEEPING = 32 /* a record that the reader is going to hold in memory */
@@ -116,7 +116,7 @@ uint64_t journal_held(const struct journal *journal, enum journal_section_name s
     return stored->count < stored->capacity ? stored->count : stored->capacity;
 }
 
-/* `count` records from record n on, if they are all there in one piece. */
+/* Returns `count` records from record n on, or NULL unless they are all present and contiguous. */
 static const unsigned char *locate(const struct journal *journal, enum journal_section_name name, uint64_t n,
                                    uint64_t count)
 {

@@ -23,7 +23,7 @@ struct journal {
     LIST(struct trailer_entry) trailer;
 };
 
-/* A file that ends inside the magic number counts, so that it is called cut. */
+/* A file that ends inside the magic number counts, so that it is reported as a cut journal. */
 bool journal_is_journal(const void *start, size_t size);
 /* Returns NULL, or the cause of the failure, worded to follow "cannot read PATH: ". The bytes must outlast
  * it. */
@@ -33,7 +33,7 @@ const char *journal_parse(struct arena *arena, const void *bytes, size_t size, s
  * allowance, in words, far above what a real journal needs. False once it is used up; all reads then fail. */
 bool journal_spend(const struct journal *journal, uint64_t words);
 
-/* Of records ever written; a ring has only the last journal_held of them. */
+/* The number of records ever written. A ring holds only the last journal_held of them. */
 uint64_t journal_total(const struct journal *journal, enum journal_section_name section);
 uint64_t journal_held(const struct journal *journal, enum journal_section_name section);
 /* Copies the record with this id, counted from 1. If it is not there, zeroes `record` and returns false. */

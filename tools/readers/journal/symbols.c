@@ -54,8 +54,8 @@ static struct cached *cache_entry(struct symbols *symbols, const char *key, bool
     return entry ? entry : index_put(&symbols->cache, key, arena_alloc(symbols->arena, sizeof *entry));
 }
 
-/* The path, made absolute, if that is an ordinary file which has not changed since the job was last heard of.
- */
+/* Returns the path, made absolute, if it is a regular file that has not changed since the job's last
+ * heartbeat; else NULL. */
 static const char *unchanged_file(const struct symbols *symbols, const char *path, off_t largest)
 {
     const char *folder =
@@ -114,7 +114,7 @@ static Dwfl_Module *module_at(struct symbols *symbols, const char *path)
     return entry->module;
 }
 
-/* "LINE\nFUNCTION\nFILE" */
+/* Returns "LINE\nFUNCTION\nFILE", as the trailer stores it, or NULL. */
 static const char *find_symbol(struct symbols *symbols, const char *path, uint64_t offset)
 {
     Dwfl_Module *module = module_at(symbols, path);
@@ -125,7 +125,7 @@ static const char *find_symbol(struct symbols *symbols, const char *path, uint64
     Dwfl_Line *row = module ? dwfl_module_getsrc(module, offset) : NULL;
     const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL,
                *folder = file && *file != '/' ? dwfl_line_comp_dir(row) : NULL;
-    if (name && into >= symbol.st_size) /* merely the last name before it */
+    if (name && into >= symbol.st_size) /* the offset lies past the end of the nearest symbol */
         name = NULL;
     name = kernel_name_shorten(symbols->arena, kernel_name_demangle(symbols->arena, name));
     return name || file ? arena_printf(symbols->arena, "%d\n%s\n%s%s%s", line, text_or_empty(name),

@@ -36,7 +36,7 @@ static CUresult compare(struct reference_compare job, struct reference_differenc
     return result ? result : driver.cuMemcpyDtoH_v2(difference, executor.scratch, sizeof *difference);
 }
 
-/* 100 words in tiles of 64 are 512 bytes. */
+/* A self-test with a known answer: 100 words, stored in unmasked tiles of 64, change 512 bytes. */
 static bool reference_works(void)
 {
     CUdeviceptr area = executor.scratch + SELF_TEST_BYTES;
@@ -58,8 +58,8 @@ static CUresult load_references(void)
     return result ? result : driver.cuMemAlloc_v2(&executor.scratch, 2 * SELF_TEST_BYTES);
 }
 
-/* The copy is aligned, and ends with the NUL that PTX needs. If a limit cannot be raised, the launch says so.
- */
+/* The image is copied to align it and to add the NUL that PTX needs. A failure to raise a limit is ignored
+ * here, because the launch then reports it. */
 static CUresult load_kernel(const struct launch *launch)
 {
     static char *image;
@@ -123,7 +123,8 @@ struct executor_facts executor_open(const struct launch *launch, struct executor
     return facts;
 }
 
-/* The layout is not trusted to be the kernel's, so the driver finds room behind it whatever it reads. */
+/* Builds the parameters of a trial. The recorded layout may not be the kernel's, so every pointer that the
+ * driver might read is valid and has a full parameter block behind it. */
 static void **lay_out(const struct variation *variation, unsigned char **packed)
 {
     static _Alignas(64) unsigned char bytes[2 * LAUNCH_MOST_PARAMETER_BYTES];

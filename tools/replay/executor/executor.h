@@ -1,5 +1,5 @@
-/* In the child: the GPU, the kernels, and the running of one trial. Nothing is released, since the child ends
- * with its first fault or when it is told to. */
+/* The executor runs in a child process: it opens the GPU, loads the kernels and runs trials. Nothing is
+ * released, since the child is killed after its first fault or its last trial. */
 #pragma once
 
 #include "tools/replay/executor/trial.h"
@@ -12,7 +12,7 @@ struct executor_settings {
 };
 
 struct executor_facts {
-    char trouble[200]; /* empty when the rig is ready */
+    char trouble[200]; /* empty when the executor is ready */
     char gpu[100];
     int device;
     bool reference_works; /* the reference kernels gave the right answer here */

@@ -9,7 +9,7 @@
 enum {
     /* Driver 580 gives the address that is asked for only to a range of whole units of this size. */
     RESERVATION_GRAIN = 32 << 20,
-    LOWEST_ADDRESS = 1 << 30, /* leaves room for a lane below it */
+    LOWEST_ADDRESS = 1 << 30, /* leaves space for padding and a gap below */
     PATTERN_BYTE = 0x3c,      /* an ordinary positive number in every float format */
     DRIVER_ALIGNMENT = 512
 };
@@ -27,13 +27,14 @@ static CUresult map(const struct region *region, CUdevice device)
     return result ? result : driver.cuMemSetAccess(region->start, size, &access, 1);
 }
 
-/* A lane with the unmapped gaps on its sides. */
+/* A region with the unmapped gaps on its sides. */
 struct footprint {
     uint64_t start, end;
     struct region *region;
 };
 
-/* The gap is wider than the padding, so what stayed in the padding cannot jump it once the buffer slides. */
+/* The gap is wider than the padding, so an access that stayed in the padding cannot jump the gap when the
+ * buffer slides to the region's edge. */
 static struct footprint original_footprint(struct region *region, const struct launch_buffer *buffer,
                                            bool wide)
 {
@@ -50,8 +51,8 @@ static int by_start(const void *one, const void *other)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* One reservation for plots that lie apart and in order. They move together if the driver puts it elsewhere.
- */
+/* Makes one reservation for footprints that are sorted and do not overlap. They move together if the driver
+ * puts it elsewhere. */
 static CUresult reserve(const struct footprint *footprints, size_t count, bool at_original)
 {
     uint64_t grain = at_original ? RESERVATION_GRAIN : TRIAL_PAGE;
@@ -70,7 +71,8 @@ static CUresult reserve(const struct footprint *footprints, size_t count, bool a
     return result;
 }
 
-/* Buffers that were packed too closely for lanes of their own go anywhere, after the others have chosen. */
+/* Each buffer gets its address in the job where it can. Those whose footprints would overlap are placed last,
+ * anywhere. */
 static CUresult reserve_all(struct regions *regions, bool wide)
 {
     struct footprint apart[LAUNCH_MOST_BUFFERS], crowded[LAUNCH_MOST_BUFFERS];
@@ -138,7 +140,8 @@ static uint64_t place(const struct region *region, uint64_t size, const struct t
     return trial->realigned ? region->original - region->original % DRIVER_ALIGNMENT : region->original;
 }
 
-/* Only what is mapped of the buffer. A small one may be a table of pointers. */
+/* Fills the mapped part of a buffer with its inputs. A small buffer may be a table of pointers, which must
+ * follow their buffers. */
 static CUresult restore(const struct regions *regions, size_t index, bool patterned)
 {
     static unsigned char table[SAVED_INPUTS_LARGEST_TABLE];

@@ -1,4 +1,5 @@
-/* In the child: the launch's buffers on the GPU. Each function returns the first error of the driver. */
+/* The launch's buffers on the GPU, each in a mapped region of its own. Each function returns the first error
+ * of the driver. */
 #pragma once
 
 #include "shim/driver.h"
@@ -7,10 +8,10 @@
 
 struct region {
     uint64_t start, end;  /* what is mapped */
-    uint64_t original;    /* the buffer's old address, if that could be had */
-    uint64_t at;          /* where it is in this trial */
-    CUdeviceptr inputs;   /* its captured contents, or 0 */
-    CUdeviceptr baseline; /* room for a copy of it, or 0 */
+    uint64_t original;    /* the buffer's address in the job, unless the driver refused that */
+    uint64_t at;          /* the buffer's address in this trial */
+    CUdeviceptr inputs;   /* the contents that --capture saved, or 0 */
+    CUdeviceptr baseline; /* a copy to compare later outputs with, or 0 */
 };
 
 struct regions {
@@ -21,7 +22,8 @@ struct regions {
 CUresult regions_open(struct regions *regions, const struct launch *launch, CUdevice device, bool wide);
 /* Places, fills and paints the buffers. */
 CUresult regions_arrange(struct regions *regions, const struct trial *trial);
-/* Makes the aligned pointers among the bytes follow their buffers. Returns whether any moved. */
+/* Updates the aligned pointers among the bytes to their buffers' addresses in this trial. Returns whether any
+ * changed. */
 bool regions_repoint(const struct regions *regions, unsigned char *bytes, size_t size);
-/* Copies each buffer to `saved`. */
+/* Copies each buffer to `baseline`. */
 CUresult regions_save(struct regions *regions);

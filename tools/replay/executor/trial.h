@@ -1,6 +1,6 @@
-/* One run on the GPU, and what came of it. Plain data: both cross to and from a child process.
- *
- * Each buffer lies in a lane of its own, with zeroed padding on both sides and unmapped addresses beyond. */
+/* A trial is one run of the launch on the GPU. It and its result are plain data, because they pass between
+ * processes. Each buffer lies in a region of its own, with zeroed padding on both sides and unmapped
+ * addresses beyond. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,14 +21,14 @@ struct variation {
 };
 
 struct trial {
-    int buffer; /* the one that `guarded`, `painted` and `reference` are about */
+    int buffer; /* the buffer that `guarded`, `painted` and `reference` apply to */
     struct variation variation;
-    bool patterned; /* every buffer holds a made-up value other than 0, whatever was captured */
+    bool patterned; /* every buffer holds a made-up value other than 0, even if inputs were saved */
     bool realigned; /* every buffer starts on a multiple of 512 bytes */
 
-    bool guarded; /* slide it until only `room` bytes are mapped on that side; below 0, it is cut short */
+    bool guarded; /* slide the buffer until only `margin` bytes are mapped on `side` */
     enum side side;
-    int64_t margin;
+    int64_t margin; /* below 0, part of the buffer itself is unmapped */
 
     bool painted;      /* fill its padding with `fill`, and scan that afterwards */
     bool painted_over; /* and the buffer itself */
@@ -40,7 +40,7 @@ struct trial {
         OUTPUTS_COMPARED /* with those last saved by the same process */
     } outputs;
 
-    struct reference_tile reference; /* with an element size, it runs instead; `base` is an offset */
+    struct reference_tile reference; /* runs instead of the kernel if `element` is set; `base` is an offset */
 };
 
 enum trial_status {
@@ -57,9 +57,9 @@ struct trial_result {
     enum trial_status status;
     int error;               /* the driver's code */
     uint64_t written_end;    /* the offset after the last painted byte that changed; 0 if none did */
-    uint64_t written_past;   /* how many changed, in all, from the paint's start on */
-    uint64_t written_before; /* how far before the start */
-    bool differs;            /* from the saved outputs; when saving, from the inputs */
+    uint64_t written_past;   /* how many painted bytes changed, not counting those before the buffer */
+    uint64_t written_before; /* how far before the buffer's start the paint changed */
+    bool differs;            /* the outputs differ from the baseline; when saving, from the inputs */
     double seconds;
     char message[200]; /* the error's name, or the trouble */
 };

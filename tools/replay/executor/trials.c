@@ -48,8 +48,8 @@ static enum arrival await(int socket, void *message, size_t size, double seconds
     return ready == 0 ? LATE : recv(socket, message, size, 0) == (ssize_t)size ? ARRIVED : CHILD_ENDED;
 }
 
-/* The next child needs this one's GPU memory; but one that is stuck in the driver must not hold us for ever.
- */
+/* Waits for the child, because the next one needs its GPU memory; but not for ever, since it may be stuck in
+ * the driver. */
 void trials_stop(struct trials *trials)
 {
     if (!trials->child)

@@ -10,7 +10,7 @@ struct trials {
     const struct launch *launch;
     struct executor_settings settings;
     double time_limit; /* seconds, for each trial */
-    /* Where set, it answers instead of a GPU. */
+    /* For tests: where set, it gives the results instead of a GPU. */
     struct trial_result (*model)(const struct trial *trial);
 
     struct executor_facts facts; /* once `trouble` is set, every trial ends with TRIAL_TROUBLE */
@@ -20,7 +20,7 @@ struct trials {
 };
 
 struct trial_result trials_run(struct trials *trials, struct trial trial);
-/* Ends the child, if there is one. A later trial starts another, with the setting as it is then. */
+/* Ends the child, if there is one. A later trial starts another, with the settings as they are then. */
 void trials_stop(struct trials *trials);
 /* The padding on each side of this buffer. */
 int64_t trials_padding(const struct trials *trials, int buffer);

@@ -27,7 +27,7 @@ static enum effect test_with(struct trials *trials, int buffer, bool patterned)
     static const uint8_t fills[] = {0xff, 0x7b};
     struct trial trial = {buffer, .patterned = patterned, .painted = true, .outputs = OUTPUTS_SAVED};
     struct trial_result first = trials_run(trials, trial);
-    if (first.status != TRIAL_CLEAN) /* the pattern is no valid index */
+    if (first.status != TRIAL_CLEAN) /* the kernel may have used the pattern as an index */
         return patterned ? EFFECT_NO_OUTPUT : EFFECT_UNSTEADY;
     if (!repeats(trials, trial))
         return EFFECT_UNSTEADY;
@@ -43,7 +43,7 @@ static enum effect test_with(struct trials *trials, int buffer, bool patterned)
     return first.differs ? EFFECT_DISCARDED : EFFECT_NO_OUTPUT;
 }
 
-/* Zeros hide much, so they are not the only contents tried. */
+/* Zeroed inputs can hide a dependence, as in a product, so a pattern is tried too. */
 enum effect effect_test(struct trials *trials, int buffer)
 {
     enum effect own = test_with(trials, buffer, false);

@@ -25,7 +25,7 @@ static bool is_reported(const struct job_fault *fault, int buffer, enum side sid
     return fault->buffer == buffer && (fault->distance < 0) == (side == SIDE_START);
 }
 
-/* Guards one side of one buffer at a time. The side that the job's report names is left to reach_measure. */
+/* Guards one side of one buffer at a time. The side that the job's report blames is left to reach_measure. */
 static void survey(struct arena *arena, struct trials *trials, struct experiment *experiment)
 {
     const struct launch *launch = trials->launch;
@@ -43,8 +43,8 @@ static void survey(struct arena *arena, struct trials *trials, struct experiment
     }
 }
 
-/* Made-up contents can cause overruns of their own, so one counts only if it goes as far as the job's did: to
- * the byte that the report names, or else off the buffer's page. */
+/* Made-up contents can cause overruns of their own, so an overrun counts only if it goes as far as the job's
+ * did: to the byte in the report, or else off the buffer's page. */
 static bool explains_fault(struct arena *arena, struct trials *trials, struct overrun *overrun)
 {
     const struct job_fault *fault = &trials->launch->fault;

@@ -1,4 +1,4 @@
-/* All the trials of one launch, in order, and what they showed. */
+/* An experiment is all the trials of one launch, and what they showed. */
 #pragma once
 
 #include "tools/replay/experiment/effect.h"

@@ -1,5 +1,5 @@
-/* Where the kernel's accesses to one buffer end when its launch is varied. Answers are remembered, since a
- * fault is dear; asking for larger extents first costs the fewest. */
+/* Where the kernel's accesses to one buffer end when its launch is varied. Results are cached, since each
+ * fault costs a new process; asking for larger extents first causes the fewest faults. */
 #pragma once
 
 #include "tools/replay/experiment/reach.h"
@@ -21,7 +21,7 @@ enum answer {
 
 /* Whether nothing is touched from this offset on. */
 enum answer extents_within(struct extents *extents, struct variation variation, uint64_t extent);
-/* And the bytes just before it are. */
+/* Whether the accesses end exactly at this offset. */
 bool extents_equal(struct extents *extents, struct variation variation, uint64_t extent);
 /* Whether the varied launch touches anything before this offset. */
 bool extents_start_below(struct extents *extents, struct variation variation, uint64_t offset);

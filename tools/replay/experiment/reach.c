@@ -7,20 +7,21 @@ enum {
     WIDEST_STEP = 512,
     MOST_PARTS = 64
 };
-/* A fault costs a new process, so clean trials worth this long are spent on each factor of e instead. */
+/* A fault costs a new process and a clean trial costs little. So the search takes as many small steps as fit
+ * in this time, rather than one large step that may fault. */
 static const double SECONDS_OF_CLEAN_TRIALS = 0.02;
 
 struct search {
     struct trials *trials;
     int buffer;
     enum side side;
-    int64_t faulting, clean; /* rooms; the first is -1 until there has been a fault */
-    int64_t parts;
+    int64_t faulting, clean; /* the margins that bound the search; `faulting` may be -1 */
+    int64_t parts;           /* each step covers 1/parts of the interval */
 };
 
 void reach_scan(struct trials *trials, int buffer, struct reach sides[SIDE_COUNT])
 {
-    /* No store leaves all three as they were. */
+    /* A store may equal one fill, but not all three. */
     static const uint8_t fills[] = {0x00, 0xff, 0x7b};
     uint64_t size = trials->launch->buffers.items[buffer].size;
     struct reach *end = &sides[SIDE_END], *start = &sides[SIDE_START];
@@ -68,8 +69,9 @@ bool reach_faults(struct trials *trials, int buffer, enum side side)
     return try_margin(&search, aligned(&search, 0, USUAL_STEP)) == TRIAL_UNMAPPED;
 }
 
-/* Comes down from the clean end by a small part of the interval at a time: a bisection where trials are slow,
- * and one or two faults where they are quick. Gives what stopped it early, or TRIAL_CLEAN. */
+/* Narrows the interval from its clean end, by one of `parts` at a time. That is a bisection where trials are
+ * slow, and costs one or two faults where they are quick. Returns the status that stopped it early, or
+ * TRIAL_CLEAN. */
 static enum trial_status close_in(struct search *search, uint32_t step)
 {
     for (;;) {
@@ -111,7 +113,8 @@ void reach_measure(struct trials *trials, int buffer, enum side side, struct rea
     if (written && written < padding &&
         try_margin(&search, aligned(&search, written, USUAL_STEP)) == TRIAL_CLEAN)
         return;
-    /* At home, where it was clean, the buffer has the padding and the rest of its page. */
+    /* At its original address, where the run was clean, the buffer has the padding and the rest of its page.
+     */
     if (try_margin(&search, aligned(&search, padding, TRIAL_PAGE)) != TRIAL_CLEAN)
         return;
     enum trial_status status;

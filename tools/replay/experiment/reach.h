@@ -10,14 +10,15 @@ struct reach {
     uint64_t written;       /* how far it changed the padding, exactly */
     uint64_t written_bytes; /* past the end only: how many bytes that was */
     uint32_t step;          /* the buffer can be slid by multiples of this */
-    bool aligned;           /* and by no less, since the kernel's accesses are this wide */
+    bool aligned;           /* a smaller step was misaligned, so the accesses are `step` wide */
 };
 
-/* Scans painted padding, which costs no fault. Sets only what was written. */
+/* Measures writes by scanning painted padding, which costs no fault. Sets only `written` and `written_bytes`.
+ */
 void reach_scan(struct trials *trials, int buffer, struct reach sides[SIDE_COUNT]);
-/* Whether it faults with the guard as near as 16-byte alignment allows. One trial. */
+/* Whether the kernel faults with the guard as near as 16-byte alignment allows. Takes one trial. */
 bool reach_faults(struct trials *trials, int buffer, enum side side);
 /* Completes a scanned reach by sliding the buffer against the guard. */
 void reach_measure(struct trials *trials, int buffer, enum side side, struct reach *reach);
-/* The least room, not below `room`, at which the buffer has moved by a multiple of `step`. */
+/* The least margin, not below `margin`, at which the buffer has moved by a multiple of `step`. */
 int64_t reach_align(const struct launch_buffer *buffer, enum side side, int64_t margin, uint32_t step);

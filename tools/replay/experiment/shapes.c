@@ -27,8 +27,7 @@ struct fitting {
     const struct launch *launch;
     struct numbers edges, arguments;
     uint64_t extent;
-    bool sized_by_arguments; /* the arguments give the buffer's sizes in some way, whether or not a tile fits
-                                that */
+    bool sized_by_arguments; /* the arguments give the buffer's sizes, whether or not a tile fits */
     tile_shape_list found;
 };
 
@@ -52,7 +51,7 @@ static void add_edge(struct numbers *edges, uint64_t edge)
         add(edges, edge, MOST_NUMBERS);
 }
 
-/* Those that kernels commonly have, and those that this one's name and block suggest. */
+/* The tile edges that kernels commonly have, and those that this kernel's name and block suggest. */
 static struct numbers usual_edges(struct arena *arena, const struct launch *launch)
 {
     struct numbers edges = {0};
@@ -106,7 +105,8 @@ static void match_arguments(struct fitting *fitting, struct tile_shape *shape)
     fitting->sized_by_arguments |= shape->sized_by_arguments;
 }
 
-/* `count` elements are there, and `touched` were reached. The last row may lack its gap. */
+/* The buffer holds `count` elements, and the kernel reached `touched`. The last row may be shorter than the
+ * leading dimension. */
 static void fit_matrix(struct fitting *fitting, struct tile_shape shape, uint64_t count, uint64_t touched)
 {
     uint64_t leading = shape.leading, columns = shape.sizes[DIMENSION_COLUMNS];
@@ -184,7 +184,7 @@ static tile_shape_list likeliest(struct fitting *fitting, uint32_t element)
     return kept;
 }
 
-/* Of several, the squarest. */
+/* Finds a matrix of exactly `length` bytes whose sizes are arguments; of several, the squarest. */
 static struct tile_shape find_claimed(const struct numbers *arguments, uint64_t length, uint32_t widest)
 {
     struct tile_shape best = {0};

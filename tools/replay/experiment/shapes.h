@@ -9,7 +9,7 @@ enum dimension {
     DIMENSION_COUNT
 };
 
-/* A matrix in a buffer; a vector has one row. */
+/* A matrix in a buffer, and the tile that covers it. A vector has one row. */
 struct tile_shape {
     uint64_t origin;                          /* bytes into the buffer */
     uint32_t element;                         /* bytes */
@@ -26,7 +26,8 @@ enum {
 struct shape_fits {
     /* Largest tiles first. Where the arguments give the buffer's sizes, only shapes with those. */
     tile_shape_list shapes;
-    /* Instead, with an element size: the arguments do not describe the buffer, but just what was touched. */
+    /* Set instead of `shapes`, with `element` not 0, when the arguments give the sizes of exactly what was
+     * touched and not those of the buffer. That suggests a buffer that is too short. */
     struct tile_shape claimed;
 };
 

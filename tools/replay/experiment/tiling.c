@@ -9,22 +9,24 @@ enum {
     LARGEST_ASSUMED_DIVISOR = 16 /* Triton compiles a kernel for sizes that are multiples of this */
 };
 
+/* How well the trials support a shape, the weakest first. */
 enum support {
     REFUTED,
     UNTESTED,
-    SHOWN_AS_ONE_TILE, /* which several smaller ones side by side would pass for */
+    SHOWN_AS_ONE_TILE, /* several smaller tiles side by side would look the same */
     SHOWN_BY_GRID,
     SHOWN_BY_SIZE
 };
 
+/* One shape under test, and the evidence for or against it. */
 struct hypothesis {
     struct extents *extents;
     const struct tile_shape *shape;
     enum dimension dimension;
     text_list evidence;
     enum support support;
-    uint64_t reached;     /* the size that it went on to, when given a larger one */
-    uint64_t masked_size; /* a size that the kernel was seen to heed exactly, or 0 */
+    uint64_t reached;     /* the size that the kernel reached when given a larger one */
+    uint64_t masked_size; /* a size at which the kernel was seen to stop exactly, or 0 */
 };
 
 #define ADD_EVIDENCE(hypothesis, ...)                                   \
@@ -85,8 +87,8 @@ static uint64_t extent_with_tiles(const struct hypothesis *hypothesis, uint64_t 
     return shapes_extent(&shape);
 }
 
-/* One block fewer moves the end of a masked kernel by a tile too, if its stray index was the last block's.
- * One block more does not. */
+/* Whether the end of the accesses follows the grid by whole tiles. One block fewer also moves the end of a
+ * masked kernel whose last block has a stray index, so one block more is tried as well. */
 static bool grid_moves_it(struct hypothesis *hypothesis, int axis)
 {
     const struct launch *launch = hypothesis->extents->trials->launch;
@@ -118,7 +120,8 @@ static struct tile_shape resized(const struct tile_shape *shape, struct variatio
     return changed;
 }
 
-/* Several blocks may share a tile, but then one of them alone never adds just a part of it. */
+/* Whether the fewest blocks that can be added extend the accesses by only part of the supposed tile. The real
+ * tile is then smaller. */
 static bool grows_in_parts(struct hypothesis *hypothesis, struct variation variation, int axis,
                            uint64_t extent)
 {
@@ -133,7 +136,8 @@ static bool grows_in_parts(struct hypothesis *hypothesis, struct variation varia
            extents_within(extents, variation, shapes_extent(&before)) != ANSWER_YES;
 }
 
-/* A size just into the next tile, with the blocks for that tile added along `axis`; 3 is no axis. */
+/* Tries a size just into the next tile, with the blocks for that tile added along `axis`. Axis 3 adds none.
+ */
 static enum support try_next_tile(struct hypothesis *hypothesis, struct variation variation, int axis)
 {
     const struct launch *launch = hypothesis->extents->trials->launch;
@@ -160,7 +164,8 @@ static enum support try_next_tile(struct hypothesis *hypothesis, struct variatio
     return extents_equal(hypothesis->extents, variation, shapes_extent(&masked)) ? REFUTED : UNTESTED;
 }
 
-/* A kernel with a single tile never moves on to a second. But a mask would leave nothing of size 0. */
+/* A kernel with a single tile never reaches a second, whatever the size. So it is given size 0, at which a
+ * masked kernel would touch nothing. */
 static bool ignores_size(struct hypothesis *hypothesis, struct variation grown)
 {
     const struct tile_shape *shape = hypothesis->shape;
@@ -230,7 +235,8 @@ static enum support test_hypothesis(struct hypothesis *hypothesis)
     return weakest;
 }
 
-/* A kernel that heeds a size has no unmasked tile along it, not even of an edge that could not be tested. */
+/* A kernel that stops exactly at a size has no unmasked tile along it. That also refutes shapes that could
+ * not be tested themselves. */
 static void refute_alike(struct hypothesis *hypothesis, const struct hypothesis *other)
 {
     for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)

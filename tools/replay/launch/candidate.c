@@ -103,13 +103,13 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
     add_trailer_buffers(diagnosis, work, launch);
     add_saved_inputs(diagnosis, &snapshot, launch);
     launch->fault = (struct job_fault){finding->kind, -1, 0};
-    const struct journal_buffer *named =
+    const struct journal_buffer *overrun =
         finding->kind == KIND_OUT_OF_BOUNDS && finding->distance.known
             ? snapshot_find(&snapshot, (uint64_t)finding->buffer.address.value)
             : NULL;
-    if (named) {
-        add_buffer(diagnosis->arena, launch, named);
-        launch->fault = (struct job_fault){finding->kind, launch_buffer_at(launch, named->address),
+    if (overrun) {
+        add_buffer(diagnosis->arena, launch, overrun);
+        launch->fault = (struct job_fault){finding->kind, launch_buffer_at(launch, overrun->address),
                                            finding->distance.value};
     }
     arena_release(&scratch);
@@ -165,7 +165,8 @@ static struct replay_candidate read_candidate(struct diagnosis_context *diagnosi
     return candidate;
 }
 
-/* The blamed launch first, then those that name the buffer, then the rest. */
+/* The order of replay: 0 for the blamed launch, 1 for those that reference the buffer, 2 for the rest, and -1
+ * for work that is no candidate. */
 static int rank_of(const struct finding *finding, const struct journal_evidence *evidence,
                    const struct work *work)
 {

@@ -14,6 +14,6 @@ const char *folder_read(struct arena *arena, const char *path, struct launch *la
 /* The same, with the text of launch.json at hand. */
 const char *folder_parse(struct arena *arena, const char *path, struct span text, struct launch *launch);
 const char *folder_write_launch(struct arena *arena, const char *path, const struct launch *launch);
-/* One new file. */
+/* Writes one file into the folder. Fails if it exists. */
 const char *folder_put(struct arena *arena, const char *path, const char *name, const void *bytes,
                        size_t size);

@@ -16,11 +16,11 @@ enum {
 
 struct launch_buffer {
     uint64_t address, size;
-    const unsigned char *contents; /* NULL unless they were captured */
+    const unsigned char *contents; /* NULL unless --capture saved them */
     uint32_t site;                 /* in the journal, if there is one */
 };
 
-/* What the job met. */
+/* The fault as the job's report gave it, which a replay must reproduce. */
 struct job_fault {
     enum finding_kind kind;
     int buffer;       /* an index, or -1 if the report named none */
@@ -41,12 +41,12 @@ struct launch {
     const char *gpu; /* the model that the job ran on, or NULL */
 };
 
-/* NULL if it is within the limits and consistent, else the cause. Nothing else may be given one that is not.
- */
+/* Returns NULL if the launch is consistent and within the limits, else the cause. All other code assumes a
+ * launch that has passed this check. */
 const char *launch_check(struct arena *arena, const struct launch *launch);
 /* The buffer that holds the address, or else ends at it; -1 if there is none. */
 int launch_buffer_at(const struct launch *launch, uint64_t address);
-/* The aligned 8 bytes of the parameters that hold this offset; 0 if they are not whole. */
+/* The aligned 8 bytes of the parameters that hold this offset; 0 if the parameters end before them. */
 uint64_t launch_word(const struct launch *launch, size_t offset);
 /* The smallest parameter that points into the buffer, or -1. */
 int launch_argument(const struct launch *launch, int buffer);

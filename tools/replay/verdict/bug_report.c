@@ -22,7 +22,7 @@ struct bug_report {
     const struct experiment *experiment;
 };
 
-/* Markdown that shows exactly this text, on one line. */
+/* Escapes the text so that Markdown shows it unchanged, on one line. */
 static const char *plain(struct arena *arena, const char *text)
 {
     text = text_printable(arena, text);

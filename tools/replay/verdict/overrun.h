@@ -1,4 +1,4 @@
-/* A confirmed overrun in words: its reach, its effect on results, and the tile behind it. */
+/* Describes a confirmed overrun: its reach, its effect on results, and the tile behind it. */
 #pragma once
 
 #include "tools/replay/launch/candidate.h"

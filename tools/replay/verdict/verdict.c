@@ -35,7 +35,8 @@ static void add_confirmed(const struct verdict_writer *writer, const struct repl
                  launch->grid[2], launch->block[0], launch->block[1], launch->block[2]);
 }
 
-/* A symbol's start is pattern enough, once its special characters match anything. */
+/* The pattern for --capture: the start of the symbol, with the characters that would not match themselves
+ * replaced by '?'. */
 static const char *capture_pattern(struct arena *arena, const char *symbol)
 {
     char *pattern = arena_copy_n(arena, symbol, strnlen(symbol, LONGEST_PATTERN));

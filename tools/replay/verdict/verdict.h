@@ -4,6 +4,7 @@
 #include "tools/replay/experiment/experiment.h"
 #include "tools/replay/launch/candidate.h"
 
-/* Makes the suspect's finding say it. One that did not recur keeps its certainty and its words. */
+/* Writes the results into the candidate's finding. If the fault did not recur, the finding keeps its
+ * certainty and its facts. */
 void verdict_write(struct report *report, struct replay_candidate *candidate,
                    const struct experiment *experiment);

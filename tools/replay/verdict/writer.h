@@ -1,4 +1,4 @@
-/* A finding while the results of its trials are being put into it. */
+/* The state for writing an experiment's results into a finding. */
 #pragma once
 
 #include "tools/replay/experiment/experiment.h"
