@@ -64,6 +64,16 @@ START_TEST(an_archive_names_the_member_that_cannot_run)
 }
 END_TEST
 
+START_TEST(an_archive_in_the_bsd_form_is_read)
+{
+    prepare("{ printf '!<arch>\\n%-48s%-10s`\\nkernel.o' '#1/8' $(($(wc -c <$D/sm_80.o) + 8)); cat "
+            "$D/sm_80.o; } >bsd.a");
+    struct outcome outcome = process_run("cufence inspect --arch sm_90 bsd.a");
+    ck_assert_contains(outcome.out, "cannot-run  13.0  sm_80");
+    ck_assert_int_eq(outcome.status, 1);
+}
+END_TEST
+
 START_TEST(a_wheel_lists_its_members_with_gpu_code)
 {
     prepare("mkdir pkg && cp $D/libsample.so pkg/_C.so && touch pkg/__init__.py && echo 'x = 1' >pkg/x.py && "
@@ -190,6 +200,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, each_kind_of_file_gets_its_verdict, 0, COUNT(verdicts));
     tcase_add_test(tests, an_archive_names_the_member_that_cannot_run);
+    tcase_add_test(tests, an_archive_in_the_bsd_form_is_read);
     tcase_add_test(tests, a_wheel_lists_its_members_with_gpu_code);
     tcase_add_test(tests, a_folder_lists_each_file_with_gpu_code_once);
     tcase_add_test(tests, fatbins_among_a_programs_data_are_found);

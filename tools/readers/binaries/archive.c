@@ -1,80 +1,61 @@
 #include "tools/readers/binaries/archive.h"
 
 #include <ar.h>
-#include <endian.h>
+#include <libelf.h>
 #include <limits.h>
+#include <stdlib.h>
 
-static struct span field(struct span header, size_t offset, size_t size)
+/* The format has no end mark, so only the symbol index tells of an archive cut between two members. */
+static bool lacks_indexed_member(Elf *archive, size_t size)
 {
-    struct span text = span_part(header, offset, size);
-    while (text.size && text.bytes[text.size - 1] == ' ')
-        text.size--;
-    return text;
-}
-
-/* Up to ten digits, one more than span_take_decimal reads. */
-static bool parse_size(struct span text, uint64_t *size)
-{
-    *size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.bytes[i] < '0' || text.bytes[i] > '9')
-            return false;
-        *size = *size * 10 + (uint64_t)(text.bytes[i] - '0');
-    }
-    return text.size != 0;
-}
-
-static void resolve_name(struct archive *archive, struct archive_member *member)
-{
-    uint64_t number;
-    if (span_starts_with(member->name, "//")) {
-        archive->long_names = member->data;
-    } else if (span_starts_with(member->name, "/") && parse_size(span_from(member->name, 1), &number)) {
-        member->name = span_from(archive->long_names, number);
-    } else if (span_starts_with(member->name, "#1/") && parse_size(span_from(member->name, 3), &number)) {
-        member->name = span_part(member->data, 0, number);
-        member->data = span_from(member->data, number);
-    }
-    size_t length = 0;
-    while (length < member->name.size && length < NAME_MAX && member->name.bytes[length] != '/')
-        length++;
-    member->name.size = length;
-}
-
-/* The format has no end mark, so only the index tells of an archive cut between two members. */
-static void read_index(struct archive *archive, struct span index)
-{
-    for (size_t i = 1; i <= be32toh(span_u32(index, 0)) && 4 * i < index.size; i++)
-        if (be32toh(span_u32(index, 4 * i)) > archive->last_indexed)
-            archive->last_indexed = be32toh(span_u32(index, 4 * i));
-}
-
-static bool stop(struct archive *archive, enum image_status status)
-{
-    archive->status = status;
+    size_t count = 0;
+    const Elf_Arsym *symbols = elf_getarsym(archive, &count);
+    for (size_t i = 0; symbols && i < count; i++)
+        if (symbols[i].as_off >= size)
+            return true;
     return false;
 }
 
-bool archive_next(struct archive *archive, struct archive_member *member)
+/* libelf shortens a member that is cut, so the size is taken from the header. Its ar_fmag ends the number. */
+static uint64_t stated_size(struct span file, Elf *member)
 {
-    uint64_t size;
-    if (!archive->offset)
-        archive->offset = SARMAG;
-    if (archive->offset >= archive->file.size)
-        return stop(archive, archive->last_indexed < archive->file.size ? IMAGE_OK : IMAGE_CUT);
-    struct span header = span_part(archive->file, archive->offset, sizeof(struct ar_hdr));
-    if (!header.bytes)
-        return stop(archive, IMAGE_CUT);
-    if (!span_starts_with(span_from(header, offsetof(struct ar_hdr, ar_fmag)), ARFMAG) ||
-        !parse_size(field(header, offsetof(struct ar_hdr, ar_size), 10), &size))
-        return stop(archive, IMAGE_DAMAGED);
-    member->name = field(header, offsetof(struct ar_hdr, ar_name), 16);
-    member->data = span_part(archive->file, archive->offset + header.size, size);
-    if (!member->data.bytes)
-        return stop(archive, IMAGE_CUT);
-    archive->offset += header.size + size + size % 2;
-    if (span_starts_with(header, "/ "))
-        read_index(archive, member->data);
-    resolve_name(archive, member);
-    return true;
+    return strtoull(((const struct ar_hdr *)(file.bytes + elf_getaroff(member)))->ar_size, NULL, 10);
+}
+
+/* BSD's ar puts a long name before the member's bytes, which libelf does not know. */
+static const char *take_name(struct arena *arena, const Elf_Arhdr *header, struct span *bytes)
+{
+    size_t length =
+        strncmp(header->ar_rawname, "#1/", 3) == 0 ? strtoul(header->ar_rawname + 3, NULL, 10) : 0;
+    struct span name = span_part(*bytes, 0, length);
+    *bytes = span_from(*bytes, length);
+    const char *text = name.size ? (const char *)name.bytes : header->ar_name;
+    return arena_copy_n(arena, text, strnlen(text, name.size ? name.size : NAME_MAX));
+}
+
+bool archive_read(struct collector *collector, struct span file,
+                  bool (*read_member)(struct collector *collector, struct span member))
+{
+    elf_version(EV_CURRENT);
+    Elf *archive = elf_memory((char *)file.bytes, file.size), *member;
+    uint64_t next = SARMAG;
+    bool read = true;
+    while (read && next < file.size && archive && (member = elf_begin(-1, ELF_C_READ_MMAP, archive))) {
+        uint64_t start = (uint64_t)elf_getbase(member), size = stated_size(file, member);
+        struct span bytes = span_part(file, start, size);
+        collector->member = take_name(collector->arena, elf_getarhdr(member), &bytes);
+        read = read_member(collector, bytes);
+        next = start + size + (start + size < file.size && size % 2);
+        elf_next(member);
+        elf_end(member);
+    }
+    bool cut = next != file.size ? !span_holds(file, next, sizeof(struct ar_hdr))
+                                 : lacks_indexed_member(archive, file.size);
+    elf_end(archive);
+    collector->member = NULL;
+    return read && collector_check(collector,
+                                   cut                 ? IMAGE_CUT
+                                   : next == file.size ? IMAGE_OK
+                                                       : IMAGE_DAMAGED,
+                                   "the archive");
 }

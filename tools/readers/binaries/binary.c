@@ -1,5 +1,7 @@
 #include "tools/readers/binaries/binary.h"
 
+#include <ar.h>
+
 #include "interpose/shared/image/fatbin.h"
 #include "interpose/shared/image/ptx.h"
 #include "tools/readers/binaries/archive.h"
@@ -21,7 +23,7 @@ static bool is_object(struct span start)
 
 bool binary_is_known(struct span start)
 {
-    return span_starts_with(start, ARCHIVE_MAGIC) || is_object(start);
+    return span_starts_with(start, ARMAG) || is_object(start);
 }
 
 bool binary_is_notable(const struct binary *binary)
@@ -53,20 +55,10 @@ static bool read_object(struct collector *collector, struct span file)
            host_read(collector, &sections);
 }
 
-static bool read_archive(struct collector *collector, struct span file)
+/* An archive also holds its symbol index, and may hold any other file. */
+static bool read_member(struct collector *collector, struct span member)
 {
-    struct archive archive = {.file = file};
-    for (struct archive_member member; archive_next(&archive, &member);) {
-        if (!is_object(member.data))
-            continue;
-        collector->member = member.name.size ? arena_copy_n(collector->arena, (const char *)member.name.bytes,
-                                                            member.name.size)
-                                             : NULL;
-        if (!read_object(collector, member.data))
-            return false;
-    }
-    collector->member = NULL;
-    return collector_check(collector, archive.status, "the archive");
+    return !is_object(member) || read_object(collector, member);
 }
 
 static const char *why_unknown(struct span file)
@@ -77,7 +69,7 @@ static const char *why_unknown(struct span file)
         return "it is a core dump; `cufence report` reads those of a GPU";
     if (span_starts_with(file, ELFMAG))
         return "it is a 32-bit or big-endian ELF file";
-    if (span_starts_with(file, ARCHIVE_THIN_MAGIC))
+    if (span_starts_with(file, "!<thin>\n"))
         return "it is a thin archive, which only names its members; inspect those";
     return "it is not a shared object, executable, object file, archive, fatbin, cubin, PTX file or wheel";
 }
@@ -88,6 +80,6 @@ void binary_read(struct arena *arena, struct span file, struct binary *binary)
     *binary = (struct binary){.path = binary->path};
     if (!binary_is_known(file))
         binary->error = why_unknown(file);
-    else if (!(is_object(file) ? read_object(&collector, file) : read_archive(&collector, file)))
+    else if (!(is_object(file) ? read_object(&collector, file) : archive_read(&collector, file, read_member)))
         *binary = (struct binary){.path = binary->path, .error = binary->error};
 }
