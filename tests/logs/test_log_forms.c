@@ -55,10 +55,18 @@ static const char *const forms[] = {
     "head -c 3000000 /dev/zero | tr '\\0' x; echo; cat",
     WRAP("docker"),
     WRAP("docker") " | " WRAP("docker"),
+    "sed 's/.*/\\x1b[31m&\\x1b[0m/' | " WRAP("docker"),
+    WRAP("docker") " | sed 's/\\\\n\", \"stream.*//'",
     WRAP("record"),
+    WRAP("record") " | head -c -3",
+    "{ yes 'step 1 loss 2.31' | head -n 9000; echo 'Traceback (most recent call last):'; cat; } | " WRAP(
+        "record"),
     WRAP("repr"),
     WRAP("notebook"),
+    WRAP("notebook") " | head -n -10 | head -c -2",
+    WRAP("notebook") " | iconv -t UTF-16",
     WRAP("one-line-notebook"),
+    "{ yes 'step 1 loss 2.31' | head -n 30000; cat; } | " WRAP("one-line-notebook"),
 };
 
 /* Line numbers and what a prefix says about the process rightly differ. */
@@ -94,7 +102,7 @@ END_TEST
 static const struct {
     const char *prefix, *path;
     int value;
-} speakers[] = {
+} prefixes[] = {
     {"[rank5]: ", "rank", 5},
     {" 5: ", "rank", 5},
     {"0: [rank5]: ", "rank", 5},
@@ -108,9 +116,9 @@ START_TEST(a_prefix_names_the_process)
 {
     json_t *report = process_json(
         process_run("echo '%sRuntimeError: CUDA error: misaligned address' | cufence report --json -",
-                    speakers[_i].prefix));
-    ck_assert_int_eq(json_number_at(json_at(report, "findings.0.process"), speakers[_i].path),
-                     speakers[_i].value);
+                    prefixes[_i].prefix));
+    ck_assert_int_eq(json_number_at(json_at(report, "findings.0.process"), prefixes[_i].path),
+                     prefixes[_i].value);
 }
 END_TEST
 
@@ -132,6 +140,6 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, another_form_gives_the_same_findings, 0, sizeof forms / sizeof *forms);
-    tcase_add_loop_test(tests, a_prefix_names_the_process, 0, sizeof speakers / sizeof *speakers);
+    tcase_add_loop_test(tests, a_prefix_names_the_process, 0, sizeof prefixes / sizeof *prefixes);
     tcase_add_loop_test(tests, a_message_is_found_wherever_a_buffer_ends, 0, 2);
 }

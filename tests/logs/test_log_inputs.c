@@ -42,9 +42,18 @@ static const struct {
     {"printf 'x File \"a.py\", line 1\\n' | sed 's/^/a long prefix /; p; s/.*/KeyError: 1/' | cufence report "
      "-",
      0, "KeyError", ""},
-    {"echo 'CUDA error: misaligned address \u00e8\u4e16\U0001f600' | iconv -f UTF-8 -t UTF-16 | cufence "
-     "report -",
-     1, "address \u00e8\u4e16\U0001f600", ""},
+    {"echo 'CUDA error: misaligned address \u00e8\u4e16\U0001f600' | cufence report -", 1,
+     "address \u00e8\u4e16\U0001f600", ""},
+    {"printf %s '{\"log\": \"CUDA error: misaligned address \\u00e8\\ud83d\\ude00' | cufence report -", 1,
+     "address \u00e8\U0001f600", ""},
+    {"printf '{\"log\": \"a\\\\nCUDA error: misaligned address \\350\\\\nb\"}' | cufence report -", 1,
+     ": CUDA error: misaligned address \\xe8\n", ""},
+    {"echo 'CUDA error: misaligned address \u00e8\u4e16' | iconv -f UTF-8 -t UTF-16 | cufence report -", 1,
+     "misaligned address \\xe8\\x16N\n", ""},
+    {"python3 -c \"import os; os.write(1, b'\\0\\0\\x80\\x3f' * 999)\" | cufence report -", 2, "",
+     "text log"},
+    {"{ cat " SAMPLES "cub.log; seq 20; } | gzip | head -c -12 | cufence report -", 1, "partial", ""},
+    {"{ gzip < " SAMPLES "cub.log | head -c -8; printf 'bad sum!'; } | cufence report -", 1, "partial", ""},
     {"echo 'k.py:37: unknown: block: [1,0,0], thread: [2,0,0] Assertion `0 <= tmp4 < 9` failed.' | cufence "
      "report -",
      1, "failed assertion\n\n  `0 <= tmp4 < 9` is false", ""},

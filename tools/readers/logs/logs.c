@@ -15,7 +15,7 @@ static const struct format *const formats[] = {
 enum {
     FORMAT_COUNT = sizeof formats / sizeof *formats
 };
-_Static_assert(FORMAT_COUNT <= 32, "a cue's owners are 32 bits");
+_Static_assert(FORMAT_COUNT <= 32, "keywords_owners gives one bit to each format");
 
 struct logs {
     struct line_sink sink; /* first, so that take_line finds the rest */
@@ -76,21 +76,19 @@ struct logs *logs_begin(struct report *report)
 enum logs_result logs_read(struct logs *logs, int descriptor, const char *name)
 {
     struct report *report = logs->scan.events.report;
-    struct decompress *decompress = &logs->lines.decode.decompress;
-    bool text = decode_open(&logs->lines.decode, descriptor);
-    if (text) {
-        logs->scan.file = arena_copy(&report->arena, name);
-        logs->file_rank = prefix_rank_of_file(name);
-        logs->sink.wanted = 0;
-        lines_read(&logs->lines, &logs->sink);
-        scan_flush(&logs->scan);
-    }
-    decompress_close(decompress);
-    if (decompress->error || (decompress->damaged && text && !logs->lines.bytes)) {
-        errno = decompress->error ? decompress->error : EBADMSG;
+    struct decompress *input = &logs->lines.input;
+    if (!decompress_open(input, descriptor))
+        return LOGS_FAILED;
+    logs->scan.file = arena_copy(&report->arena, name);
+    logs->file_rank = prefix_rank_of_file(name);
+    bool text = lines_read(&logs->lines, &logs->sink);
+    scan_flush(&logs->scan);
+    decompress_close(input);
+    if (input->error || (input->damaged && text && logs->lines.empty)) {
+        errno = input->error ? input->error : EBADMSG;
         return LOGS_FAILED;
     }
-    if (text && decompress->damaged) {
+    if (text && input->damaged) {
         report->partial = true;
         finding_add_line(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part",
                          name);

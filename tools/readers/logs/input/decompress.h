@@ -1,23 +1,25 @@
-/* A descriptor's bytes, with gzip or zstd taken off. */
+/* A descriptor's bytes, with gzip or zstd taken off. zlib's gzread and libarchive do not serve here: at an
+ * error they drop the block that they were filling, and the end of a crashed job's log holds the failure. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 #include <zlib.h>
 #include <zstd.h>
 
 struct decompress {
-    int descriptor;
+    FILE *file;
     int error;    /* the errno of a failed read */
-    bool damaged; /* the compressed data is cut or corrupt; what came before was given */
-    bool gzip, inside_frame, ended;
+    bool damaged; /* the compressed data is cut or corrupt; all that came before has been returned */
+    bool gzip, inside_frame;
     z_stream zlib;
     ZSTD_DStream *zstd;
-    size_t used, filled;
-    unsigned char packed[64 * 1024];
+    size_t used, filled; /* bytes of `input` */
+    unsigned char input[64 * 1024];
 };
 
-void decompress_open(struct decompress *decompress, int descriptor);
+/* False, with errno set, on failure. The descriptor stays the caller's. */
+bool decompress_open(struct decompress *stream, int descriptor);
 /* Gives fewer than `size` bytes only at the end. */
-size_t decompress_read(struct decompress *decompress, char *bytes, size_t size);
-void decompress_close(struct decompress *decompress);
+size_t decompress_read(struct decompress *stream, char *bytes, size_t size);
+void decompress_close(struct decompress *stream);

@@ -29,8 +29,7 @@ static const char *line_end(const char *at, const char *end)
 }
 
 /* Hands over the wanted lines that begin before `limit`, and gives the first byte that is left. */
-static const char *hand_over(struct lines *lines, struct line_sink *sink, const char *at, const char *limit,
-                             const char *end)
+static const char *hand_over(struct line_sink *sink, const char *at, const char *limit, const char *end)
 {
     while (at < limit) {
         const char *keyword = sink->wanted ? at : keywords_find(sink->keywords, at, end), *start = keyword;
@@ -42,7 +41,7 @@ static const char *hand_over(struct lines *lines, struct line_sink *sink, const 
             start--;
         sink->number += count_lines(at, start);
         at = line_end(keyword, end - start > UNWRAP_LONGEST ? start + UNWRAP_LONGEST : end);
-        unwrap_line(&lines->unwrap, sink, start, (size_t)(at - start));
+        unwrap_line(sink, start, (size_t)(at - start));
         if (at < end && ends_line(*at))
             sink->number += *at++ == '\n';
         else if (at < end)
@@ -60,37 +59,42 @@ static const char *safe_limit(const char *start, const char *end)
     return at;
 }
 
-static size_t fill(struct lines *lines, size_t filled, bool *ended)
+/* Appends text to the `filled` bytes in the buffer, and gives the new count. */
+static size_t fill(struct lines *lines, size_t filled)
 {
-    while (!*ended && sizeof lines->buffer - filled >= DECODE_LEAST_ROOM) {
-        size_t length = decode_read(&lines->decode, lines->buffer + filled, sizeof lines->buffer - filled);
-        lines->bytes += length;
-        filled += length;
-        *ended = !length;
+    while (!lines->ended && sizeof lines->buffer - filled >= FILTER_SAMPLE) {
+        char *text = lines->buffer + filled;
+        size_t length = decompress_read(&lines->input, text, sizeof lines->buffer - filled);
+        lines->ended = !length;
+        filled += filter_apply(&lines->escape, text, length);
     }
     return filled;
 }
 
-void lines_read(struct lines *lines, struct line_sink *sink)
+bool lines_read(struct lines *lines, struct line_sink *sink)
 {
     char *buffer = lines->buffer;
-    bool ended = false;
-    lines->bytes = 0;
+    size_t filled = decompress_read(&lines->input, buffer, FILTER_SAMPLE);
+    if (!filter_is_text((struct span){(const unsigned char *)buffer, filled}))
+        return false;
+    lines->ended = false;
+    lines->escape = ESCAPE_NONE;
+    filled = fill(lines, filter_apply(&lines->escape, buffer, filled));
+    lines->empty = !filled;
     sink->number = 1;
-    size_t filled = fill(lines, 0, &ended);
-    if (unwrap_is_notebook(buffer, filled)) {
-        for (unwrap_notebook_begin(&lines->unwrap); filled; filled = fill(lines, 0, &ended))
-            unwrap_notebook(&lines->unwrap, sink, buffer, filled);
-        unwrap_notebook(&lines->unwrap, sink, "\"]", 2);
-        return;
-    }
-    if (ended && !memchr(buffer, '\n', filled))
+    sink->wanted = 0;
+    /* A log from an old Mac or a serial console has no other line ends than carriage returns. */
+    if (lines->ended && !memchr(buffer, '\n', filled))
         for (char *at = buffer; (at = memchr(at, '\r', filled - (size_t)(at - buffer)));)
             *at = '\n';
+    struct wrapper notebook = {.kind = WRAPPER_NOTEBOOK, .sink = sink};
+    bool is_notebook = unwrap_is_notebook(buffer, filled);
     while (filled) {
-        const char *end = buffer + filled;
-        const char *left = hand_over(lines, sink, buffer, ended ? end : safe_limit(buffer, end), end);
+        const char *end = buffer + filled, *limit = lines->ended ? end : safe_limit(buffer, end);
+        const char *left =
+            is_notebook ? unwrap_strings(&notebook, buffer, limit, end) : hand_over(sink, buffer, limit, end);
         memmove(buffer, left, (size_t)(end - left));
-        filled = fill(lines, (size_t)(end - left), &ended);
+        filled = fill(lines, (size_t)(end - left));
     }
+    return true;
 }

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "tools/readers/logs/input/decode.h"
-#include "tools/readers/logs/input/keywords.h"
+#include "tools/readers/logs/input/decompress.h"
+#include "tools/readers/logs/input/filter.h"
 #include "tools/readers/logs/input/unwrap.h"
 
 enum {
@@ -11,13 +11,14 @@ enum {
 };
 
 struct lines {
-    struct decode decode;
-    struct unwrap unwrap;
-    uint64_t bytes; /* of text in the last log */
+    struct decompress input;
+    enum escape_state escape;
+    bool ended; /* the rest of the log is in the buffer */
+    bool empty; /* the log gave no text at all */
     char buffer[LINES_BUFFER];
 };
 
-/* Reads the rest of lines->decode. Lines are numbered as grep numbers them; a carriage return ends a line but
- * does not count, unless the log has no other line ends. Of a line longer than UNWRAP_LONGEST, the parts
- * around its keywords are handed over. */
-void lines_read(struct lines *lines, struct line_sink *sink);
+/* Reads lines->input, which the caller has opened, to its end. False, with nothing handed over, if it is not
+ * text. Lines are numbered as grep numbers them; a carriage return ends a line but does not count. Of a line
+ * longer than UNWRAP_LONGEST, the parts around its keywords are handed over. */
+bool lines_read(struct lines *lines, struct line_sink *sink);

@@ -7,9 +7,27 @@
 static const struct {
     const char *from, *to;
 } replacements[] = {
-    {"\t", " "},      {"\n", " "},      {"\r", " "},     {"\u00a0", " "}, {"\ufeff", ""},   {"\u200b", ""},
-    {"\u201c", "\""}, {"\u201d", "\""}, {"\u2018", "'"}, {"\u2019", "'"}, {"&quot;", "\""}, {"&lt;", "<"},
-    {"&gt;", ">"},    {"&amp;", "&"},   {"&#39;", "'"},  {"&#x27;", "'"}, {"&nbsp;", " "},  {"<br>", ""},
+    {"\t", " "},
+    {"\n", " "},
+    {"\r", " "},
+    {"\u00a0", " "},
+    {"\ufeff", ""},
+    {"\u200b", ""},
+    {"\u201c", "\""},
+    {"\u201d", "\""},
+    {"\u2018", "'"},
+    {"\u2019", "'"},
+    {"&quot;", "\""},
+    {"&lt;", "<"},
+    {"&gt;", ">"},
+    {"&amp;", "&"},
+    {"&#39;", "'"},
+    {"&#x27;", "'"},
+    {"&nbsp;", " "},
+    {"<br>", ""},
+    /* What is left of a UTF-16 or UTF-32 byte order mark. */
+    {"\xff\xfe", ""},
+    {"\xfe\xff", ""},
 };
 
 static size_t length_if_at(const char *word, const char *at, const char *end)
@@ -21,8 +39,8 @@ static size_t length_if_at(const char *word, const char *at, const char *end)
 /* The length of a colour code at `at`. Its escape character may be spelled out or lost. */
 static size_t colour_code(const char *at, const char *end)
 {
-    static const char *const openings[] = {"\033[",  "^[[",     "#033[",   "\\033[",
-                                           "\\x1b[", "\u241b[", "\ufffd[", "["};
+    static const char *const openings[] = {"\033[",    "^[[",        "#033[",   "\\033[",  "\\x1b[",
+                                           "\\u001b[", "\\\\u001b[", "\u241b[", "\ufffd[", "["};
     for (size_t i = 0; i < sizeof openings / sizeof *openings; i++) {
         const char *digits = at + length_if_at(openings[i], at, end), *last = digits;
         if (digits == at)

@@ -1,176 +1,146 @@
 #include "tools/readers/logs/input/unwrap.h"
 
-#include <ctype.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "tools/readers/logs/input/decode.h"
 #include "tools/readers/logs/input/normalize.h"
 #include "tools/readers/logs/match.h"
 
-struct descent {
-    struct layer *layer; /* the next one is for what this one holds */
-    struct line_sink *sink;
-    int depth;
+enum {
+    MOST_DEPTH = 3,
+    LINE_CAPACITY = UNWRAP_LONGEST + 4 /* an escape that straddles the limit, two quotes and a NUL */
 };
 
-static void open_line(struct descent descent, const char *line, size_t length, struct origin origin);
+static bool is_json(const char *text)
+{
+    struct match found;
+    return match_any(text, ANY_OF("^~{~\"", "^~[~{~\"", "^~\"%w\":~\""), &found);
+}
 
-static bool holds_output(const struct layer *layer, const struct keywords *keywords)
+/* A backslash alone proves nothing: Windows paths have them. */
+static bool is_escaped_text(const char *text)
+{
+    return strstr(text, "\\n") &&
+           match_contains(text, ANY_OF("\\n  File ", "last):\\n", "\\nCUDA kernel errors", "\\n======"));
+}
+
+static void read_line(const struct wrapper *outer, const char *raw, size_t length)
+{
+    char line[LINE_CAPACITY];
+    struct wrapper inner = {.sink = outer->sink, .origin = outer->origin, .depth = outer->depth + 1};
+    normalize_line(line, raw, length);
+    const char *text = prefix_strip(line, &inner.origin), *end = text + strlen(text);
+    if (!text[strspn(text, " ")])
+        return;
+    inner.kind = is_json(text) ? WRAPPER_JSON : WRAPPER_STRING;
+    inner.in_string = inner.kind == WRAPPER_STRING;
+    if (inner.depth > MOST_DEPTH || (inner.kind == WRAPPER_STRING && !is_escaped_text(text))) {
+        inner.sink->take(inner.sink, text, &inner.origin);
+        return;
+    }
+    if (inner.kind == WRAPPER_JSON)
+        prefix_from_json(text, &inner.origin);
+    unwrap_strings(&inner, text, end, end);
+}
+
+/* For what is not JSON, such as Python's \' and bare double quotes. Numbered escapes stay spelled out. */
+static size_t drop_backslashes(char *out, const char *at, const char *end)
+{
+    size_t length = 0;
+    for (; at < end; at++) {
+        bool escaped = *at == '\\' && at + 1 < end && !strchr("xu", at[1]);
+        at += escaped;
+        out[length++] = (char)(escaped && *at == 't' ? '\t' : *at);
+    }
+    return length;
+}
+
+static void read_escaped_line(const struct wrapper *wrapper, const char *start, const char *end)
+{
+    char text[LINE_CAPACITY];
+    snprintf(text, sizeof text, "\"%.*s\"", (int)(end - start), start);
+    json_t *string = json_loads(text, JSON_DECODE_ANY, NULL);
+    if (string)
+        read_line(wrapper, json_string_value(string), json_string_length(string));
+    else
+        read_line(wrapper, text, drop_backslashes(text, start, end));
+    json_decref(string);
+}
+
+static bool is_output(const struct wrapper *wrapper, const char *start, const char *end)
 {
     static const char *const outputs[] = {"text", "traceback", "text/plain", NULL};
     static const char *const messages[] = {
         "log",    "message", "msg",         "text",      "line",        "data",
         "body",   "event",   "traceback",   "exception", "textPayload", "exc_info",
         "output", "content", "stack_trace", "",          NULL};
-    for (const char *const *key = layer->notebook ? outputs : messages; *key; key++)
-        if (strcasecmp(*key, layer->key) == 0)
+    bool notebook = wrapper->kind == WRAPPER_NOTEBOOK;
+    for (const char *const *key = notebook ? outputs : messages; *key; key++)
+        if (strcasecmp(*key, wrapper->key) == 0)
             return true;
-    return !layer->notebook &&
-           (layer->several_lines || keywords_find(keywords, layer->string, layer->string + layer->length));
+    return !notebook && (wrapper->multiline || keywords_find(wrapper->sink->keywords, start, end));
 }
 
-static void flush(struct descent descent)
+/* The length of an escaped line break at `at`, or 0. */
+static size_t line_break(const char *at, const char *end)
 {
-    struct layer *layer = descent.layer;
-    if (layer->length && holds_output(layer, descent.sink->keywords))
-        open_line((struct descent){layer + 1, descent.sink, descent.depth + 1}, layer->string, layer->length,
-                  layer->origin);
-    layer->length = 0;
+    if (end - at < 2 || *at != '\\')
+        return 0;
+    return at[1] == 'n' || at[1] == 'r' ? 2 : end - at >= 6 && strncasecmp(at, "\\u000a", 6) == 0 ? 6 : 0;
 }
 
-static void put(struct descent descent, char byte)
+/* No string goes on past a real newline, so a lost quote costs no more than its line. */
+static bool ends_string(const struct wrapper *wrapper, const char *at, const char *end)
 {
-    struct layer *layer = descent.layer;
-    layer->several_lines |= byte == '\n';
-    if (byte == '\n' || byte == '\r' || layer->length >= UNWRAP_LONGEST)
-        flush(descent);
-    if (byte && byte != '\n' && byte != '\r')
-        layer->string[layer->length++] = byte;
+    return at < end && (*at == '\n' || (*at == '"' && wrapper->kind != WRAPPER_STRING));
 }
 
-static void put_escaped(struct descent descent, char byte)
+static bool is_key(const char *quote, const char *end)
 {
-    struct layer *layer = descent.layer;
-    if (layer->digits_left && isxdigit((unsigned char)byte)) {
-        layer->code = layer->code << 4 | (uint32_t)(byte <= '9' ? byte - '0' : (byte | 0x20) - 'a' + 10);
-        if (--layer->digits_left)
-            return;
-        char bytes[4], *end = decode_unit(bytes, layer->code, &layer->surrogate);
-        for (const char *at = bytes; at < end; at++)
-            put(descent, *at);
-    } else if (!layer->digits_left && (byte == 'u' || byte == 'x')) {
-        layer->digits_left = byte == 'u' ? 4 : 2;
-        layer->code = 0;
-        return;
-    } else {
-        put(descent, byte == 'n' || byte == 'r' ? '\n' : byte == 't' ? '\t' : byte);
+    const char *at = quote + 1;
+    while (at < end && *at == ' ')
+        at++;
+    return *quote == '"' && at < end && *at == ':';
+}
+
+const char *unwrap_strings(struct wrapper *wrapper, const char *at, const char *limit, const char *end)
+{
+    while (at < limit) {
+        if (!wrapper->in_string) {
+            wrapper->multiline = false;
+            wrapper->in_string = *at == '"';
+            wrapper->sink->number += *at++ == '\n';
+            continue;
+        }
+        const char *start = at, *last = at + MIN(end - at, UNWRAP_LONGEST);
+        while (at < last && !ends_string(wrapper, at, end) && !line_break(at, end))
+            at += *at == '\\' && at + 1 < end ? 2 : 1;
+        wrapper->multiline |= line_break(at, end) != 0;
+        wrapper->in_string = !ends_string(wrapper, at, end);
+        if (!wrapper->in_string && is_key(at, end))
+            snprintf(wrapper->key, sizeof wrapper->key, "%.*s", (int)(at - start), start);
+        else if (at > start && is_output(wrapper, start, at))
+            read_escaped_line(wrapper, start, at);
+        at += wrapper->in_string ? line_break(at, end) : *at == '"';
     }
-    layer->digits_left = 0;
-    layer->state = LAYER_IN_STRING;
+    return at;
 }
 
-static void step_in_string(struct descent descent, char byte)
+void unwrap_line(struct line_sink *sink, const char *line, size_t length)
 {
-    if (descent.layer->state == LAYER_IN_ESCAPE)
-        put_escaped(descent, byte);
-    else if (byte == '\\')
-        descent.layer->state = LAYER_IN_ESCAPE;
-    else
-        put(descent, byte);
-}
-
-/* A string is a key or a value by what follows it. */
-static void step_in_json(struct descent descent, char byte)
-{
-    struct layer *layer = descent.layer;
-    if (layer->state == LAYER_IN_STRING && byte == '"') {
-        layer->state = LAYER_AFTER_STRING;
-    } else if (layer->state == LAYER_IN_STRING || layer->state == LAYER_IN_ESCAPE) {
-        step_in_string(descent, byte);
-    } else if (layer->state == LAYER_AFTER_STRING && byte == ':') {
-        snprintf(layer->key, sizeof layer->key, "%.*s", (int)layer->length, layer->string);
-        layer->length = 0;
-        layer->state = LAYER_BETWEEN;
-    } else if (!isspace((unsigned char)byte)) {
-        flush(descent);
-        layer->several_lines = false;
-        layer->state = byte == '"' ? LAYER_IN_STRING : LAYER_BETWEEN;
-    }
-}
-
-static void begin(struct layer *layer, struct origin origin)
-{
-    memset(layer, 0, offsetof(struct layer, string));
-    layer->origin = origin;
-}
-
-static bool is_json(const char *text)
-{
-    struct match found;
-    return match(text, "^~{~\"", &found) || match(text, "^~[~{~\"", &found) ||
-           match(text, "^~\"%w\":~\"", &found);
-}
-
-/* A backslash alone proves nothing: Windows paths have them. */
-static bool is_escaped_text(const char *text)
-{
-    return strstr(text, "\\n") && (strstr(text, "\\n  File ") || strstr(text, "last):\\n") ||
-                                   strstr(text, "\\nCUDA kernel errors") || strstr(text, "\\n======"));
-}
-
-static void open_line(struct descent descent, const char *line, size_t length, struct origin origin)
-{
-    struct layer *layer = descent.layer;
-    normalize_line(layer->line, line, length);
-    const char *text = prefix_strip(layer->line, &origin);
-    if (!text[strspn(text, " ")])
+    if (!length)
         return;
-    bool json = is_json(text);
-    if (descent.depth == UNWRAP_DEPTH || (!json && !is_escaped_text(text))) {
-        descent.sink->take(descent.sink, text, &origin);
-        return;
-    }
-    if (json)
-        prefix_from_json(text, &origin);
-    begin(layer, origin);
-    layer->state = json ? LAYER_BETWEEN : LAYER_IN_STRING;
-    for (; *text; text++)
-        (json ? step_in_json : step_in_string)(descent, *text);
-    flush(descent);
-}
-
-void unwrap_line(struct unwrap *unwrap, struct line_sink *sink, const char *line, size_t length)
-{
-    if (length && sink->wanted)
-        sink->wanted--;
-    if (length)
-        open_line((struct descent){unwrap->layers, sink, 0}, line, length, (struct origin){0});
+    sink->wanted -= sink->wanted != 0;
+    read_line(&(struct wrapper){.sink = sink}, line, length);
 }
 
 bool unwrap_is_notebook(const char *start, size_t length)
 {
     char head[4096];
     struct match found;
-    normalize_line(head, start, length < sizeof head ? length : sizeof head - 1);
-    return match(head, "^~{~\"cells\"~:", &found) || match(head, "^~{~\"nbformat", &found) ||
-           match(head, "^~{~\"metadata\"~:%*\"cells\"~:", &found);
-}
-
-void unwrap_notebook_begin(struct unwrap *unwrap)
-{
-    begin(unwrap->layers, (struct origin){0});
-    unwrap->layers->notebook = true;
-}
-
-void unwrap_notebook(struct unwrap *unwrap, struct line_sink *sink, const char *bytes, size_t length)
-{
-    struct descent descent = {unwrap->layers, sink, 0};
-    for (size_t i = 0; i < length; i++) {
-        step_in_json(descent, bytes[i]);
-        if (bytes[i] != '\n')
-            continue;
-        flush(descent);
-        sink->number++;
-    }
+    normalize_line(head, start, MIN(length, sizeof head - 1));
+    return match_any(head, ANY_OF("^~{~\"cells\"~:", "^~{~\"nbformat", "^~{~\"metadata\"~:%*\"cells\"~:"),
+                     &found);
 }

@@ -1,13 +1,13 @@
-/* Gets a job's own lines out of what carried them: JSON lines, a notebook, a Python string, a web page. The
- * JSON is read here and not by a parser, because it may be cut, ill-encoded or larger than memory. */
+/* Gets a job's own lines out of the strings that carry them: in JSON lines, a notebook or a Python repr.
+ * Jansson is given one line of a string at a time and never a whole document, which may be cut short or
+ * larger than memory, and whose line numbers the citations need. */
 #pragma once
 
 #include "tools/readers/logs/input/keywords.h"
 #include "tools/readers/logs/input/prefix.h"
 
 enum {
-    UNWRAP_LONGEST = 32 * 1024,
-    UNWRAP_DEPTH = 3
+    UNWRAP_LONGEST = 32 * 1024 /* bytes of a line that are looked at together */
 };
 
 struct line_sink {
@@ -18,32 +18,24 @@ struct line_sink {
     void (*take)(struct line_sink *sink, const char *text, const struct origin *origin);
 };
 
-/* One layer of wrapping. */
-struct layer {
+/* The state of reading the strings in one record or notebook. */
+struct wrapper {
     enum {
-        LAYER_BETWEEN,
-        LAYER_IN_STRING,
-        LAYER_IN_ESCAPE,
-        LAYER_AFTER_STRING
-    } state;
-    bool notebook;
-    bool several_lines;   /* in this string, so it is some program's output whatever its key */
-    unsigned digits_left; /* of \uNNNN or \xNN */
-    uint32_t code, surrogate;
+        WRAPPER_JSON,
+        WRAPPER_NOTEBOOK, /* only the cells' outputs count, not their code and prose */
+        WRAPPER_STRING    /* the whole line is taken as the inside of one string */
+    } kind;
+    struct line_sink *sink;
     struct origin origin;
+    int depth; /* how many wrappers are around this one's lines */
+    bool in_string;
+    bool multiline; /* the string has a line break, so it is some program's output whatever its key */
     char key[32];
-    size_t length;
-    char string[UNWRAP_LONGEST + 8];
-    char line[UNWRAP_LONGEST + 8];
 };
 
-struct unwrap {
-    struct layer layers[UNWRAP_DEPTH + 1];
-};
+/* Hands the line to the sink or, if it is a wrapper, the lines in it. `length` is at most UNWRAP_LONGEST. */
+void unwrap_line(struct line_sink *sink, const char *line, size_t length);
 
-void unwrap_line(struct unwrap *unwrap, struct line_sink *sink, const char *line, size_t length);
-
-/* Of a notebook only the outputs count, not the code and prose. Its bytes may come in any pieces. */
 bool unwrap_is_notebook(const char *start, size_t length);
-void unwrap_notebook_begin(struct unwrap *unwrap);
-void unwrap_notebook(struct unwrap *unwrap, struct line_sink *sink, const char *bytes, size_t length);
+/* Hands over the strings' lines that begin before `limit`, and gives the first byte that is left. */
+const char *unwrap_strings(struct wrapper *wrapper, const char *at, const char *limit, const char *end);
