@@ -1,5 +1,4 @@
-/* Does an overrun look like a kernel that rounds a buffer up to whole tiles and does not mask the last one?
- */
+/* Whether an overrun fits a kernel that works in whole tiles and does not mask the last one. */
 #pragma once
 
 #include "tools/model/finding.h"

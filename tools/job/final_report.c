@@ -78,8 +78,7 @@ bool final_report_print(const char *folder, const char *run, bool job_succeeded)
         free(entries);
     journals_finish(final.journals);
     order_findings(report);
-    /* When several processes have printed findings, the root cause is hard to spot, so it is printed again.
-     */
+    /* Among several processes' findings the root cause is hard to spot, so it is printed again. */
     if (final.with_findings > 1 && report->findings.count)
         report->findings.items[0]->shown = false;
     if (report->coverage.known)

@@ -1,5 +1,4 @@
-/* Formatting for reports, and the escaping that keeps a job's strings from controlling a terminal or a shell.
- */
+/* Formatting for reports, and escaping, so that a job's strings cannot control a terminal or a shell. */
 #pragma once
 
 #include <stdbool.h>

@@ -64,8 +64,7 @@ void describe_suppression(struct diagnosis_context *diagnosis, struct finding *f
 
 /* The work that the library copied into the journal with this evidence. */
 work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
-/* The unfinished launches in the ring, oldest first: each stream's first, or with `all` the newest few dozen.
- */
+/* Unfinished launches, oldest first: each stream's first, or with `all` the newest few dozen. */
 work_list work_pending(const struct diagnosis_context *diagnosis, bool all);
 /* Whether the work waits for other work in the list. */
 bool work_is_blocked(const struct work *work, const work_list *list);

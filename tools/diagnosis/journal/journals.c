@@ -98,8 +98,7 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
     }
 }
 
-/* Returns whether a fault or a hang is on record. Only the first of each that was not dismissed is diagnosed.
- */
+/* Returns whether a fault or a hang is on record. At most one of each is diagnosed. */
 static bool diagnose_evidence(struct journals *journals, struct diagnosis_context *diagnosis, bool has_file)
 {
     size_t faults = 0, hangs = 0;

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #define MIB (UINT64_C(1) << 20)
-/* Buffers lie a few hundred MiB apart, so a wild index comes this close to the wrong one only by rare chance.
- */
+/* Buffers lie a few hundred MiB apart, so a wild index rarely comes this close to the wrong one. */
 #define ADJACENT (2 * MIB)
 #define NEAR (16 * MIB)
 /* With only one buffer among the arguments, even a distant fault is blamed on it. */
@@ -87,8 +86,7 @@ static uint64_t gap_to(const struct journal_buffer *buffer, uint64_t page, uint6
                                           : buffer->address - page - length + 1;
 }
 
-/* A signed index that has passed 2^31 is the classic case, so the element size that fits it is tried first.
- */
+/* A signed index past 2^31 is the usual case, so the element size that fits it is tried first. */
 static bool find_wrap(struct link *link, uint64_t page)
 {
     static const unsigned elements[] = {4, 2, 1, 8, 16}, powers[] = {32, 32, 31};

@@ -5,10 +5,9 @@
 #include "tools/replay/experiment/tiling.h"
 
 enum experiment_outcome {
-    EXPERIMENT_TROUBLE,     /* it could not be replayed; see `trouble` */
-    EXPERIMENT_CLEAN,       /* the job's fault did not recur */
-    EXPERIMENT_OTHER_FAULT, /* it fails whatever the padding, and maybe not for the job's reason; see `error`
-                             */
+    EXPERIMENT_TROUBLE,       /* it could not be replayed; see `trouble` */
+    EXPERIMENT_CLEAN,         /* the job's fault did not recur */
+    EXPERIMENT_OTHER_FAULT,   /* it fails with any padding, maybe for a new reason; see `error` */
     EXPERIMENT_OUR_ALIGNMENT, /* misaligned, but not with buffers aligned as the driver aligns them */
     EXPERIMENT_RECURS,        /* an illegal instruction or misaligned access, as in the job */
     EXPERIMENT_OVERRUN

@@ -113,8 +113,7 @@ void reach_measure(struct trials *trials, int buffer, enum side side, struct rea
     if (written && written < padding &&
         try_margin(&search, aligned(&search, written, USUAL_STEP)) == TRIAL_CLEAN)
         return;
-    /* At its original address, where the run was clean, the buffer has the padding and the rest of its page.
-     */
+    /* Start from the margin that was clean at the original address: the padding and the rest of a page. */
     if (try_margin(&search, aligned(&search, padding, TRIAL_PAGE)) != TRIAL_CLEAN)
         return;
     enum trial_status status;

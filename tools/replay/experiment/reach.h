@@ -13,8 +13,7 @@ struct reach {
     bool aligned;           /* a smaller step was misaligned, so the accesses are `step` wide */
 };
 
-/* Measures writes by scanning painted padding, which costs no fault. Sets only `written` and `written_bytes`.
- */
+/* Measures writes by scanning painted padding, which costs no fault. Sets only the `written` fields. */
 void reach_scan(struct trials *trials, int buffer, struct reach sides[SIDE_COUNT]);
 /* Whether the kernel faults with the guard as near as 16-byte alignment allows. Takes one trial. */
 bool reach_faults(struct trials *trials, int buffer, enum side side);

@@ -136,8 +136,7 @@ static bool grows_in_parts(struct hypothesis *hypothesis, struct variation varia
            extents_within(extents, variation, shapes_extent(&before)) != ANSWER_YES;
 }
 
-/* Tries a size just into the next tile, with the blocks for that tile added along `axis`. Axis 3 adds none.
- */
+/* Tries a size just into the next tile, adding that tile's blocks along `axis`. Axis 3 adds none. */
 static enum support try_next_tile(struct hypothesis *hypothesis, struct variation variation, int axis)
 {
     const struct launch *launch = hypothesis->extents->trials->launch;
