@@ -73,11 +73,12 @@ static text_list copy_texts(struct arena *arena, text_list texts)
     return copy;
 }
 
-/* Each kept citation has room for the longest quote, so that a better one can take its place. */
-static void replace_citation(struct citation *citation, char *room, const struct citation *from)
+/* Each kept citation has a buffer for the longest quote. A better one overwrites it, so memory does not grow
+ * with the repeats. */
+static void replace_citation(struct citation *citation, char *buffer, const struct citation *from)
 {
-    snprintf(room, LOG_EVENTS_LONGEST_QUOTE, "%s", from->text);
-    *citation = (struct citation){from->file, from->line, from->role, room};
+    snprintf(buffer, LOG_EVENTS_LONGEST_QUOTE, "%s", from->text);
+    *citation = (struct citation){from->file, from->line, from->role, buffer};
 }
 
 static void copy_lists(struct arena *arena, struct finding *copy, const struct finding *incoming)
@@ -91,8 +92,8 @@ static void copy_lists(struct arena *arena, struct finding *copy, const struct f
     }
     copy->citations.count = copy->details.count = copy->tiles.count = 0;
     LIST_EACH (citation, &incoming->citations) {
-        char *room = arena_alloc(arena, LOG_EVENTS_LONGEST_QUOTE);
-        replace_citation(LIST_ADD(arena, &copy->citations), room, citation);
+        char *buffer = arena_alloc(arena, LOG_EVENTS_LONGEST_QUOTE);
+        replace_citation(LIST_ADD(arena, &copy->citations), buffer, citation);
     }
     LIST_EACH (detail, &incoming->details)
         *LIST_ADD(arena, &copy->details) =
@@ -140,8 +141,8 @@ static void widen(struct index_range *range, struct triple point)
                                 MAX(greatest->z, point.z)};
 }
 
-/* Of many bad accesses, the one closest to a buffer says the most, and the farthest past it gives the reach.
- */
+/* Of many bad accesses, this keeps the one closest to a buffer, which most likely overran it. The farthest
+ * past that buffer gives the reach. */
 static void fold_access(struct log_event *into, const struct log_event *from)
 {
     struct finding *kept = &into->finding;

@@ -1,4 +1,5 @@
-/* What the formats saw in the logs, before anything is concluded from it. */
+/* A log event is one message about a failure, with the lines that belong to it. The log reader records
+ * events, and tools/diagnosis/logs decides which are causes and which only echo one. */
 #pragma once
 
 #include "tools/model/finding.h"
@@ -8,7 +9,8 @@ enum {
     LOG_EVENTS_LONGEST_QUOTE = 400 /* the most bytes of a cited line, with its NUL */
 };
 
-/* Who speaks, the closest to the fault first. */
+/* What printed the message. The closer to the fault, the earlier here; the diagnosis compares these values.
+ */
 enum reporter {
     REPORTER_CUFENCE,
     REPORTER_CHECKER,    /* compute-sanitizer or cuda-gdb stopped the thread */
@@ -17,8 +19,7 @@ enum reporter {
     REPORTER_CALL,       /* a call returned a CUDA error */
     REPORTER_STATUS,     /* a library's status, or an Xid that only says that something happened */
     REPORTER_PEER,       /* a process waited for another, or lost it */
-    REPORTER_UNRELATED /* no GPU failure itself: a launcher's summary, another exception, a host out of memory
-                        */
+    REPORTER_UNRELATED   /* not the GPU: a launcher's summary, another exception, the host's memory */
 };
 
 /* The least and the greatest block or thread among those that failed. */
@@ -32,32 +33,32 @@ struct log_event {
     const char *statement;  /* tells it from others of its kind and place: an assertion, a status */
     const char *framework;  /* "Dr.Jit" */
     const char *noticed_by; /* the call that returned a kernel's fault */
-    const char *status;     /* that a library turned it into */
+    const char *status;     /* the status as which a library passed the fault on */
     const char *space;      /* "shared" or "local", for an access outside global memory */
-    uint32_t width;         /* of the access, in bytes */
+    uint32_t width;         /* the access's size in bytes */
     bool sticky;            /* a kernel faulted, and the process cannot use the GPU again */
-    bool secondhand;        /* not in the words of a tool: prose, or a message passed on */
+    bool secondhand;        /* quoted in prose or passed on, not printed by the code that failed */
     bool minor;             /* only a warning if the logs hold a worse failure */
     struct index_range blocks, threads;
-    size_t position; /* grows through the logs, and differs between events */
+    size_t position; /* the order in which events began, over all logs */
 };
 
-/* Something about the job's surroundings, and the line that says it. */
+/* A fact about the job's machine or software, and the line that states it. */
 struct property {
     const char *value;
-    int weight; /* of the evidence; a heavier one replaces it */
+    int weight; /* how reliable the line is; a higher weight replaces the value */
     struct citation citation;
 };
 
 enum property_name {
     PROPERTY_GPU_MODEL,
     PROPERTY_CAPABILITY, /* "90" */
-    PROPERTY_TOOLKIT,    /* that the framework was built with */
+    PROPERTY_TOOLKIT,    /* the toolkit that the framework was built with */
     PROPERTY_COMPILER,   /* the toolkit that is installed */
     PROPERTY_CUDNN,
-    PROPERTY_BLOCKING,
+    PROPERTY_BLOCKING,  /* CUDA_LAUNCH_BLOCKING=1 */
     PROPERTY_UNPRINTED, /* errors that compute-sanitizer counted but did not print */
-    PROPERTY_DEVICE,    /* selected by the job, when it is not 0 */
+    PROPERTY_DEVICE,    /* the device that the job selected, unless it is 0 */
     PROPERTY_COUNT
 };
 
@@ -65,9 +66,9 @@ struct log_events {
     struct report *report;
     LIST(struct log_event *) all;
     struct property properties[PROPERTY_COUNT];
-    uint64_t dropped;
+    uint64_t dropped; /* events past the limit of their reporter and kind */
     unsigned kept[REPORTER_UNRELATED + 1][KIND_COUNT];
-    struct index index; /* of events, and of the processes of each */
+    struct index index; /* finds a repeated event, and a process that an event lists already */
     size_t processes;
 };
 

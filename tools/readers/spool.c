@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+/* tee copies a pipe's bytes without consuming them. */
 static ssize_t peek_pipe_once(int descriptor, void *start, size_t size)
 {
     int ends[2];
@@ -46,7 +46,7 @@ int spool_to_file(int descriptor, uint64_t limit)
     char block[1 << 16];
     if (lseek(descriptor, 0, SEEK_CUR) >= 0)
         return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    int copy = (int)syscall(SYS_memfd_create, "input", MFD_CLOEXEC);
+    int copy = memfd_create("input", MFD_CLOEXEC);
     for (uint64_t total = 0; copy >= 0;) {
         ssize_t size = read(descriptor, block, sizeof block);
         if (size == 0)

@@ -1,4 +1,4 @@
-/* Inputs that may be pipes. */
+/* Lets the readers that need to seek, and the choice between readers, work on pipes too. */
 #pragma once
 
 #include <stddef.h>

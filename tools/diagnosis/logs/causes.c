@@ -1,5 +1,6 @@
 #include "tools/diagnosis/logs/causes.h"
 
+#include <cuda.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "tools/text/text.h"
 
 enum {
-    UNKNOWN_ERROR = 999,
+
     NEARBY_LINES = 200,
     MOST_CITATIONS = 16
 };
@@ -21,7 +22,7 @@ static const struct citation *message_of(const struct log_event *event)
     return event->finding.citations.items;
 }
 
-/* Where a log names a kernel's fault at all, that is the failure, whatever else was returned before it. */
+/* Sorts likely causes first. A kernel's fault goes before other errors even if they were printed earlier. */
 static int by_closeness(const void *left, const void *right)
 {
     size_t keys[2][5];
@@ -73,7 +74,7 @@ static bool explains_call(const struct log_event *cause, const struct log_event 
         return symptom_of(kind, cause->finding.kind) && (cause->sticky || cause->finding.kind == kind);
     if (cause->sticky)
         return !seen->minor && (precedes(cause, seen) ||
-                                (seen->finding.error.value == UNKNOWN_ERROR && is_nearby(cause, seen)));
+                                (seen->finding.error.value == CUDA_ERROR_UNKNOWN && is_nearby(cause, seen)));
     if (cause->reporter != REPORTER_CALL)
         return symptom_of(kind, cause->finding.kind);
     return kind == cause->finding.kind && (kind != KIND_LIBRARY_ERROR || is_nearby(cause, seen) ||
@@ -93,6 +94,7 @@ static bool explains_status(const struct log_event *cause, const struct log_even
            (seen->finding.kind != KIND_LIBRARY_ERROR || is_nearby(cause, seen));
 }
 
+/* Whether `seen` is an echo of `cause`, which sorts before it. */
 static bool explains(const struct log_event *cause, const struct log_event *seen)
 {
     const struct finding *known = &cause->finding, *other = &seen->finding;
@@ -144,6 +146,7 @@ static bool take_trace(struct log_event *cause, const struct log_event *echo)
     return true;
 }
 
+/* Cites the echo in its cause, and takes from it what the cause does not know. */
 static void absorb(struct log_events *events, struct log_event *cause, const struct log_event *echo)
 {
     struct report *report = events->report;
@@ -176,7 +179,7 @@ static void absorb(struct log_events *events, struct log_event *cause, const str
         finding->access = seen->access;
 }
 
-/* Of several causes that fit, the one in the echo's own process. */
+/* Of several causes that fit, this prefers the one in the echo's own rank. */
 static struct log_event *cause_of(const event_list *causes, const struct log_event *seen)
 {
     struct log_event *first = NULL;
@@ -212,7 +215,7 @@ static bool has_worse(const event_list *causes)
     return false;
 }
 
-/* Without a GPU failure, these say what did go wrong. */
+/* Without a GPU failure, the unrelated events say what did go wrong. */
 static void note_unrelated(struct report *report, const event_list *unrelated)
 {
     const char *noted[2] = {0};

@@ -1,4 +1,5 @@
-/* Tells causes from their echoes. */
+/* One fault leaves many messages. This tells each cause from its echoes: the events that only follow from it.
+ */
 #pragma once
 
 #include "tools/model/log_events.h"

@@ -1,5 +1,6 @@
 #include "tools/diagnosis/logs/explain.h"
 
+#include <cuda.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "tools/text/text.h"
 
 enum {
+    INSUFFICIENT_DRIVER = 35, /* only the runtime has this error */
     NULL_PAGES = 1 << 20,
     FAR_AWAY = 64 << 20
 };
@@ -65,7 +67,8 @@ static const char *position(struct arena *arena, const struct finding *finding)
                         distance < 0 ? "before the start" : "after the end", size);
 }
 
-/* A checker names the nearest allocation however far away it is. */
+/* A checker names the nearest allocation however far away it is. From far away the access is a wild pointer
+ * and no overrun. */
 static void judge_distance(struct report *report, struct log_event *event)
 {
     struct finding *finding = &event->finding;
@@ -182,7 +185,10 @@ static const char *unknowns(const struct log_event *event)
 static bool is_setup_error(const struct finding *finding)
 {
     int64_t code = finding->error.value;
-    return code == 3 || code == 35 || code == 46 || code == 100 || code == 101 || code == 802 || code == 803;
+    return code == CUDA_ERROR_NOT_INITIALIZED || code == INSUFFICIENT_DRIVER ||
+           code == CUDA_ERROR_DEVICE_UNAVAILABLE || code == CUDA_ERROR_NO_DEVICE ||
+           code == CUDA_ERROR_INVALID_DEVICE || code == CUDA_ERROR_SYSTEM_NOT_READY ||
+           code == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
 }
 
 static void take_properties(struct report *report, struct log_event *event, const struct property *properties)

@@ -1,5 +1,6 @@
 #include "tools/diagnosis/logs/suspicion.h"
 
+#include <cuda.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,7 +91,8 @@ void suspicion_wrong_device(struct report *report, struct log_event *event, cons
 {
     struct finding *finding = &event->finding;
     const struct property *device = &properties[PROPERTY_DEVICE];
-    bool refused = finding->error.known && (finding->error.value == 1 || finding->error.value == 400);
+    bool refused = finding->error.known && (finding->error.value == CUDA_ERROR_INVALID_VALUE ||
+                                            finding->error.value == CUDA_ERROR_INVALID_HANDLE);
     bool drjit = event->framework && strcmp(event->framework, "Dr.Jit") == 0;
     if (!refused && (finding->kind != KIND_ILLEGAL_ADDRESS || finding->buffer.size.known))
         return;

@@ -1,10 +1,11 @@
-/* What a log makes likely but cannot prove. Each adds a note, and cites the lines that it rests on. */
+/* What a log makes likely but cannot prove. Each function adds a note, and cites the lines that it rests on.
+ */
 #pragma once
 
 #include "tools/model/log_events.h"
 
 void suspicion_tail_tile(struct report *report, struct log_event *event);
-/* True if it is suspected. */
+/* True if an old build is suspected. */
 bool suspicion_old_build(struct report *report, struct log_event *event, const struct property *properties);
 void suspicion_mixed_toolkits(struct report *report, struct log_event *event,
                               const struct property *properties);

@@ -10,10 +10,10 @@ enum {
     BINARY_MOST_TARGETS = 256
 };
 
-/* What the driver loads as one, and picks one target of: usually one source file. */
+/* The driver loads a module as a whole, and picks one of its targets. It is usually one source file. */
 struct binary_module {
     struct image_summary summary;
-    const char *member; /* of an archive, or NULL */
+    const char *member; /* the archive member that holds it, or NULL */
 };
 
 struct binary_target {
@@ -26,9 +26,9 @@ struct binary {
     const char *error;                  /* why it could not be read; nothing else is set then */
     LIST(struct binary_module) modules; /* those that hold a function */
     LIST(struct binary_target) targets; /* of all entries; SASS, then PTX, each ascending */
-    size_t compressed;                  /* entries */
+    size_t compressed;                  /* the number of compressed entries */
     size_t unlinked;                    /* modules that hold only IR for link-time optimisation */
-    unsigned toolkit;                   /* of the first module; 0 when it does not say */
+    unsigned toolkit;                   /* the first module's; 0 when it does not say */
     bool embedded;                      /* the fatbins lay among the program's data, not in nvcc's sections */
 };
 typedef LIST(struct binary) binary_list;

@@ -1,5 +1,5 @@
-/* Counts the modules that the readers of containers come upon. A function that returns false has put the
- * cause into the binary's `error`. */
+/* Collects the modules that the readers of ELF files, archives and fatbins find into a struct binary. A
+ * function that returns false has put the cause into the binary's `error`. */
 #pragma once
 
 #include "tools/readers/binaries/binary.h"
@@ -7,7 +7,7 @@
 struct collector {
     struct arena *arena;
     struct binary *binary;
-    const char *member; /* of the archive being read */
+    const char *member; /* the archive member being read, or NULL */
 };
 
 bool collector_fail(struct collector *collector, const char *format, ...)
@@ -15,7 +15,7 @@ bool collector_fail(struct collector *collector, const char *format, ...)
 /* Fails unless the status is IMAGE_OK. `what` is a noun, such as "the cubin". */
 bool collector_check(struct collector *collector, enum image_status status, const char *what);
 bool collector_add(struct collector *collector, const struct image *image);
-/* Gives a module a target, for which it has so many entries of its own. */
+/* Adds a target to a module. `entries` is 0 when the target's code lies outside the module, as with -rdc. */
 bool collector_add_target(struct collector *collector, struct binary_module *module,
                           struct image_target target, size_t entries);
 

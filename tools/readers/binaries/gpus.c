@@ -26,7 +26,7 @@ static bool take(struct span *rest, const char *text)
     return found;
 }
 
-/* A GPU has no suffix, but people write its name as they do in a build. */
+/* A GPU has no "a" or "f" suffix, but people copy names such as sm_90a from their build flags. */
 static unsigned take_capability(struct span *rest)
 {
     (void)(take(rest, "sm_") || take(rest, "sm") || take(rest, "compute_"));

@@ -80,8 +80,8 @@ static bool add_loadable(struct collector *collector, struct section fatbins, co
     return !binary->error;
 }
 
-/* A program that loads its modules itself keeps them among its data. What only looks like one is passed over.
- */
+/* A program that loads its modules itself keeps them among its data. Bytes that merely begin like a fatbin
+ * are skipped. */
 static bool add_embedded(struct collector *collector, struct span data)
 {
     static const char start[] = FATBIN_MAGIC "\x01";
@@ -104,7 +104,7 @@ static bool search_data(struct collector *collector, const struct sections *sect
 {
     if (!sections->count)
         return add_embedded(collector, sections->file);
-    size_t unread = sections->file.size; /* only damaged sections overlap */
+    size_t unread = sections->file.size; /* bounds the work when damaged sections overlap */
     for (size_t i = 1; i < sections->count; i++) {
         struct section section = sections_at(sections, i);
         if (section.header.sh_type != SHT_PROGBITS ||

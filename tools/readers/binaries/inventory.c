@@ -43,7 +43,7 @@ static void read_file(struct inventory *inventory, const char *path, bool named)
     add_notable(inventory, binary);
 }
 
-/* A library usually has several names. */
+/* A library usually has several names through links, and is listed once. */
 static bool is_new_file(struct inventory *inventory, const char *path)
 {
     struct stat status;

@@ -8,7 +8,8 @@ enum {
     MOST_ROWS = 1 << 22
 };
 
-/* An address in the table that lies in our section, and what to add to it for the offset there. */
+/* An address field of the table that points into the kernel's section, and what to add to it for the offset
+ * there. */
 struct relocation {
     const unsigned char *place;
     uint64_t shift;

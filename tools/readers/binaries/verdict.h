@@ -16,7 +16,7 @@ enum verdict_kind {
 
 struct verdict {
     enum verdict_kind kind;
-    size_t native, from_ptx, missing; /* modules */
+    size_t native, from_ptx, missing; /* counts of modules */
     const char *missing_member;       /* the first member of an archive that cannot run */
 };
 

@@ -61,12 +61,12 @@ static void read_member(struct arena *arena, zip_t *wheel, const zip_stat_t *fac
 
 static bool is_too_large(zip_t *wheel)
 {
-    uint64_t room = (uint64_t)WHEEL_MOST_TOTAL_GIB << GIB_SHIFT;
+    uint64_t left = (uint64_t)WHEEL_MOST_TOTAL_GIB << GIB_SHIFT;
     zip_stat_t facts;
     for (zip_uint64_t i = 0; zip_stat_index(wheel, i, 0, &facts) == 0; i++) {
-        if (facts.size > room)
+        if (facts.size > left)
             return true;
-        room -= facts.size;
+        left -= facts.size;
     }
     return false;
 }

@@ -18,7 +18,7 @@ enum {
 _Static_assert(FORMAT_COUNT <= 32, "keywords_owners gives one bit to each format");
 
 struct logs {
-    struct line_sink sink; /* first, so that take_line finds the rest */
+    struct line_sink sink; /* must come first: take_line casts its address to this struct */
     struct arena arena;
     struct maybe file_rank;
     struct keywords keywords;
@@ -33,6 +33,7 @@ static void take_line(struct line_sink *sink, const char *text, const struct ori
     struct origin origin = *prefix;
     if (!origin.rank.known)
         origin.rank = logs->file_rank;
+    /* Lines were skipped before this one, so no earlier message can go on. */
     if (!sink->wanted)
         scan_flush(scan);
     scan_select_process(scan, &origin);

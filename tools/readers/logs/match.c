@@ -8,6 +8,7 @@ enum {
     SPARE_STEPS = 256
 };
 
+/* Backtracking has a budget of steps, which keeps a match linear in the length of the text. */
 struct attempt {
     struct match *found;
     const char *text;
@@ -51,14 +52,14 @@ static const char *hexadecimal(const char *at, uint64_t *number)
     return at;
 }
 
-/* Digits and their punctuation, long enough not to be a plain count. */
+/* A date or time is at least five digits and separators. A plain number is none. */
 static const char *date_or_time(const char *at)
 {
     const char *end = is_digit(*at) ? at + strspn(at, "0123456789-/:.,+TZ") : at;
     return end - at >= 5 && at + strspn(at, "0123456789") < end - 1 ? end : at;
 }
 
-static const char *run(const char *at, const char *others)
+static const char *skip_word(const char *at, const char *others)
 {
     while (isalnum((unsigned char)*at) || (*at && strchr(others, *at)))
         at++;
@@ -76,9 +77,9 @@ static const char *field(char conversion, const char *at, uint64_t *number)
     case 'x':
         return hexadecimal(at, number);
     case 'w':
-        return run(at, "_");
+        return skip_word(at, "_");
     case 'h':
-        return run(at, "_-.");
+        return skip_word(at, "_-.");
     case 't':
         return date_or_time(at);
     case 'c':

@@ -107,6 +107,7 @@ struct log_event *scan_event(struct scan *scan)
     return scan->process->owner == scan->format ? &scan->process->event : NULL;
 }
 
+/* Shortens `length` to `most` bytes at most, without cutting a UTF-8 character. */
 static size_t whole_characters(const char *text, size_t length, size_t most)
 {
     if (length <= most)

@@ -1,4 +1,5 @@
-/* What a format sees of a log: one line at a time, and the state of whoever wrote it. */
+/* What a format sees of a log: the current line, and the state of the process that wrote it. The lines of
+ * several processes may be interleaved, so each has its own traceback and at most one open event. */
 #pragma once
 
 #include "tools/model/log_events.h"
@@ -15,9 +16,12 @@ struct traceback {
     struct arena arena;
     frame_list python, native;
     struct citation own_frame; /* the line of the innermost frame in the job's own code */
-    bool has_own_frame, message_given, in_native;
-    bool dumping;        /* faulthandler is printing the thread that failed */
-    size_t lead, indent; /* of the last frame's line: a prefix that nobody knows, and spaces */
+    bool has_own_frame;
+    bool message_given; /* the exception's line had its message, so the next line ends the traceback */
+    bool in_native;     /* Paddle is printing its C++ stack */
+    bool dumping;       /* faulthandler is printing the thread that failed */
+    size_t lead;        /* the length of an unrecognised prefix on the last frame's line */
+    size_t indent;      /* the spaces after that prefix */
     enum {
         TRACEBACK_BEFORE_SOURCE,
         TRACEBACK_IN_FRAMES,
@@ -27,16 +31,15 @@ struct traceback {
     } state;
 };
 
-/* One process among those whose lines are interleaved. */
 struct process_state {
     struct origin origin;
     struct traceback traceback;
-    const struct format *owner; /* of the event; NULL when there is none */
+    const struct format *owner; /* the format that opened the event; NULL when none is open */
     struct log_event event;
-    struct arena arena; /* the event's */
+    struct arena arena; /* holds the event's texts and lists */
     size_t kept_bytes;
-    int stage; /* the owner's own; 0 at first */
-    uint64_t last_seen;
+    int stage;          /* free for the owner to track its place in a message; 0 in a new event */
+    uint64_t last_seen; /* when all entries are taken, the one longest unseen is reused */
 };
 
 struct scan {
@@ -53,19 +56,19 @@ struct scan {
     struct process_state processes[SCAN_PROCESSES];
 };
 
-/* Makes the origin's process the current one. */
+/* Points scan->process at the process that a line's prefixes name. */
 void scan_select_process(struct scan *scan, const struct origin *origin);
-/* Ends every process's message and traceback. */
+/* Closes every process's event and forgets its traceback. */
 void scan_flush(struct scan *scan);
 
-/* Begins an event that cites this line. It is added to the events when the process begins another or falls
- * silent. */
+/* Opens an event that cites this line. It joins scan->events when it is closed: by scan_close, by the
+ * process's next event, or by scan_flush. */
 struct log_event *scan_open(struct scan *scan, enum reporter reporter, enum finding_kind kind);
-/* The process's event, if the current format began it; else NULL. */
+/* The process's open event, if the current format opened it; else NULL. */
 struct log_event *scan_event(struct scan *scan);
 void scan_close(struct scan *scan);
 
-/* These keep their results with the event, and stop at a limit. */
+/* These allocate from the open event's arena. Each stops at a limit, so that no log can exhaust memory. */
 const char *scan_keep(struct scan *scan, struct slice slice);
 void scan_cite(struct scan *scan, const char *role);
 void scan_add_text(struct scan *scan, text_list *list, const char *format, ...)

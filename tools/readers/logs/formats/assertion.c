@@ -19,8 +19,8 @@ static struct log_event *open_assertion(struct scan *scan, struct slice conditio
     return event;
 }
 
-/* Before the block stands "file:line: function: ", on Windows without the function, unless the line is cut.
- */
+/* The driver prints "file:line: function: " before the block. Windows omits the function, and a cut line may
+ * lack both. */
 static void read_place(struct scan *scan, struct kernel_facts *kernel, const char *block)
 {
     struct match found;

@@ -1,5 +1,5 @@
-/* cufence's own reports, as tools/render/text.c prints them. Their "Next:" lines are left behind: a command
- * in a log is the job's text. */
+/* cufence's own reports, as tools/render/text.c prints them. Their "Next:" lines are dropped: any job can
+ * print such a line, so a command in a log is not to be recommended. */
 #include <string.h>
 
 #include "tools/readers/logs/formats/formats.h"
@@ -73,7 +73,7 @@ static bool read_headline(struct scan *scan, const char *text)
     return true;
 }
 
-/* It ends a report, and stands for one whose start is cut off. */
+/* The SUMMARY line ends a report. If the report's start is cut off, it is all that is known. */
 static bool read_summary(struct scan *scan, const char *text)
 {
     struct match found;

@@ -1,5 +1,6 @@
 /* Dr.Jit and Enoki before it: drjit-core's cuda_core.cpp and malloc.cpp. Any error ends the process at once.
  */
+#include <cuda.h>
 #include <string.h>
 
 #include "tools/readers/logs/formats/failure.h"
@@ -14,7 +15,7 @@ static bool read_line(struct scan *scan)
     if (!event)
         return false;
     event->secondhand = false;
-    if (event->finding.kind == KIND_INVALID_LAUNCH && event->finding.error.value == 1)
+    if (event->finding.kind == KIND_INVALID_LAUNCH && event->finding.error.value == CUDA_ERROR_INVALID_VALUE)
         event->finding.kind = KIND_LIBRARY_ERROR; /* the message does not say that it was a launch */
     if (match(found.end, " in %p:%u", &found))
         failure_checked_at(scan, found.texts[0], found.numbers[0]);

@@ -1,30 +1,32 @@
 #include "tools/readers/logs/formats/failure.h"
 
 #include <ctype.h>
+#include <cuda.h>
 #include <string.h>
 
 #include "tools/model/errors.h"
 #include "tools/readers/logs/formats/status.h"
 
 enum {
-    INVALID_VALUE = 1,
-    OUT_OF_MEMORY = 2,
-    NO_DEVICE = 100,
-    LEAST_BEGUN = 8,
+    SHORTEST_CUT_MESSAGE = 8,
     MOST_FRAMES = 64
 };
 
-/* The ends and rewordings of messages. */
+/* These parts identify a message that is cut, wrapped or reworded by a framework. */
 static const struct {
     const char *words;
     int code;
 } paraphrases[] = {
-    {"llegal memory access was", 700}, {"n illegal memory access", 700},   {"illegal instruction was", 715},
-    {"device-side assert trig", 710},  {"o kernel image is availab", 209}, {"uncorrectable ECC error", 214},
-    {"CUDA out of memory", 2},
+    {"llegal memory access was", CUDA_ERROR_ILLEGAL_ADDRESS},
+    {"n illegal memory access", CUDA_ERROR_ILLEGAL_ADDRESS},
+    {"illegal instruction was", CUDA_ERROR_ILLEGAL_INSTRUCTION},
+    {"device-side assert trig", CUDA_ERROR_ASSERT},
+    {"o kernel image is availab", CUDA_ERROR_NO_BINARY_FOR_GPU},
+    {"uncorrectable ECC error", CUDA_ERROR_ECC_UNCORRECTABLE},
+    {"CUDA out of memory", CUDA_ERROR_OUT_OF_MEMORY},
 };
 
-/* The message that a cut or wrapped line begins, if there is only one. */
+/* The error whose message a cut or wrapped line begins; NULL if several begin so. */
 static const struct cuda_error *begun_in(const char *text)
 {
     struct match found;
@@ -34,7 +36,7 @@ static const struct cuda_error *begun_in(const char *text)
     size_t length = strspn(found.end, "abcdefghijklmnopqrstuvwxyz- ");
     while (length && found.end[length - 1] == ' ')
         length--;
-    for (size_t i = 0; length >= LEAST_BEGUN && (error = errors_at(i)); i++) {
+    for (size_t i = 0; length >= SHORTEST_CUT_MESSAGE && (error = errors_at(i)); i++) {
         if (strncmp(error->message, found.end, length) != 0)
             continue;
         if (begun)
@@ -44,7 +46,7 @@ static const struct cuda_error *begun_in(const char *text)
     return begun;
 }
 
-/* The runtime's numbers before CUDA 10.1. */
+/* CUDA 10.1 renumbered the runtime's errors, and old logs have the old numbers. */
 static int64_t current_code(uint64_t code)
 {
     return code == 77 ? 700 : code == 59 ? 710 : code == 74 ? 716 : code == 73 ? 715 : (int64_t)code;
@@ -64,7 +66,7 @@ static bool is_about_cuda(const char *text, const char *message)
     return false;
 }
 
-/* Short messages are everyday words too. */
+/* A short message such as "invalid argument" also comes from other software, so the line must name CUDA. */
 static bool needs_context(const struct cuda_error *error, const char *text)
 {
     return !strstr(text, error->name) && !strstr(text, error->runtime_name) && strlen(error->message) < 24 &&
@@ -86,12 +88,12 @@ static const struct cuda_error *error_in(const char *text, bool about_cuda)
                          "Cuda error~%u", "cuda error~%u", "cuda runtime error (%u)", "Cuda failure %u",
                          "API error %u", "CUDA error code~%u"),
                   &found) &&
-        (found.numbers[0] > OUT_OF_MEMORY || about_cuda))
+        (found.numbers[0] > CUDA_ERROR_OUT_OF_MEMORY || about_cuda))
         return errors_by_code(current_code(found.numbers[0]));
     return begun_in(text);
 }
 
-/* Source code, a shell trace or a setting that merely holds a message. */
+/* Source code, a shell trace or a configuration may hold a message without reporting a failure. */
 static bool is_code(const struct scan *scan)
 {
     struct match found;
@@ -173,7 +175,8 @@ void failure_returned_by(struct scan *scan, struct slice call)
     struct log_event *event = &scan->process->event;
     struct finding *finding = &event->finding;
     *(event->sticky ? &event->noticed_by : &finding->call) = scan_keep(scan, call);
-    if (finding->error.value == INVALID_VALUE && finding->call && !strcasestr(finding->call, "launch"))
+    if (finding->error.value == CUDA_ERROR_INVALID_VALUE && finding->call &&
+        !strcasestr(finding->call, "launch"))
         finding->kind = strstr(finding->call, "Free") ? KIND_INVALID_FREE : KIND_LIBRARY_ERROR;
 }
 
@@ -225,9 +228,10 @@ struct log_event *failure_open(struct scan *scan, const char *framework)
     if (error) {
         event = open_event(scan, REPORTER_CALL, error->kind, error->sticky);
         event->finding.error = KNOWN(error->code);
-        if (error->code == NO_DEVICE && !strstr(scan->text, "Error: ") && strstr(scan->text, "cuInit"))
-            event->finding.severity =
-                SEVERITY_WARNING; /* TensorFlow and XLA say so, and go on with the CPU */
+        /* TensorFlow and XLA print this, and go on with the CPU. */
+        if (error->code == CUDA_ERROR_NO_DEVICE && !strstr(scan->text, "Error: ") &&
+            strstr(scan->text, "cuInit"))
+            event->finding.severity = SEVERITY_WARNING;
     } else {
         event = open_event(scan, REPORTER_STATUS, status.kind, false);
         event->statement = scan_keep(scan, (struct slice){status.name, strlen(status.name)});

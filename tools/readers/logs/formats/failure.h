@@ -4,14 +4,15 @@
 
 #include "tools/readers/logs/formats/formats.h"
 
-/* Begins an event for the error or status that the line names; NULL if it names none. With a `framework`, the
+/* Opens an event for the error or status that the line names; NULL if it names none. With a `framework`, the
  * caller knows that the line is about CUDA, so that words such as "invalid argument" need no more context. */
 struct log_event *failure_open(struct scan *scan, const char *framework);
 /* As failure_open, for a failure that only the caller can recognise. */
 struct log_event *failure_open_as(struct scan *scan, enum reporter reporter, enum finding_kind kind);
-/* The call that returned the error: at fault, or only the first to notice a kernel's fault. */
+/* Records the call that returned the error: it is at fault, or only the first to notice a kernel's fault. */
 void failure_returned_by(struct scan *scan, struct slice call);
-/* Where the event's stack goes: a kernel's fault was only noticed there. */
+/* The trace that takes the message's stack. For a kernel's fault the stack shows only who noticed it; for
+ * another error, the call at fault. */
 struct trace *failure_trace(struct log_event *event);
-/* The file and line of the check that printed the message. */
+/* Records the file and line of the check that printed the message. */
 void failure_checked_at(struct scan *scan, struct slice file, uint64_t line);

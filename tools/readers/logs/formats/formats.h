@@ -3,7 +3,8 @@
 
 #include "tools/readers/logs/scan.h"
 
-/* Those that only look at a line come first, and the general comes after the particular. */
+/* The order matters. A format that never takes a line comes first, and a general one after the particular
+ * ones. */
 /* clang-format off */
 #define FORMATS(X) \
     X(properties) \
@@ -17,8 +18,8 @@ struct format {
     /* Strings of at least KEYWORDS_SHORTEST bytes, then NULL. Lines without any format's keyword are skipped.
      */
     const char *const *keywords;
-    /* Called for a line with one of its keywords, and for any line while it has an event. True if it took the
-     * line. */
+    /* Called for a line with one of its keywords, and for any line while it has an open event. True if it
+     * took the line. */
     bool (*read)(struct scan *scan);
     bool sees_all; /* call it for every line that is not skipped */
 };

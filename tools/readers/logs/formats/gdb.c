@@ -4,6 +4,7 @@
 #include "tools/readers/logs/formats/exceptions.h"
 #include "tools/readers/logs/formats/formats.h"
 
+/* The kernel is the frame with a launch's <<<...>>>; until it is seen, the innermost function stands in. */
 static void read_frame(struct scan *scan, struct kernel_facts *kernel, const char *text)
 {
     struct match found;

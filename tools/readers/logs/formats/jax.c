@@ -22,7 +22,7 @@ static bool read_line(struct scan *scan)
             failure_returned_by(scan, (struct slice){call, (size_t)length});
         return event != NULL;
     }
-    /* The allocator asks for less until it succeeds. */
+    /* XLA's allocator retries with smaller sizes, so one failed attempt is only a warning. */
     if (match(scan->text, "ailed to allocate %* from device: ", &found) && !strstr(scan->text, "Error: ")) {
         struct log_event *event = failure_open(scan, "XLA");
         if (event && event->finding.kind == KIND_OUT_OF_MEMORY)

@@ -1,10 +1,12 @@
-/* What a log, or a bug report around it, says of the GPU and the toolkits. It takes no line for itself. */
+/* What a log, or a bug report around it, says of the GPU and the toolkits. It never takes a line, so the
+ * other formats see it too. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "tools/model/old_build.h"
 #include "tools/readers/logs/formats/formats.h"
 
+/* How reliably a line states a property. */
 enum weight {
     IN_PASSING = 1,
     NAMED,

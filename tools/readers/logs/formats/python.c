@@ -1,6 +1,6 @@
-/* Python tracebacks as CPython, IPython, pytest, Rich and faulthandler print them. The frames wait in the
- * process until an error takes them. Source lines are taken here, so that a message quoted in one is no
- * failure. */
+/* Python tracebacks as CPython, IPython, pytest, Rich and faulthandler print them. The frames are kept with
+ * the process until an error's event takes them. Source lines are taken here, so that a message quoted in one
+ * is no failure. */
 #include <string.h>
 
 #include "interpose/shared/ownership.h"

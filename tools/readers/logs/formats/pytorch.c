@@ -19,7 +19,7 @@ static bool read_out_of_memory(struct scan *scan)
     return true;
 }
 
-/* Alone it is only a warning of what is to come: a build with PTX may still run. */
+/* PyTorch's warning about an unsupported GPU proves no failure, because a build with PTX may still run. */
 static bool read_incompatible(struct scan *scan)
 {
     struct match found;

@@ -1,4 +1,5 @@
-/* Failures that are not the GPU's. They are named when a log holds nothing else, or only ranks that waited.
+/* Failures that are not the GPU's. The report names them in a note when a log holds nothing else, or only
+ * ranks that waited. The kind of such an event is never shown.
  */
 #include <string.h>
 

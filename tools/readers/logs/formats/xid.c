@@ -89,7 +89,7 @@ static struct xid look_up(uint64_t number, const char *line)
                         "cufence does not know this one; see NVIDIA's Xid catalogue"};
 }
 
-/* With core dumps armed the fault is marked UNRECOGNIZED, and its address means nothing. */
+/* With GPU core dumps enabled the fault is marked UNRECOGNIZED, and its address means nothing. */
 static void read_fault(struct scan *scan, struct finding *finding)
 {
     struct match found;

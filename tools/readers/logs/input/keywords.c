@@ -20,7 +20,8 @@ static inline uint32_t hash(const char *at)
     return word * 0x9e3779b1U >> (32 - KEYWORDS_HASH_BITS);
 }
 
-/* Hashing what every training log says would stop the search several times a line. */
+/* Picks the part of a keyword to hash. A part that every training log holds would stop the search several
+ * times a line. */
 static size_t rarest_offset(const char *text)
 {
     static const char ordinary[] =

@@ -1,5 +1,5 @@
-/* Finds any of a few hundred fixed strings at close to the speed of reading. Nearly all of a training log
- * holds none, and is never split into lines. */
+/* Finds any of the formats' few hundred keywords in one pass, at close to the speed of reading. Nearly all of
+ * a training log holds none, and is never split into lines. */
 #pragma once
 
 #include <stdint.h>
@@ -13,10 +13,11 @@ enum {
 
 struct keywords {
     struct keyword *buckets[1 << KEYWORDS_HASH_BITS];
-    uint8_t used[1 << KEYWORDS_HASH_BITS]; /* the same, small enough for the first-level cache */
+    uint8_t used[1 << KEYWORDS_HASH_BITS]; /* which buckets are not empty; fits the L1 cache */
 };
 
-/* `text` has at least KEYWORDS_SHORTEST bytes and outlives `keywords`; `owners` is a set of bits. */
+/* `text` has at least KEYWORDS_SHORTEST bytes and outlives `keywords`; `owners` has a bit for each format
+ * that wants it. */
 void keywords_add(struct arena *arena, struct keywords *keywords, const char *text, uint32_t owners);
 /* The start of a keyword in the first line of [at, end) that has one, or NULL. */
 const char *keywords_find(const struct keywords *keywords, const char *at, const char *end);

@@ -50,7 +50,8 @@ static const char *hand_over(struct line_sink *sink, const char *at, const char 
     return at;
 }
 
-/* Where the last whole line ends or, in a very long line, a point that leaves room to see past it. */
+/* A line that the buffer cuts must wait for its rest. This gives its start or, if it is very long, the point
+ * UNWRAP_LONGEST before the end. */
 static const char *safe_limit(const char *start, const char *end)
 {
     const char *at = end;

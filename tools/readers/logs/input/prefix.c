@@ -11,6 +11,7 @@ enum {
     LONGEST_PREFIX = 320
 };
 
+/* What a prefix's pattern captures. */
 enum meaning {
     NOTHING,
     RANK,       /* the first number */
@@ -148,7 +149,7 @@ void prefix_from_json(const char *record, struct origin *origin)
         origin->pid = KNOWN(found.numbers[0]);
 }
 
-/* A LoRA rank is a size. */
+/* In a name such as lora-rank16.log, the rank is that of a matrix and not of a process. */
 struct maybe prefix_rank_of_file(const char *path)
 {
     static const char *const patterns[] = {"rank%u", "rank_%u", "rank-%u", "workerlog.%u"};

@@ -4,6 +4,7 @@
 
 #include "tools/model/finding.h"
 
+/* The process that wrote a line, as far as its prefixes tell. */
 struct origin {
     struct maybe rank, pid;
     char host[64];
