@@ -16,10 +16,15 @@ static bool lacks_indexed_member(Elf *archive, size_t size)
     return false;
 }
 
-/* libelf shortens a member that is cut, so the size is taken from the header. Its ar_fmag ends the number. */
-static uint64_t stated_size(struct span file, Elf *member)
+/* libelf silently shortens a member that is cut, so the size is taken from the header at `offset`. */
+static struct span whole_member(struct span file, uint64_t offset)
 {
-    return strtoull(((const struct ar_hdr *)(file.bytes + elf_getaroff(member)))->ar_size, NULL, 10);
+    struct ar_hdr header;
+    if (!span_holds(file, offset, sizeof header))
+        return (struct span){0};
+    memcpy(&header, file.bytes + offset, sizeof header);
+    header.ar_fmag[0] = 0; /* ends ar_size */
+    return span_part(file, offset + sizeof header, strtoull(header.ar_size, NULL, 10));
 }
 
 /* BSD's ar puts a long name before the member's bytes, which libelf does not know. */
@@ -37,25 +42,24 @@ bool archive_read(struct collector *collector, struct span file,
                   bool (*read_member)(struct collector *collector, struct span member))
 {
     elf_version(EV_CURRENT);
-    Elf *archive = elf_memory((char *)file.bytes, file.size), *member;
-    uint64_t next = SARMAG;
+    Elf *archive = elf_memory((char *)file.bytes, file.size);
     bool read = true;
-    while (read && next < file.size && archive && (member = elf_begin(-1, ELF_C_READ_MMAP, archive))) {
-        uint64_t start = (uint64_t)elf_getbase(member), size = stated_size(file, member);
-        struct span bytes = span_part(file, start, size);
+    for (uint64_t offset = SARMAG; read && offset < file.size;) {
+        struct span bytes = whole_member(file, offset);
+        Elf *member = bytes.bytes ? elf_begin(-1, ELF_C_READ_MMAP, archive) : NULL;
+        if (!member) {
+            read = collector_check(collector, bytes.bytes ? IMAGE_DAMAGED : IMAGE_CUT, "the archive");
+            break;
+        }
+        offset += sizeof(struct ar_hdr) + bytes.size + bytes.size % 2;
         collector->member = take_name(collector->arena, elf_getarhdr(member), &bytes);
         read = read_member(collector, bytes);
-        next = start + size + (start + size < file.size && size % 2);
+        collector->member = NULL;
         elf_next(member);
         elf_end(member);
     }
-    bool cut = next != file.size ? !span_holds(file, next, sizeof(struct ar_hdr))
-                                 : lacks_indexed_member(archive, file.size);
+    if (read && lacks_indexed_member(archive, file.size))
+        read = collector_check(collector, IMAGE_CUT, "the archive");
     elf_end(archive);
-    collector->member = NULL;
-    return read && collector_check(collector,
-                                   cut                 ? IMAGE_CUT
-                                   : next == file.size ? IMAGE_OK
-                                                       : IMAGE_DAMAGED,
-                                   "the archive");
+    return read;
 }
