@@ -1,6 +1,6 @@
 #include "interpose/checks/limits.h"
 
-#include "interpose/process/numbers.h"
+#include "interpose/base/numbers.h"
 
 enum {
     PORTABLE_CLUSTER = 8,

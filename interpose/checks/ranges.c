@@ -1,6 +1,6 @@
 #include "interpose/checks/ranges.h"
 
-#include "interpose/heap/foreign.h"
+#include "interpose/buffers/foreign.h"
 #include "interpose/heap/heap.h"
 
 static bool leaves(uint64_t address, uint64_t length, uint64_t start, uint64_t size)
@@ -8,7 +8,7 @@ static bool leaves(uint64_t address, uint64_t length, uint64_t start, uint64_t s
     return address - start > size || length > size - (address - start);
 }
 
-bool ranges_break_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer)
+bool ranges_break_heap(uint64_t address, uint64_t length, struct journal_buffer *buffer)
 {
     struct heap_answer answer;
     buffer->id = 0;

@@ -7,7 +7,7 @@
 /* Before the call: whether the range leaves one of our buffers, or lies in a freed one. The driver, which
  * sees only our mappings, could not tell. Sets *buffer if the range is in our heap at all, else its id to 0.
  */
-bool ranges_break_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer);
+bool ranges_break_heap(uint64_t address, uint64_t length, struct journal_buffer *buffer);
 /* After the driver has refused the call: the same for its own memory. */
 bool ranges_break_foreign(uint64_t address, uint64_t length, struct journal_buffer *buffer);
 /* Whether the address is in a buffer that the device was not given access to. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/clock.h"
-#include "interpose/process/lock.h"
 
 static struct context *_Atomic newest;
 _Thread_local uint32_t contexts_selected_site;
@@ -112,50 +112,50 @@ struct context *contexts_current(void)
     return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle ? contexts_find(handle) : NULL;
 }
 
-static void count_visitor(struct context *context, int change)
+static void count_scope(struct context *context, int change)
 {
     lock_take();
-    context->visitors += (unsigned)change;
+    context->scopes += (unsigned)change;
     lock_drop();
 }
 
-bool contexts_enter(struct context *context, struct visit *visit)
+bool contexts_enter(struct context *context, struct context_scope *scope)
 {
     if (!context)
         return false;
     lock_take();
     bool open = context->state == CONTEXT_OPEN;
-    context->visitors += open;
+    context->scopes += open;
     lock_drop();
-    *visit = (struct visit){context, CU_STREAM_CAPTURE_MODE_RELAXED, false};
+    *scope = (struct context_scope){context, CU_STREAM_CAPTURE_MODE_RELAXED, false};
     if (!open)
         return false;
-    if (!make_current(context->handle, &visit->pushed)) {
-        count_visitor(context, -1);
+    if (!make_current(context->handle, &scope->pushed)) {
+        count_scope(context, -1);
         return false;
     }
-    CUresult result = driver.cuThreadExchangeStreamCaptureMode(&visit->mode);
+    CUresult result = driver.cuThreadExchangeStreamCaptureMode(&scope->mode);
     if (result != CUDA_SUCCESS) {
-        restore_current(visit->pushed);
-        count_visitor(context, -1);
+        restore_current(scope->pushed);
+        count_scope(context, -1);
     }
     return result == CUDA_SUCCESS;
 }
 
-void contexts_leave(struct visit *visit)
+void contexts_leave(struct context_scope *scope)
 {
-    driver.cuThreadExchangeStreamCaptureMode(&visit->mode);
-    restore_current(visit->pushed);
-    count_visitor(visit->context, -1);
+    driver.cuThreadExchangeStreamCaptureMode(&scope->mode);
+    restore_current(scope->pushed);
+    count_scope(scope->context, -1);
 }
 
 void contexts_close(struct context *context)
 {
-    struct patience patience = clock_patience(10 * SECOND);
-    for (bool busy = true; busy; busy = busy && clock_pause(&patience)) {
+    struct deadline deadline = time_deadline(10 * SECOND);
+    for (bool busy = true; busy; busy = busy && time_pause(&deadline)) {
         lock_take();
         context->state = CONTEXT_CLOSING;
-        busy = context->visitors != 0;
+        busy = context->scopes != 0;
         lock_drop();
     }
 }

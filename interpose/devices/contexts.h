@@ -17,7 +17,7 @@ struct context {
         CONTEXT_CLOSING,
         CONTEXT_GONE
     } state;
-    unsigned visitors;
+    unsigned scopes;
     uint64_t peers; /* devices whose contexts were given access to this one */
 
     /* What other modules keep for each context. */
@@ -43,13 +43,13 @@ extern _Thread_local uint32_t contexts_selected_site;
 
 /* Our own driver calls go between these two. The context is current and stays alive, and the calls are
  * harmless to a capture: in global mode even a query of another stream would end it (driver 580). */
-struct visit {
+struct context_scope {
     struct context *context;
     CUstreamCaptureMode mode;
     bool pushed;
 };
-bool contexts_enter(struct context *context, struct visit *visit);
-void contexts_leave(struct visit *visit);
+bool contexts_enter(struct context *context, struct context_scope *scope);
+void contexts_leave(struct context_scope *scope);
 
 /* Keeps visitors out and waits for those inside. Follow it with contexts_reopen or contexts_forget. */
 void contexts_close(struct context *context);

@@ -1,7 +1,7 @@
 #include "interpose/devices/devices.h"
 
+#include "interpose/base/lock.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
 #include "shim/driver.h"
 
 static struct device devices[JOURNAL_MOST_DEVICES];

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "interpose/base/log.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/say.h"
 #include "shim/driver.h"
 
 static const char *place_of(uint32_t site)
@@ -14,7 +14,7 @@ static const char *place_of(uint32_t site)
     return record ? journal_text(record->key) : "an unknown line";
 }
 
-void brief_say(const struct journal_evidence *evidence)
+void brief_log(const struct journal_evidence *evidence)
 {
     static const char *const what[] = {
         [EVIDENCE_FAULT] = "GPU fault",
@@ -28,17 +28,17 @@ void brief_say(const struct journal_evidence *evidence)
     const struct journal_launch *launch = journal_record(SECTION_KEPT, evidence->kept);
     const struct journal_kernel *kernel =
         launch && launch->kind == LAUNCH_KERNEL ? journal_record(SECTION_KERNELS, launch->what) : NULL;
-    say("%s%s%s", what[evidence->kind], evidence->result ? ": " : "",
-        evidence->result ? driver_error_name((CUresult)evidence->result) : "");
+    log_line("%s%s%s", what[evidence->kind], evidence->result ? ": " : "",
+             evidence->result ? driver_error_name((CUresult)evidence->result) : "");
     if (kernel)
-        say("  likely kernel %s, launched at %s", journal_text(kernel->name), place_of(launch->site));
+        log_line("  likely kernel %s, launched at %s", journal_text(kernel->name), place_of(launch->site));
     if (evidence->buffer.id)
-        say("  at offset %" PRId64 " of a buffer of %" PRIu64 " bytes, allocated at %s",
-            (int64_t)(evidence->address - evidence->buffer.address), evidence->buffer.size,
-            place_of(evidence->buffer.site));
+        log_line("  at offset %" PRId64 " of a buffer of %" PRIu64 " bytes, allocated at %s",
+                 (int64_t)(evidence->address - evidence->buffer.address), evidence->buffer.size,
+                 place_of(evidence->buffer.site));
     char path[PATH_MAX];
     if (file_sibling("", path, sizeof path))
-        say("  the cufence command did not run; for the full report: cufence report %s", path);
+        log_line("  the cufence command did not run; for the full report: cufence report %s", path);
     else
-        say("  the full report needs a journal, and none could be written");
+        log_line("  the full report needs a journal, and none could be written");
 }

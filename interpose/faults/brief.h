@@ -4,4 +4,4 @@
 #include "interpose/shared/journal/format.h"
 
 /* Locked. */
-void brief_say(const struct journal_evidence *evidence);
+void brief_log(const struct journal_evidence *evidence);

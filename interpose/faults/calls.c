@@ -1,10 +1,10 @@
 #include "interpose/faults/calls.h"
 
+#include "interpose/base/lock.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
-#include "interpose/process/lock.h"
 
 atomic_bool calls_held;
 void (*calls_on_held)(void);

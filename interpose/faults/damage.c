@@ -3,16 +3,16 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/buffers/records.h"
 #include "interpose/faults/evidence.h"
-#include "interpose/faults/runs.h"
 #include "interpose/graphs/graphs.h"
 #include "interpose/heap/heap.h"
-#include "interpose/heap/records.h"
-#include "interpose/heap/scanner.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
-#include "interpose/launches/suspects.h"
-#include "interpose/process/lock.h"
+#include "interpose/redzones/scanner.h"
+#include "interpose/redzones/spans.h"
+#include "interpose/replay/launch_data.h"
 
 enum {
     MOST_ZONES = 2 * REDZONE_RING_ENTRIES,
@@ -77,7 +77,7 @@ static uint64_t suspicion(const struct damaged_zone *zone)
         return UINT64_MAX - zone->damage.tag;
     const struct journal_launch *launch =
         owner_of(&zone->damage.zone, &buffer)
-            ? launches_last_holder(&buffer, zone->damage.zone.since, UINT64_MAX)
+            ? launches_last_reference(&buffer, zone->damage.zone.since, UINT64_MAX)
             : NULL;
     return launch ? launch->number : 0;
 }
@@ -91,8 +91,8 @@ static const struct damaged_zone *culprit(const struct damaged_zone *first, cons
                                                                                                    : first;
     if (first->side == ZONE_BEFORE)
         return last;
-    if (runs_reach_start(first) != runs_reach_end(last))
-        return runs_reach_start(first) ? first : last;
+    if (spans_reach_start(first) != spans_reach_end(last))
+        return spans_reach_start(first) ? first : last;
     uint64_t first_held = suspicion(first), last_held = suspicion(last);
     const struct damaged_zone *chosen = last_held > first_held ? last : first;
     if (!first_held == !last_held && !chosen->damage.tag &&
@@ -111,10 +111,10 @@ static void keep_launches(struct journal_evidence *evidence, const struct redzon
         evidence->flags |= EVIDENCE_EXACT;
         return;
     }
-    launches_keep_holders(evidence, &evidence->buffer, damage->zone.since);
+    launches_keep_references(evidence, &evidence->buffer, damage->zone.since);
     /* A sweep does not know that a graph is still running, so its "clean" may be premature. */
-    graphs_keep_holders(evidence, &evidence->buffer,
-                        evidence->references ? damage->zone.since : evidence->buffer.born);
+    graphs_keep_references(evidence, &evidence->buffer,
+                           evidence->references ? damage->zone.since : evidence->buffer.born);
 }
 
 /* Locked. */
@@ -133,7 +133,7 @@ static void record_run(const struct damaged_zone *run, size_t length)
         draft.bad_bytes += run[i].damage.count;
         draft.trampled += i && run[i].damage.zone.buffer != run[i - 1].damage.zone.buffer;
     }
-    if (zone->side == ZONE_BEFORE ? runs_reach_start(run) : runs_reach_end(last))
+    if (zone->side == ZONE_BEFORE ? spans_reach_start(run) : spans_reach_end(last))
         draft.flags |= EVIDENCE_OPEN_ENDED;
     draft.sample_address = damage->zone.address + redzone_sample_start(&damage->zone, damage->first);
     memcpy(draft.sample, damage->sample, sizeof draft.sample);
@@ -165,15 +165,15 @@ bool damage_collect(struct context *context, bool gpu_works)
     if (count && gpu_works)
         count = take_neighbours(context, zones, count);
     if (count)
-        runs_sort(zones, count);
+        spans_sort(zones, count);
     lock_take();
     for (size_t at = 0, length; at < count; at += length) {
-        length = runs_length(zones + at, count - at);
+        length = spans_length(zones + at, count - at);
         record_run(zones + at, length);
     }
     lock_drop();
     if (count)
-        suspects_save();
+        launch_data_save();
     pthread_mutex_unlock(&collecting);
     free(zones);
     return count != 0;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/clock.h"
 
 enum {
     ROOM = 1024
@@ -38,7 +38,7 @@ struct journal_evidence *evidence_begin(uint64_t key, struct journal_evidence ev
         journal_note("The journal had no room for more findings.");
         return NULL;
     }
-    evidence.time = clock_wall();
+    evidence.time = time_wall();
     evidence.launches = journal->launches;
     evidence.count += !evidence.count;
     keys[count] = key;

@@ -4,23 +4,23 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/buffers/foreign.h"
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/kernel_log.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/graphs/graphs.h"
-#include "interpose/heap/foreign.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
-#include "interpose/launches/suspects.h"
 #include "interpose/modules/images.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/memory.h"
-#include "interpose/process/settings.h"
+#include "interpose/replay/launch_data.h"
 #include "interpose/shared/fault_record.h"
-#include "interpose/streams/marks.h"
+#include "interpose/timeline/marks.h"
 
 static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool happened;
@@ -35,7 +35,7 @@ static bool is_pageable(uint64_t address)
 {
     char byte;
     return !foreign_find(address) && !heap_find(address, &(struct heap_answer){0}) &&
-           memory_peek(&byte, address, 1);
+           loader_peek(&byte, address, 1);
 }
 
 /* Locked. With no address to go by, a host pointer among the arguments is the best lead, and only we can tell
@@ -98,7 +98,7 @@ static void write_down(struct journal_evidence draft, const char *call)
     lock_drop();
     if (at_pc)
         images_keep(at_pc->image);
-    suspects_save();
+    launch_data_save();
     reporter_show(REPORTER_FINAL);
     file_seal(journal, false);
 }

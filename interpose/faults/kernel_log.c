@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "interpose/process/clock.h"
+#include "interpose/base/time.h"
 
 static const char *after(const char *line, const char *text)
 {
@@ -39,7 +39,7 @@ void kernel_log_read(struct journal_evidence *evidence)
 {
     static char record[8192];
     int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    uint64_t now = clock_steady();
+    uint64_t now = time_steady();
     if (log < 0)
         return;
     for (ssize_t size; (size = read(log, record, sizeof record - 1)) > 0 || (size < 0 && errno == EPIPE);) {

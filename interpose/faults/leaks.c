@@ -1,11 +1,11 @@
 #include "interpose/faults/leaks.h"
 
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/buffers/foreign.h"
 #include "interpose/faults/evidence.h"
-#include "interpose/heap/foreign.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/settings.h"
 
 static void count_leak(const struct journal_buffer *buffer, void *data)
 {

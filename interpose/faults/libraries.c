@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/lock.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/memory.h"
 
 static void note_library(const char *path, void *data)
 {
@@ -22,5 +22,5 @@ static void note_library(const char *path, void *data)
 
 void libraries_record(void)
 {
-    memory_each_object(note_library, NULL);
+    loader_each_object(note_library, NULL);
 }

@@ -11,14 +11,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/lock.h"
+#include "interpose/base/time.h"
 #include "interpose/faults/brief.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/libraries.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/clock.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/memory.h"
 
 enum {
     MOST_ROUTINE_REPORTS = 20
@@ -37,7 +37,7 @@ static atomic_bool showed_error;
 
 void reporter_start(void)
 {
-    if (!memory_beside_us("../bin/cufence", command, sizeof command) || access(command, X_OK) != 0)
+    if (!loader_path_beside_us("../bin/cufence", command, sizeof command) || access(command, X_OK) != 0)
         snprintf(command, sizeof command, "cufence");
 }
 
@@ -60,8 +60,8 @@ static void choose_environment(char **chosen, size_t most)
 
 static void await(pid_t child)
 {
-    for (struct patience patience = clock_patience(TIME_LIMIT); waitpid(child, NULL, WNOHANG) == 0;)
-        if (!clock_pause(&patience)) {
+    for (struct deadline deadline = time_deadline(TIME_LIMIT); waitpid(child, NULL, WNOHANG) == 0;)
+        if (!time_pause(&deadline)) {
             kill(child, SIGKILL);
             waitpid(child, NULL, 0);
             return;
@@ -132,7 +132,7 @@ void reporter_show(enum reporter_urgency urgency)
                 continue;
             evidence->flags ^= EVIDENCE_SHOWING | EVIDENCE_SHOWN;
             if (outcome == NO_REPORT)
-                brief_say(evidence);
+                brief_log(evidence);
             /* A hang that ends was none, and a leak is a warning. */
             if (outcome != NO_ERROR && evidence->kind != EVIDENCE_HANG && evidence->kind != EVIDENCE_LEAK)
                 showed_error = true;

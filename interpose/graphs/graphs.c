@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
 #include "interpose/heap/heap.h"
 #include "interpose/launches/launches.h"
-#include "interpose/process/lock.h"
-#include "interpose/streams/order.h"
+#include "interpose/timeline/order.h"
 
 enum {
-    MOST_HOLDERS_KEPT = 16
+    MOST_REFERENCES_KEPT = 16
 };
 
 static struct exec {
@@ -24,7 +24,7 @@ static struct exec {
     UT_hash_handle hh;
 } * by_handle, *all;
 
-static void read_names(const struct node *node, struct heap_names *names)
+static void read_names(const struct node *node, struct pointer_arguments *names)
 {
     static const struct journal_parameter ranges = {0, sizeof(struct journal_copy)};
     if (node->kernel)
@@ -36,7 +36,7 @@ static void read_names(const struct node *node, struct heap_names *names)
 /* Locked; drops the lock for a while. */
 static void hold_buffers(struct node *node)
 {
-    struct heap_names names;
+    struct pointer_arguments names;
     read_names(node, &names);
     node->holds = names.count ? malloc(names.count * sizeof *node->holds) : NULL;
     for (size_t i = 0; node->holds && i < names.count; i++) {
@@ -170,7 +170,7 @@ void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number)
 
 void graphs_scan(CUgraphExec handle, struct stream *stream)
 {
-    struct heap_names names = {0};
+    struct pointer_arguments names = {0};
     for (size_t node = 0, hold = 0, more = true; more; names.count = 0) {
         lock_take();
         const struct exec *exec = find(handle);
@@ -201,16 +201,16 @@ void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id)
             keep_node(evidence, exec, i);
 }
 
-void graphs_keep_holders(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                         uint64_t since)
+void graphs_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
+                            uint64_t since)
 {
     for (const struct exec *exec = all; exec; exec = exec->next) {
         const struct journal_launch *launch =
             exec->last_number >= since ? launches_at(exec->last_number) : NULL;
         for (size_t i = 0, kept = 0; launch && i < exec->nodes.count; i++) {
             const struct node *node = &exec->nodes.items[i];
-            if (!launches_name(node->bytes, node->record.size, buffer) ||
-                evidence->references++ >= MOST_HOLDERS_KEPT)
+            if (!launches_refers_to(node->bytes, node->record.size, buffer) ||
+                evidence->references++ >= MOST_REFERENCES_KEPT)
                 continue;
             if (!kept++)
                 launches_keep(evidence, *launch, NULL);

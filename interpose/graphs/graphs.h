@@ -3,7 +3,7 @@
 #pragma once
 
 #include "interpose/graphs/nodes.h"
-#include "interpose/streams/streams.h"
+#include "interpose/timeline/streams.h"
 
 /* After it was made from `graph`, or updated to it. */
 void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site);
@@ -21,5 +21,5 @@ void graphs_scan(CUgraphExec handle, struct stream *stream);
 void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id);
 /* Locked. Keeps the nodes that name the buffer, each after the last launch of its graph, if that is `since`
  * or later. */
-void graphs_keep_holders(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                         uint64_t since);
+void graphs_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
+                            uint64_t since);

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "interpose/base/lock.h"
 #include "interpose/graphs/origins.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
-#include "interpose/process/lock.h"
 
 enum {
     DEEPEST_CHILD = 16

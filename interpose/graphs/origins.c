@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "interpose/process/lock.h"
+#include "interpose/base/lock.h"
 #include "interpose/shared/hash.h"
 
 static struct origin {

@@ -3,10 +3,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/log.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/arguments.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/say.h"
 #include "interpose/shared/hash.h"
 
 #define MOST_PINNED (UINT64_C(1) << 30)
@@ -25,12 +25,12 @@ static atomic_uint_least64_t pinned;
 
 static void *pin(struct context *context, uint64_t size)
 {
-    struct visit visit;
+    struct context_scope scope;
     CUdeviceptr unused;
     void *memory = NULL;
-    if (atomic_fetch_add(&pinned, size) + size <= MOST_PINNED && contexts_enter(context, &visit)) {
+    if (atomic_fetch_add(&pinned, size) + size <= MOST_PINNED && contexts_enter(context, &scope)) {
         memory = contexts_pin(size, &unused);
-        contexts_leave(&visit);
+        contexts_leave(&scope);
     }
     if (!memory)
         pinned -= size;
@@ -118,7 +118,7 @@ bool staging_may_have_made(CUgraphNode node)
 
 void staging_give_notice(void)
 {
-    say_once(
+    log_once(
         "a graph's copy between GPUs without peer access could not be adapted to checked buffers; if the "
         "job fails on it, use --mode record");
 }

@@ -1,19 +1,19 @@
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/heap.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/reuse.h"
-#include "interpose/heap/scanner.h"
 #include "interpose/heap/trim.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/settings.h"
+#include "interpose/redzones/scanner.h"
 #include "interpose/shared/options/suppression.h"
-#include "interpose/streams/marks.h"
-#include "interpose/streams/order.h"
-#include "interpose/streams/waits.h"
+#include "interpose/timeline/marks.h"
+#include "interpose/timeline/order.h"
+#include "interpose/timeline/waits.h"
 
 enum {
     DRIVER_ALIGNMENT = 512, /* what cuMemAlloc gives in practice */
@@ -187,7 +187,7 @@ __attribute__((noinline)) static CUresult allocate(struct request *request, CUde
     struct fence painted = batch_submit(&batch);
     lock_drop();
     if (!request->ordered)
-        waits_for_own(painted);
+        waits_for_internal(painted);
     if (slot && settings()->mode == MODE_STRICT)
         poison(request, slot, *address);
     return result;
@@ -215,15 +215,15 @@ CUresult heap_allocate(struct pool *pool, struct context *context, struct stream
                        struct site *site, CUdeviceptr *address)
 {
     struct request request = {shape_for(pool, stream, size, site), context, stream,
-                              stream ? stream : streams_own(context), site};
-    struct visit visit;
+                              stream ? stream : streams_internal(context), site};
+    struct context_scope scope;
     if (size > pool->device->memory || !request.worker)
         return CUDA_ERROR_NOT_SUPPORTED;
     if (context->scanner && settings()->mode != MODE_STRICT && allocate_painted(&request, address))
         return CUDA_SUCCESS;
-    if (!contexts_enter(context, &visit))
+    if (!contexts_enter(context, &scope))
         return CUDA_ERROR_NOT_SUPPORTED;
     CUresult result = allocate(&request, address);
-    contexts_leave(&visit);
+    contexts_leave(&scope);
     return result;
 }

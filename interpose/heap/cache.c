@@ -2,9 +2,9 @@
 
 #include <utlist.h>
 
-#include "interpose/process/clock.h"
-#include "interpose/process/dense.h"
-#include "interpose/streams/order.h"
+#include "interpose/base/metadata.h"
+#include "interpose/base/time.h"
+#include "interpose/timeline/order.h"
 
 /* A search looks at this many of a bin's newest slots, which are likely this stream's, and of its oldest,
  * which are likely finished. */
@@ -45,11 +45,11 @@ static struct bin *find(const struct shape *key)
 static struct bin *join(struct shape key)
 {
     struct bin *bin = find(&key);
-    if (!bin && (bin = dense_take(sizeof *bin))) {
+    if (!bin && (bin = metadata_alloc(sizeof *bin))) {
         bin->key = key;
         TABLE_ADD(bins, bin);
         if (!TABLE_HOLDS(bin)) {
-            dense_give_back(bin, sizeof *bin);
+            metadata_free(bin, sizeof *bin);
             return NULL;
         }
     }
@@ -63,7 +63,7 @@ static void leave(struct bin *bin)
     if (!bin || --bin->members)
         return;
     HASH_DEL(bins, bin);
-    dense_give_back(bin, sizeof *bin);
+    metadata_free(bin, sizeof *bin);
 }
 
 /* A slot that finds no bin, for want of memory, is still trimmed in the end. */
@@ -74,7 +74,7 @@ void cache_put(struct slot *slot)
     if (!slot->alike)
         slot->alike = join(class_of(&slot->shape, slot->room));
     slot->state = SLOT_CACHED;
-    slot->idle_since = clock_rough();
+    slot->idle_since = time_steady_coarse();
     DL_APPEND(slot->home->cached, slot);
     if (slot->equal)
         DL_PREPEND2(slot->equal->slots, slot, prev_equal, next_equal);

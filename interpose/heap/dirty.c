@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "interpose/heap/cache.h"
-#include "interpose/streams/order.h"
+#include "interpose/timeline/order.h"
 
 enum {
     WORTHWHILE_BYTES = 32 << 20,

@@ -2,7 +2,7 @@
  * what lets damage name its buffer. Locked, all of it; a flush drops the lock for a while. */
 #pragma once
 
-#include "interpose/heap/batch.h"
+#include "interpose/redzones/batch.h"
 
 /* Goes straight to the cache if there is nothing to scan. Returns whether the stream's list should be
  * flushed. */

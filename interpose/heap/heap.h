@@ -4,7 +4,7 @@
 #include "interpose/heap/pools.h"
 #include "interpose/shared/journal/format.h"
 #include "interpose/stacks/sites.h"
-#include "interpose/streams/streams.h"
+#include "interpose/timeline/streams.h"
 
 /* allocate.c */
 
@@ -42,7 +42,7 @@ enum {
 };
 
 /* The words of one launch that point into the heap. */
-struct heap_names {
+struct pointer_arguments {
     size_t count;
     uint64_t addresses[HEAP_MOST_NAMES];
     bool certain[HEAP_MOST_NAMES]; /* an argument, not just a word inside a large struct */
@@ -51,12 +51,12 @@ struct heap_names {
 };
 
 /* Locked. A parameter of unknown layout has `count` 0. */
-void heap_names_read(struct heap_names *names, const void *bytes, size_t size,
+void heap_names_read(struct pointer_arguments *names, const void *bytes, size_t size,
                      const struct journal_parameter *layout, size_t count);
 /* Locked. */
-void heap_names_used(const struct heap_names *names, struct fence fence);
+void heap_names_used(const struct pointer_arguments *names, struct fence fence);
 /* Before the launch: traps the freed buffers that it names. */
-void heap_names_trap(const struct heap_names *names, struct stream *stream);
+void heap_names_trap(const struct pointer_arguments *names, struct stream *stream);
 /* Locked. A graph's node names the address. Returns the buffer's id, for heap_graph_drops, or 0 if it is not
  * live. */
 uint64_t heap_graph_holds(uint64_t address);
@@ -67,7 +67,7 @@ void heap_graph_launches(const struct device *device);
 /* sweep.c */
 
 /* Scans, in stream order, the buffers that launch `number` has just named. */
-void heap_scan_names(const struct heap_names *names, struct stream *stream, uint64_t number);
+void heap_scan_names(const struct pointer_arguments *names, struct stream *stream, uint64_t number);
 /* After a synchronisation: scans what most needs it, within the time budget. */
 void heap_sweep(struct context *context);
 /* Every freed buffer that its stream has finished with. */

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
+#include "interpose/base/numbers.h"
+#include "interpose/base/settings.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/dense.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/numbers.h"
-#include "interpose/process/settings.h"
 
 enum {
     LEAST_CELLS = 8,
@@ -100,19 +100,19 @@ static CUresult allocate_plain(struct mapping *mapping)
 
 static void give_back(struct mapping *mapping)
 {
-    struct visit visit;
+    struct context_scope scope;
     lock_take();
     struct context *context = mapping->owner ? mapping->owner : contexts_on(mapping->pool->device);
     lock_drop();
-    bool visiting = contexts_enter(context, &visit);
-    if (mapping->owner && visiting)
+    bool entered = contexts_enter(context, &scope);
+    if (mapping->owner && entered)
         driver.cuMemFree_v2(mapping->allocation);
     if (!mapping->owner) {
         driver.cuMemUnmap(mapping->base, mapping->length);
         driver.cuMemRelease(mapping->allocation);
     }
-    if (visiting)
-        contexts_leave(&visit);
+    if (entered)
+        contexts_leave(&scope);
 }
 
 /* Locked. */
@@ -209,7 +209,7 @@ static CUresult create(const struct shape *shape, struct context *context, struc
 CUresult mappings_new_slot(const struct shape *shape, struct context *context, struct slot **made)
 {
     lock_take();
-    struct slot *slot = dense_take(sizeof *slot);
+    struct slot *slot = metadata_alloc(sizeof *slot);
     struct mapping *slab = slot ? open_slab(shape) : NULL;
     if (slab)
         take_cell(slab, slot);
@@ -220,7 +220,7 @@ CUresult mappings_new_slot(const struct shape *shape, struct context *context, s
         return CUDA_SUCCESS;
     }
     lock_take();
-    dense_give_back(slot, sizeof *slot);
+    metadata_free(slot, sizeof *slot);
     lock_drop();
     return result;
 }
@@ -232,7 +232,7 @@ struct mapping *mappings_end_slot(struct slot *slot)
     records_drop(&slot->buffer);
     cache_forget(slot);
     space_forget(slot);
-    dense_give_back(slot, sizeof *slot);
+    metadata_free(slot, sizeof *slot);
     mapping->cells[cell] = NULL;
     if (cell < mapping->first_vacant)
         mapping->first_vacant = cell;

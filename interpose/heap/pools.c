@@ -1,7 +1,7 @@
 #include "interpose/heap/pools.h"
 
-#include "interpose/process/dense.h"
-#include "interpose/process/lock.h"
+#include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
 
 static struct pool *_Atomic pools;
 
@@ -21,7 +21,7 @@ static struct pool *find(struct context *context, CUmemoryPool handle, const str
         return pool;
     lock_take();
     pool = known(context, handle);
-    if (!pool && (pool = dense_take(sizeof *pool))) {
+    if (!pool && (pool = metadata_alloc(sizeof *pool))) {
         *pool = (struct pool){.device = device, .context = context, .handle = handle, .next = pools};
         pools = pool;
     }

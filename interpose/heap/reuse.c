@@ -3,12 +3,12 @@
  * share. */
 #include "interpose/heap/reuse.h"
 
+#include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/numbers.h"
-#include "interpose/streams/waits.h"
+#include "interpose/timeline/waits.h"
 
 enum {
     MISSES_REMEMBERED = 512,
@@ -71,7 +71,7 @@ static void flush(const struct stream *ordered, struct stream *worker)
     if (ordered)
         return;
     lock_drop();
-    waits_for_own(scanned);
+    waits_for_internal(scanned);
     lock_take();
 }
 

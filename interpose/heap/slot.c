@@ -1,8 +1,8 @@
 #include "interpose/heap/slot.h"
 
-#include "interpose/process/numbers.h"
-#include "interpose/process/settings.h"
-#include "interpose/streams/order.h"
+#include "interpose/base/numbers.h"
+#include "interpose/base/settings.h"
+#include "interpose/timeline/order.h"
 
 enum {
     LEAST_MARGIN = 256, /* on each side of a buffer that has no guard */

@@ -2,10 +2,10 @@
  * buffer at a time and remembers the last. Everything here is Locked. */
 #pragma once
 
+#include "interpose/buffers/records.h"
 #include "interpose/heap/pools.h"
-#include "interpose/heap/records.h"
 #include "interpose/stacks/sites.h"
-#include "interpose/streams/streams.h"
+#include "interpose/timeline/streams.h"
 #include "kernels/redzones.h"
 
 /* What decides a buffer's bounds in its slot. Equal shapes find the same redzones. */

@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
 
 #define GIB (UINT64_C(1) << 30)
 #define LARGEST_RESERVATION (16384 * GIB)

@@ -2,15 +2,15 @@
 
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
+#include "interpose/base/settings.h"
+#include "interpose/base/time.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/heap.h"
 #include "interpose/heap/mappings.h"
-#include "interpose/heap/traps.h"
-#include "interpose/process/clock.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/numbers.h"
-#include "interpose/process/settings.h"
-#include "interpose/streams/waits.h"
+#include "interpose/heap/quarantine.h"
+#include "interpose/timeline/waits.h"
 
 /* What cuMemFree gave back may be what another process is waiting for, so it goes sooner than a pool's. */
 #define PLAIN_IDLE_TIME SECOND
@@ -59,7 +59,7 @@ static bool trim(const struct device *device, struct goal goal)
     struct arena *arena = slot_arena(device);
     struct mapping *ended = NULL;
     lock_take();
-    uint64_t now = clock_steady();
+    uint64_t now = time_steady();
     size_t skipped = 0;
     for (struct slot *slot = arena->cached, *next; slot && (goal.may_block || skipped < MOST_SKIPPED);
          slot = next) {
@@ -132,7 +132,7 @@ bool heap_trim(const struct pool *pool, bool wait)
     for (struct context *context = contexts_all(); context; context = context->next) {
         if ((pool && pool->device != context->device) || !heap_idle_bytes(context->device))
             continue;
-        uint64_t now = clock_steady();
+        uint64_t now = time_steady();
         if (wait && waits_for_context(context) == CUDA_SUCCESS)
             heap_unpark(context, now);
         heap_sweep_freed(context);

@@ -1,13 +1,13 @@
 #include <utlist.h>
 
+#include "interpose/base/lock.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/heap.h"
+#include "interpose/heap/quarantine.h"
 #include "interpose/heap/space.h"
-#include "interpose/heap/traps.h"
-#include "interpose/process/lock.h"
-#include "interpose/streams/marks.h"
-#include "interpose/streams/order.h"
+#include "interpose/timeline/marks.h"
+#include "interpose/timeline/order.h"
 
 /* PyTorch passes up to four pointers as one small array; larger structs carry stale words from the stack. */
 enum {
@@ -17,11 +17,11 @@ enum {
 
 static bool can_trap(const struct slot *slot, uint64_t address)
 {
-    return (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) && !slot->site->never_trapped &&
+    return (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) && !slot->site->never_quarantined &&
            address - slot->buffer.record.address < slot->buffer.record.size;
 }
 
-void heap_names_read(struct heap_names *names, const void *bytes, size_t size,
+void heap_names_read(struct pointer_arguments *names, const void *bytes, size_t size,
                      const struct journal_parameter *layout, size_t count)
 {
     const struct journal_parameter *parameter = layout, *end = layout ? layout + count : NULL;
@@ -70,7 +70,7 @@ static void add_use(struct slot *slot, struct use use)
     *entry = use;
 }
 
-void heap_names_used(const struct heap_names *names, struct fence fence)
+void heap_names_used(const struct pointer_arguments *names, struct fence fence)
 {
     /* Taken here, a probe for all free memory that no kernel ever uses does not count as a need. */
     struct arena *arena = slot_arena(fence.stream->context->device);
@@ -85,7 +85,7 @@ void heap_names_used(const struct heap_names *names, struct fence fence)
     }
 }
 
-void heap_names_trap(const struct heap_names *names, struct stream *stream)
+void heap_names_trap(const struct pointer_arguments *names, struct stream *stream)
 {
     lock_take();
     for (size_t i = 0; i < names->count; i++) {
@@ -98,7 +98,7 @@ void heap_names_trap(const struct heap_names *names, struct stream *stream)
             cache_remove(slot);
             slot->painted = false; /* it has had its scan, and another would only delay the trap */
         }
-        records_trap(&slot->buffer, QUARANTINE_STALE);
+        records_quarantine(&slot->buffer, QUARANTINE_STALE);
         traps_set(slot, stream);
     }
     struct fence now = stream ? order_advance(stream) : (struct fence){0};

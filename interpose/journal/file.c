@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "interpose/base/log.h"
+#include "interpose/base/settings.h"
 #include "interpose/journal/folder.h"
-#include "interpose/process/say.h"
-#include "interpose/process/settings.h"
 #include "interpose/shared/journal/rewrite.h"
 
 enum {
@@ -122,8 +122,8 @@ struct journal_header *file_create(const struct journal_header *header, const ch
     on_disk = mapping != NULL;
     if (on_disk)
         return mapping;
-    say("cannot write a journal in %s: %s; checking goes on, but nothing is kept", settings()->dir,
-        strerror(errno));
+    log_line("cannot write a journal in %s: %s; checking goes on, but nothing is kept", settings()->dir,
+             strerror(errno));
     return create_in_memory(header);
 }
 

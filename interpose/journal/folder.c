@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "interpose/process/clock.h"
+#include "interpose/base/time.h"
 #include "interpose/shared/journal/rewrite.h"
 
 enum {
@@ -101,8 +101,8 @@ void folder_tidy(const char *folder, const struct journal_header *own)
     DIR *listing = opendir(folder);
     if (!listing)
         return;
-    uint64_t start = clock_steady();
-    for (struct dirent *entry; clock_steady() - start < SECOND && (entry = readdir(listing));) {
+    uint64_t start = time_steady();
+    for (struct dirent *entry; time_steady() - start < SECOND && (entry = readdir(listing));) {
         char path[PATH_MAX + NAME_MAX + 1];
         struct journal_header header;
         snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);

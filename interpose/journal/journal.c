@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/base/time.h"
 #include "interpose/journal/file.h"
-#include "interpose/process/clock.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/settings.h"
 #include "interpose/shared/hash.h"
 
 enum {
@@ -70,7 +70,7 @@ bool journal_open(uint32_t driver_version)
         .rank = first_number(ranks),
         .world_size = first_number(sizes),
         .driver_version = driver_version,
-        .start_time = clock_wall(),
+        .start_time = time_wall(),
         .mode = settings()->mode,
         .guard = settings()->guard,
     };

@@ -3,12 +3,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/clock.h"
-#include "interpose/streams/order.h"
+#include "interpose/timeline/order.h"
 
 enum {
-    HOLDERS_KEPT = 8,
+    REFERENCES_KEPT = 8,
     USUAL_PARAMETER_BYTES = 512
 };
 
@@ -46,7 +46,7 @@ const struct journal_launch *launches_at(uint64_t number)
 void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream)
 {
     struct fence after = order_dependency(stream);
-    launch->time = clock_rough_wall();
+    launch->time = time_wall_coarse();
     launch->thread = this_thread();
     launch->stream = (uint16_t)stream->id;
     launch->context = (uint16_t)stream->context->id;
@@ -84,7 +84,7 @@ const void *launches_bytes(const struct journal_launch *launch)
     return overwritten ? NULL : journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes);
 }
 
-bool launches_name(const void *bytes, size_t size, const struct journal_buffer *buffer)
+bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer)
 {
     for (size_t offset = 0; bytes && offset + sizeof(uint64_t) <= size; offset += sizeof(uint64_t)) {
         uint64_t word;
@@ -105,8 +105,8 @@ void launches_keep(struct journal_evidence *evidence, struct journal_launch laun
         evidence->kept = id;
 }
 
-const struct journal_launch *launches_last_holder(const struct journal_buffer *buffer, uint64_t since,
-                                                  uint64_t before)
+const struct journal_launch *launches_last_reference(const struct journal_buffer *buffer, uint64_t since,
+                                                     uint64_t before)
 {
     uint64_t end = buffer->died && !buffer->quarantine ? buffer->died : journal_count(SECTION_LAUNCHES) + 1;
     const struct journal_launch *launch;
@@ -114,17 +114,17 @@ const struct journal_launch *launches_last_holder(const struct journal_buffer *b
     for (uint64_t number = (before < end ? before : end) - 1; number >= since && (launch = in_ring(number));
          number--)
         if (launch->kind == LAUNCH_KERNEL && !(launch->flags & LAUNCH_REFUSED) &&
-            launches_name(launches_bytes(launch), launch->size, buffer))
+            launches_refers_to(launches_bytes(launch), launch->size, buffer))
             return launch;
     return NULL;
 }
 
-void launches_keep_holders(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                           uint64_t since)
+void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
+                              uint64_t since)
 {
-    for (const struct journal_launch *launch = launches_last_holder(buffer, since, UINT64_MAX); launch;
-         launch = launches_last_holder(buffer, since, launch->number))
-        if (evidence->references++ < HOLDERS_KEPT)
+    for (const struct journal_launch *launch = launches_last_reference(buffer, since, UINT64_MAX); launch;
+         launch = launches_last_reference(buffer, since, launch->number))
+        if (evidence->references++ < REFERENCES_KEPT)
             launches_keep(evidence, *launch, launches_bytes(launch));
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/shared/journal/format.h"
-#include "interpose/streams/streams.h"
+#include "interpose/timeline/streams.h"
 
 /* Before the driver sees it. Fills in the time, thread, stream and number. */
 void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream);
@@ -12,15 +12,15 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
 /* NULL once the ring has come round. */
 const struct journal_launch *launches_at(uint64_t number);
 const void *launches_bytes(const struct journal_launch *launch);
-bool launches_name(const void *bytes, size_t size, const struct journal_buffer *buffer);
+bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer);
 
 /* Copies a launch to where the ring cannot overwrite it, as part of this evidence. */
 void launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes);
 /* The newest kernel in this range of numbers that named the buffer while the address was its own. */
-const struct journal_launch *launches_last_holder(const struct journal_buffer *buffer, uint64_t since,
-                                                  uint64_t before);
+const struct journal_launch *launches_last_reference(const struct journal_buffer *buffer, uint64_t since,
+                                                     uint64_t before);
 /* Counts all those from `since` on, and keeps the last few. */
-void launches_keep_holders(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                           uint64_t since);
+void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
+                              uint64_t since);
 /* Visits the first unfinished launch of each stream. */
 void launches_each_current(void (*visit)(const struct journal_launch *launch, void *data), void *data);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/settings.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/memory.h"
-#include "interpose/process/settings.h"
 #include "shim/hooks.h"
 
 /* The oldest driver on which PyTorch accepts its stream-ordered backend. */
@@ -42,7 +42,7 @@ static bool user_chose(const char *backend)
  * CUDA. */
 static enum plan decide(void)
 {
-    enum object_search backend = memory_search_object("libc10_cuda", "cudaMallocAsync");
+    enum object_search backend = loader_search_object("libc10_cuda", "cudaMallocAsync");
     if (backend == OBJECT_NOT_LOADED)
         return UNDECIDED;
     int wanted = cufence_pool_plan();
@@ -166,5 +166,5 @@ void frameworks_note(void)
         journal_note_unlocked("PyTorch's caching allocator was turned off, so that each tensor is a buffer.");
     else if (plan == LEFT_ALONE)
         journal_note_unlocked("PyTorch kept its own pool, so tensors inside it are unchecked.");
-    memory_each_object(note_pool, NULL);
+    loader_each_object(note_pool, NULL);
 }

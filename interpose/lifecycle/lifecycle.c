@@ -4,29 +4,29 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/base/time.h"
+#include "interpose/buffers/foreign.h"
+#include "interpose/faults/aborts.h"
 #include "interpose/faults/calls.h"
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/faults.h"
 #include "interpose/faults/leaks.h"
 #include "interpose/faults/reporter.h"
-#include "interpose/heap/foreign.h"
 #include "interpose/heap/heap.h"
-#include "interpose/heap/scanner.h"
-#include "interpose/heap/traps.h"
+#include "interpose/heap/quarantine.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/lifecycle/aborts.h"
+#include "interpose/lifecycle/background.h"
 #include "interpose/lifecycle/frameworks.h"
-#include "interpose/lifecycle/watcher.h"
 #include "interpose/modules/images.h"
 #include "interpose/modules/kernels.h"
-#include "interpose/process/clock.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/settings.h"
+#include "interpose/redzones/scanner.h"
 #include "interpose/stacks/native.h"
-#include "interpose/streams/marks.h"
-#include "interpose/streams/waits.h"
+#include "interpose/timeline/marks.h"
+#include "interpose/timeline/waits.h"
 #include "shim/hooks.h"
 
 /* At the end we wait for the job's last work, but not for a kernel that is meant to run for ever. */
@@ -48,7 +48,7 @@ void lifecycle_synchronized(struct context *context)
 {
     if (finished || faults_happened())
         return;
-    watcher_reconsider(false);
+    background_reconsider(false);
     heap_sweep(context);
     traps_spring(0);
     lifecycle_collect(context);
@@ -64,9 +64,9 @@ void lifecycle_collect(struct context *context)
 static void last_scan(struct context *context)
 {
     CUresult fault = CUDA_SUCCESS;
-    struct patience patience = clock_patience(LAST_WAIT);
+    struct deadline deadline = time_deadline(LAST_WAIT);
     for (bool pending = true; pending && !faults_happened();
-         pending = pending && !fault && clock_pause(&patience)) {
+         pending = pending && !fault && time_pause(&deadline)) {
         lock_take();
         pending = marks_pending(context);
         lock_drop();
@@ -111,7 +111,7 @@ static void finish_journal(int status)
 {
     frameworks_note();
     leaks_record(NULL);
-    watcher_reconsider(status == 0);
+    background_reconsider(status == 0);
     lock_take();
     marks_survey();
     if (status == 0)
@@ -134,7 +134,7 @@ static void finish(int status, void *unused)
     if (forked || shim_call.name)
         return;
     shim_call = (struct shim_call){"exit", &driver};
-    watcher_stop();
+    background_stop();
     for (struct context *context = contexts_all(); context; context = context->next)
         last_scan(context);
     if (faults_happened())
@@ -164,13 +164,13 @@ static void start(void)
         journal_note_unlocked(python_trouble);
     if (!(settings()->evidence & EVIDENCE_MARKS))
         journal->marks_missing = true;
-    traps_on_armed = watcher_wake;
+    traps_on_armed = background_wake;
     calls_on_held = aborts_watch;
     if (getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"))
         aborts_watch();
     on_exit(finish, NULL);
     started = true;
-    watcher_start();
+    background_start();
 }
 
 bool lifecycle_start(void)
@@ -206,7 +206,7 @@ void lifecycle_driver_ready(void)
     if (driver_ready)
         return;
     if (atomic_flag_test_and_set(&claimed)) {
-        for (struct patience patience = clock_patience(SECOND); !driver_ready && clock_pause(&patience);)
+        for (struct deadline deadline = time_deadline(SECOND); !driver_ready && time_pause(&deadline);)
             continue;
         return;
     }

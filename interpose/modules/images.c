@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/lock.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/memory.h"
 #include "interpose/shared/hash.h"
 
 /* An image that lies in no shared object may be freed once it is loaded, so we copy it, up to these limits.
@@ -75,7 +75,7 @@ static struct code open_code(const void *data, const char *path)
     data = path ? file : data;
     if (!data || image_open(data, length, &code.image) != IMAGE_OK)
         code.image = (struct image){0};
-    bool lasting = code.image.start && !path && memory_object_at((uintptr_t)code.image.start, &holder);
+    bool lasting = code.image.start && !path && loader_object_at((uintptr_t)code.image.start, &holder);
     code.path = path ? strdup(path) : lasting ? strdup(holder.path) : NULL;
     if (code.image.start && !lasting) {
         summarize(&code);
@@ -224,7 +224,7 @@ static const void *unpack(void *context, const struct image_entry *entry)
 int images_parameters(const void *handle, unsigned capability, const char *kernel,
                       struct image_parameter *parameters, size_t most)
 {
-    void *library = memory_open_private("liblz4.so.1");
+    void *library = loader_open_private("liblz4.so.1");
     struct lz4 lz4 = {library ? dlsym(library, "LZ4_decompress_safe") : NULL, NULL};
     CUcontext context;
     pthread_mutex_lock(&table_lock);

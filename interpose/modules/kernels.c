@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "interpose/base/loader.h"
+#include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
 #include "interpose/journal/journal.h"
 #include "interpose/modules/images.h"
-#include "interpose/process/dense.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/memory.h"
 #include "interpose/shared/hash.h"
 
 enum {
@@ -39,7 +39,7 @@ static struct handle *handle_for(const void *key)
 {
     struct handle *handle;
     TABLE_FIND(handles, &key, handle);
-    if (!handle && (handle = dense_take(sizeof *handle))) {
+    if (!handle && (handle = metadata_alloc(sizeof *handle))) {
         handle->key = key;
         TABLE_ADD(handles, handle);
     }
@@ -256,7 +256,7 @@ const struct kernel *kernels_at(uint64_t pc, uint64_t *offset)
     *offset = LONGEST_KERNEL;
     for (const struct kernel *kernel = newest; kernel; kernel = kernel->older) {
         uint64_t words[WORDS];
-        if (!kernel->function || !memory_peek(words, (uintptr_t)kernel->function, sizeof words))
+        if (!kernel->function || !loader_peek(words, (uintptr_t)kernel->function, sizeof words))
             continue;
         for (size_t i = 0; i < WORDS; i++)
             if (words[i] && words[i] % CODE_ALIGNMENT == 0 && pc - words[i] < *offset) {

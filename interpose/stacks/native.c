@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <ucontext.h>
 
-#include "interpose/process/memory.h"
+#include "interpose/base/loader.h"
 
 static int (*_Atomic unwind)(void **addresses, int most);
 static pthread_rwlock_t unwinding = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -29,7 +29,7 @@ static void *open_libunwind(void)
 #ifdef __SANITIZE_THREAD__
     return NULL; /* its thread-exit handler runs after the sanitizer's */
 #else
-    return memory_open_private("libunwind.so.8");
+    return loader_open_private("libunwind.so.8");
 #endif
 }
 

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "interpose/process/memory.h"
+#include "interpose/base/loader.h"
 #include "interpose/shared/hash.h"
 
 /* Byte offsets in CPython's structures, for ordinary x86-64 builds. */
@@ -80,7 +80,7 @@ load(uintptr_t address, const struct python_trail *trail)
 {
     uint64_t word;
     if (trail)
-        return memory_peek(&word, address, sizeof word) ? word : 0;
+        return loader_peek(&word, address, sizeof word) ? word : 0;
     __builtin_memcpy(&word, (const void *)address, sizeof word);
     return word;
 }
@@ -102,7 +102,7 @@ digest(uintptr_t data, uint64_t size, uint64_t most, const struct python_trail *
 {
     uint64_t copy[MOST_DIGESTED / 8], words = ((size < most ? size : most) + 7) / 8, sum = size;
     uintptr_t from = data + size - 8 * words;
-    if (trail && !memory_peek(copy, from, 8 * words))
+    if (trail && !loader_peek(copy, from, 8 * words))
         return 0;
     for (uint64_t i = 0; i < words; i++)
         sum = (sum << 7 | sum >> 57) + (trail ? copy[i] : load(from + 8 * i, NULL));
@@ -182,7 +182,7 @@ __attribute__((noinline)) static uint64_t key_by_walking(uintptr_t thread)
 
 /* A frame's position is a pointer into its code object, whose serial number tells it from any earlier one at
  * that address. */
-uint64_t python_glance_own(uintptr_t thread)
+uint64_t python_fingerprint_own(uintptr_t thread)
 {
     const struct layout *layout = python.layout;
     if (!layout->serial)

@@ -34,7 +34,7 @@ uintptr_t python_this_thread(void);
 void python_walk_own(uintptr_t thread, struct python_stack *stack);
 /* Only a key for them, quickly; 0 if there are none. Equal keys mean equal stacks, but two compilations of
  * the same code may have different keys. */
-uint64_t python_glance_own(uintptr_t thread);
+uint64_t python_fingerprint_own(uintptr_t thread);
 
 /* The words that a walk of another thread rested on. */
 struct python_trail {

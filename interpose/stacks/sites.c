@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "interpose/base/lock.h"
+#include "interpose/base/log.h"
+#include "interpose/base/metadata.h"
+#include "interpose/base/settings.h"
 #include "interpose/journal/journal.h"
-#include "interpose/process/dense.h"
-#include "interpose/process/lock.h"
-#include "interpose/process/say.h"
-#include "interpose/process/settings.h"
 #include "interpose/shared/options/suppression.h"
-#include "interpose/stacks/borrowed.h"
 #include "interpose/stacks/native.h"
-#include "interpose/stacks/recall.h"
+#include "interpose/stacks/parent.h"
+#include "interpose/stacks/unwind_cache.h"
 
 /* Under Python frames, the native ones only have to reach the library that made the call. */
 enum {
@@ -35,7 +35,7 @@ void sites_start(void)
     text = suppression_read_file(path);
     suppressions = text ? calloc(strlen(text) / 4 + 1, sizeof *suppressions) : NULL;
     if (!suppressions) {
-        say("cannot read the suppression file %s: %s", path, strerror(errno));
+        log_line("cannot read the suppression file %s: %s", path, strerror(errno));
         return;
     }
     lock_take();
@@ -48,7 +48,7 @@ void sites_start(void)
         if (kind == SUPPRESSION_FOUND)
             suppressions[suppression_count++] = suppression;
         else if (kind == SUPPRESSION_WRONG)
-            say_once("%s:%u is not \"KIND PLACE [pad=SIZE]\" (ignored)", path, line);
+            log_once("%s:%u is not \"KIND PLACE [pad=SIZE]\" (ignored)", path, line);
     }
 }
 
@@ -61,7 +61,7 @@ static void apply_suppressions(struct site *site)
             site->padded = true;
             site->padding = suppressions[i].padding;
         }
-        site->never_trapped |= strcmp(suppressions[i].kind, "use-after-free") == 0;
+        site->never_quarantined |= strcmp(suppressions[i].kind, "use-after-free") == 0;
     }
 }
 
@@ -72,7 +72,7 @@ static struct site *add(uint64_t key, const struct stack *python, const struct s
     struct journal_site record = {python ? python->id : 0, native ? native->id : 0, naming ? naming->name : 0,
                                   origin};
     uint32_t id = naming ? journal_append(SECTION_SITES, &record, 1) : 0;
-    struct site *site = id ? dense_take(sizeof *site) : NULL;
+    struct site *site = id ? metadata_alloc(sizeof *site) : NULL;
     if (!site)
         return &nowhere;
     *site = (struct site){
@@ -114,19 +114,19 @@ struct site *sites_here(void)
 {
     uint32_t origin = ORIGIN_OWN;
     uintptr_t thread = python_this_thread();
-    uint64_t own = thread ? python_glance_own(thread) : 0;
-    const struct stack *borrowed = own ? NULL : borrowed_stack(&origin);
+    uint64_t own = thread ? python_fingerprint_own(thread) : 0;
+    const struct stack *borrowed = own ? NULL : parent_stack(&origin);
     const void *frame = __builtin_frame_address(0);
     uint64_t key = (borrowed ? borrowed->key : own) + origin;
-    struct site *site = recall_find(key, frame);
+    struct site *site = unwind_cache_find(key, frame);
     if (!site) {
         size_t depth = own ? NATIVE_FRAMES_UNDER_PYTHON : NATIVE_MOST_FRAMES;
         bool worth_recalling;
         site = unwind(own ? own_stack(thread) : borrowed, origin, depth, &worth_recalling);
         if (worth_recalling)
-            recall_keep(key, frame, depth, site);
+            unwind_cache_add(key, frame, depth, site);
     }
     if (own)
-        borrowed_offer(thread, site->python);
+        parent_offer(thread, site->python);
     return site;
 }

@@ -2,7 +2,7 @@
  * freed. */
 #pragma once
 
-#include "interpose/stacks/interned.h"
+#include "interpose/stacks/tree.h"
 
 struct site {
     uint64_t key;
@@ -13,11 +13,11 @@ struct site {
     uint64_t unwound; /* Locked */
 
     /* From the suppression file. */
-    bool padded, never_trapped;
+    bool padded, never_quarantined;
     uint64_t padding;
 
     /* The heap's counts for buffers allocated here. Locked. */
-    uint64_t guarded, quarantined, doubtful_traps;
+    uint64_t guarded, quarantined, uncertain_quarantines;
     UT_hash_handle hh;
 };
 

@@ -35,4 +35,4 @@ $(PROCESS_BUILD)/sanitized: tests/process/jobs/bystander.c
 	$(call step,CC,$<) $(CC) -D_GNU_SOURCE -fsanitize=address $< -ldl -o $@
 
 $(PROCESS_BUILD)/test_fault_sources: $(call objects,interpose/faults/kernel_log.c interpose/shared/fault_record.c \
-                                                    interpose/process/clock.c)
+                                                    interpose/base/time.c)

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "interpose/process/lock.h"
+#include "interpose/base/lock.h"
 #include "tests/support/suite.h"
 
 enum {

@@ -8,15 +8,19 @@ from pathlib import Path
 
 # A folder includes from itself and from the rows below its own.
 LIBRARY_ROWS = [
-    ["hooks"],
+    ["frontends/driver"],
     ["lifecycle"],
-    ["faults", "checks", "capture"],
-    ["graphs"],
+    ["frontends/pytorch", "frontends/paddle", "frontends/drjit", "frontends/cupy", "frontends/jax"],
+    ["frontends/python"],
+    ["frontends"],
+    ["faults", "checks", "ipc"],
+    ["graphs", "replay"],
     ["heap", "launches"],
-    ["streams", "modules"],
+    ["redzones", "buffers"],
+    ["timeline", "modules"],
     ["devices", "stacks"],
     ["journal"],
-    ["process"],
+    ["base"],
     ["shared"],
 ]
 COMMAND_ROWS = [
@@ -32,6 +36,8 @@ COMMAND_ROWS = [
 
 # All that the command shares with the library.
 LEAVES = ("interpose/shared/", "shim/driver.h", "kernels/")
+# The only header of the heap that other folders may include.
+HEAP_INTERFACE = "interpose/heap/heap.h"
 
 
 def goes_down(rows: list[list[str]], folder: str, other: str) -> bool:
@@ -40,13 +46,20 @@ def goes_down(rows: list[list[str]], folder: str, other: str) -> bool:
     return other == folder or row_of.get(other, -1) > row_of.get(folder, len(rows))
 
 
+def library_folder(path: str) -> str:
+    """Each front end is a folder of its own."""
+    folders = path.split("/")[1:-1]
+    return "/".join(folders[: 2 if folders[:1] == ["frontends"] else 1])
+
+
 def library_may_include(folder: str, header: str) -> bool:
-    top, other = header.split("/")[:2]
-    if top == "interpose":
-        return goes_down(LIBRARY_ROWS, folder, other)
+    if header.startswith("interpose/"):
+        other = library_folder(header)
+        bypasses_heap = other == "heap" != folder and header != HEAP_INTERFACE
+        return goes_down(LIBRARY_ROWS, folder, other) and not bypasses_heap
     if header == "shim/hooks.h":
-        return folder in ("hooks", "lifecycle")
-    return header == "shim/driver.h" or top == "kernels"
+        return folder in ("frontends/driver", "lifecycle")
+    return header == "shim/driver.h" or header.startswith("kernels/")
 
 
 def command_may_include(folder: str, header: str) -> bool:
@@ -60,10 +73,10 @@ def may_include(source: str, header: str) -> bool:
         return False
     if top == "interpose":
         stays_a_leaf = not source.startswith(LEAVES) or header.startswith(LEAVES)
-        return stays_a_leaf and library_may_include(folder, header)
+        return stays_a_leaf and library_may_include(library_folder(source), header)
     if top == "tools":
         return command_may_include(folder, header)
-    return header.startswith(f"{top}/")
+    return header.startswith((f"{top}/", "interpose/base/arch/"))
 
 
 def main() -> int:

@@ -1,0 +1,30 @@
+/* This process's address space: what is loaded where, and reading it without risk. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* False if any of it is not readable. */
+bool loader_peek(void *to, uintptr_t from, size_t size);
+
+struct loaded_object {
+    const char *path; /* the loader's own text, valid while the object stays loaded */
+    uintptr_t base;   /* what the loader added to its addresses */
+};
+
+bool loader_object_at(uintptr_t address, struct loaded_object *object);
+void loader_each_object(void (*visit)(const char *path, void *data), void *data);
+
+/* A path relative to the folder that holds this library. */
+bool loader_path_beside_us(const char *relative, char *path, size_t size);
+/* A library for our use alone: the copy that came with us, else the system's. NULL if there is none. */
+void *loader_open_private(const char *name);
+
+enum object_search {
+    OBJECT_NOT_LOADED,
+    OBJECT_LACKS_TEXT,
+    OBJECT_HAS_TEXT
+};
+/* Looks through the read-only parts of the loaded object whose file name starts with `name`. */
+enum object_search loader_search_object(const char *name, const char *text);

@@ -1,0 +1,101 @@
+#include "interpose/buffers/foreign.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "interpose/base/lock.h"
+#include "interpose/buffers/records.h"
+
+static struct range {
+    struct buffer buffer;
+    struct range *prev, *next;
+} * ranges;
+static void *tree;
+
+/* Ranges that overlap are equal. */
+static int compare(const void *one, const void *other)
+{
+    const struct journal_buffer *a = one, *b = other;
+    return a->address + a->size <= b->address ? -1 : b->address + b->size <= a->address;
+}
+
+static struct range *overlapping(uint64_t address, uint64_t size)
+{
+    struct range **node = tfind(&(struct journal_buffer){.address = address, .size = size}, &tree, compare);
+    return node ? *node : NULL;
+}
+
+static void close_range(struct range *range, uint32_t site, uint32_t stream)
+{
+    tdelete(range, &tree, compare);
+    DL_DELETE(ranges, range);
+    records_close(&range->buffer, site, stream);
+    free(range);
+}
+
+void foreign_add(struct journal_buffer record)
+{
+    struct range *range = record.size ? calloc(1, sizeof *range) : NULL;
+    if (!range)
+        return;
+    range->buffer.record = record;
+    lock_take();
+    for (struct range *stale; (stale = overlapping(record.address, record.size));)
+        close_range(stale, 0, 0);
+    if (tsearch(range, &tree, compare)) {
+        DL_APPEND(ranges, range);
+        records_open(&range->buffer);
+    } else {
+        free(range);
+    }
+    lock_drop();
+}
+
+void foreign_remove(uint64_t address, uint64_t size, uint32_t site, uint32_t stream)
+{
+    lock_take();
+    for (struct range *range;
+         (range = overlapping(address, size)) && range->buffer.record.address >= address;)
+        close_range(range, site, stream);
+    lock_drop();
+}
+
+void foreign_set_access(uint64_t address, uint64_t size, int device, bool allowed)
+{
+    lock_take();
+    for (uint64_t at = address; at < address + size;) {
+        struct range *range = overlapping(at, 1);
+        if (!range)
+            break;
+        struct journal_buffer *record = &range->buffer.record;
+        record->access = (record->access & ~(UINT64_C(1) << device)) | (uint64_t)allowed << device;
+        records_update(&range->buffer);
+        at = record->address + record->size;
+    }
+    lock_drop();
+}
+
+void foreign_forget_context(uint32_t context)
+{
+    struct range *range, *next;
+    lock_take();
+    DL_FOREACH_SAFE (ranges, range, next) {
+        const struct journal_buffer *record = &range->buffer.record;
+        if (record->context == context && record->memory != MEMORY_POOL && record->memory != MEMORY_MAPPED)
+            close_range(range, 0, 0);
+    }
+    lock_drop();
+}
+
+const struct journal_buffer *foreign_find(uint64_t address)
+{
+    const struct range *range = address < UINT64_MAX ? overlapping(address, 1) : NULL;
+    return range ? &range->buffer.record : NULL;
+}
+
+void foreign_each(void (*visit)(const struct journal_buffer *record, void *data), void *data)
+{
+    for (const struct range *range = ranges; range; range = range->next)
+        visit(&range->buffer.record, data);
+}

@@ -1,0 +1,268 @@
+#include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
+#include "interpose/base/settings.h"
+#include "interpose/buffers/foreign.h"
+#include "interpose/buffers/records.h"
+#include "interpose/faults/calls.h"
+#include "interpose/faults/faults.h"
+#include "interpose/frontends/driver/call.h"
+#include "interpose/frontends/driver/free_memory.h"
+#include "interpose/heap/heap.h"
+#include "interpose/launches/arguments.h"
+#include "interpose/lifecycle/frameworks.h"
+#include "interpose/lifecycle/lifecycle.h"
+
+enum {
+    PITCH_UNIT = 512
+};
+
+/* False if the driver should serve it. That includes what we have no room for even after trimming: the driver
+ * needs less, and may have room in memory that it holds. */
+static bool serve(struct pool *pool, struct context *context, struct stream *stream, size_t size,
+                  CUdeviceptr *made)
+{
+    if (!pool || !size || !made || settings()->mode == MODE_RECORD || faults_happened() ||
+        pool->device != context->device)
+        return false;
+    struct site *site = sites_here();
+    CUresult result = heap_allocate(pool, context, stream, size, site, made);
+    for (int waits = 0; waits < 2 && result == CUDA_ERROR_OUT_OF_MEMORY; waits++) {
+        heap_trim(NULL, waits);
+        result = heap_allocate(pool, context, stream, size, site, made);
+    }
+    return result == CUDA_SUCCESS;
+}
+
+static CUresult recorded(CUresult result, const void *made, size_t size, enum journal_memory memory,
+                         const struct stream *stream, const struct pool *pool)
+{
+    const struct context *context = result != CUDA_SUCCESS ? NULL : stream ? stream->context : call_context();
+    if (!context)
+        return result;
+    struct journal_buffer record = {.size = size,
+                                    .site = sites_here()->id,
+                                    .stream = (uint16_t)(stream ? stream->id : 0),
+                                    .context = (uint16_t)context->id,
+                                    .device = (uint8_t)(pool ? pool->device : context->device)->index,
+                                    .memory = (uint8_t)memory};
+    memcpy(&record.address, made, sizeof record.address);
+    lock_take();
+    record.access = pool ? pool->access : 0;
+    lock_drop();
+    foreign_add(record);
+    return result;
+}
+
+CUresult hook_cuMemAlloc_v2(CUdeviceptr *made, size_t size)
+{
+    struct context *context = call_context();
+    if (context && serve(pools_of_context(context), context, NULL, size, made))
+        return CUDA_SUCCESS;
+    return recorded(VIA->cuMemAlloc_v2(made, size), made, size, MEMORY_PLAIN, NULL, NULL);
+}
+
+CUresult hook_cuMemAllocPitch_v2(CUdeviceptr *made, size_t *pitch, size_t width, size_t height,
+                                 unsigned element)
+{
+    struct context *context = call_context();
+    size_t ours = round_up(width, PITCH_UNIT);
+    if (context && pitch && (element == 4 || element == 8 || element == 16) &&
+        serve(pools_of_context(context), context, NULL, arguments_extent(ours, height, 1, ours, 0), made)) {
+        *pitch = ours;
+        return CUDA_SUCCESS;
+    }
+    CUresult result = VIA->cuMemAllocPitch_v2(made, pitch, width, height, element);
+    return recorded(result, made, result == CUDA_SUCCESS && pitch ? *pitch * height : 0, MEMORY_PLAIN, NULL,
+                    NULL);
+}
+
+CUresult hook_cuMemAllocManaged(CUdeviceptr *made, size_t size, unsigned flags)
+{
+    return recorded(VIA->cuMemAllocManaged(made, size, flags), made, size, MEMORY_MANAGED, NULL, NULL);
+}
+
+/* `handle` is NULL for the device's current pool. What is allocated during a capture belongs to the graph. */
+static CUresult allocate_ordered(CUdeviceptr *made, size_t size, const CUmemoryPool *handle,
+                                 CUstream stream_handle)
+{
+    struct stream *stream;
+    enum stream_state state = call_stream(stream_handle, &stream);
+    CUmemoryPool from = handle ? *handle : NULL;
+    if (!handle && stream && driver.cuDeviceGetMemPool(&from, stream->context->device->index) != CUDA_SUCCESS)
+        from = NULL;
+    struct pool *pool = stream ? pools_of_handle(from) : NULL;
+    if (pool && state == STREAM_RUNS &&
+        serve(pool, stream->context, stream, free_memory_size_to_serve(size), made))
+        return CUDA_SUCCESS;
+    CUresult result = handle ? VIA->cuMemAllocFromPoolAsync(made, size, *handle, stream_handle)
+                             : VIA->cuMemAllocAsync(made, size, stream_handle);
+    return recorded(result, made, size, state == STREAM_CAPTURES ? MEMORY_GRAPH : MEMORY_POOL, stream, pool);
+}
+
+CUresult hook_cuMemAllocAsync(CUdeviceptr *made, size_t size, CUstream stream)
+{
+    return allocate_ordered(made, size, NULL, stream);
+}
+
+CUresult hook_cuMemAllocFromPoolAsync(CUdeviceptr *made, size_t size, CUmemoryPool pool, CUstream stream)
+{
+    return allocate_ordered(made, size, &pool, stream);
+}
+
+static bool is_ours(CUdeviceptr address, struct heap_answer *answer)
+{
+    lock_take();
+    bool ours = heap_find(address, answer);
+    lock_drop();
+    return ours;
+}
+
+/* `buffer` is what we know at that address, if anything. */
+__attribute__((cold)) static CUresult bad_free(CUdeviceptr address, const struct journal_buffer *buffer)
+{
+    struct journal_evidence evidence = {
+        .kind = EVIDENCE_BAD_FREE, .result = CUDA_ERROR_INVALID_VALUE, .address = address};
+    bool excused = false;
+    lock_take();
+    buffer = buffer ? buffer : foreign_find(address);
+    if (buffer)
+        evidence.buffer = *buffer;
+    else /* destructors that run after a device reset free what went with it, and nobody minds */
+        excused = records_find_freed_at(address, &evidence.buffer) && !evidence.buffer.free_site;
+    lock_drop();
+    const struct context *context = call_context();
+    evidence.context = context ? context->id : evidence.buffer.context;
+    if (!excused)
+        calls_record(evidence, shim_call.name, sites_here(), NULL, NULL);
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Another thread may get the address as soon as the driver has it back, so the record goes first. */
+static void forget(uint64_t address, const struct stream *stream)
+{
+    if (lifecycle_started() && address)
+        foreign_remove(address, 1, sites_here()->id, stream ? stream->id : 0);
+}
+
+static bool is_recorded_start(uint64_t address, bool pinned)
+{
+    lock_take();
+    const struct journal_buffer *record = foreign_find(address);
+    bool found = record && record->address == address && record->memory != MEMORY_MAPPED &&
+                 (record->memory == MEMORY_PINNED) == pinned;
+    lock_drop();
+    return found;
+}
+
+static CUresult free_foreign(CUdeviceptr address, const CUstream *handle, const struct stream *stream)
+{
+    bool known = is_recorded_start(address, false);
+    if (known)
+        forget(address, stream);
+    CUresult result = handle ? VIA->cuMemFreeAsync(address, *handle) : VIA->cuMemFree_v2(address);
+    return result == CUDA_ERROR_INVALID_VALUE && address && !known && lifecycle_started()
+               ? bad_free(address, NULL)
+               : result;
+}
+
+CUresult hook_cuMemFree_v2(CUdeviceptr address)
+{
+    struct heap_answer answer;
+    CUresult result;
+    if (frameworks_keep_freed())
+        return CUDA_SUCCESS;
+    if (!is_ours(address, &answer))
+        return free_foreign(address, NULL, NULL);
+    if (!heap_free_now(address, sites_here()->id, &result))
+        return bad_free(address, &answer.record);
+    lock_take();
+    struct context *context = contexts_by_id(answer.record.context);
+    lock_drop();
+    if (result == CUDA_SUCCESS)
+        lifecycle_collect(context);
+    return result;
+}
+
+CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
+{
+    struct heap_answer answer;
+    struct stream *stream;
+    enum stream_state state = call_stream(handle, &stream);
+    if (state == STREAM_RUNS && settings()->mode != MODE_RECORD &&
+        heap_free_ordered(address, stream, sites_here()->id))
+        return CUDA_SUCCESS;
+    if (!is_ours(address, &answer))
+        return free_foreign(address, &handle, stream);
+    if (faults_happened()) /* PyTorch frees in destructors, where an error would abort it */
+        return CUDA_SUCCESS;
+    if (state == STREAM_RUNS)
+        return bad_free(address, &answer.record);
+    if (state == STREAM_CAPTURES) /* no point in time is known to be safe, so the buffer stays */
+        return CUDA_SUCCESS;
+    /* The legacy stream's rule orders only real work, so a stream that we cannot follow is given some. */
+    if (!answer.record.died && address == answer.record.address)
+        VIA->cuMemsetD8Async(address, 0, 1, handle);
+    CUresult result = VIA->cuStreamSynchronize(handle);
+    if (result != CUDA_SUCCESS)
+        return driver_error_is_sticky(result) ? CUDA_SUCCESS : result;
+    return hook_cuMemFree_v2(address);
+}
+
+CUresult hook_cuMemAllocHost_v2(void **made, size_t size)
+{
+    return recorded(VIA->cuMemAllocHost_v2(made, size), made, size, MEMORY_PINNED, NULL, NULL);
+}
+
+CUresult hook_cuMemHostAlloc(void **made, size_t size, unsigned flags)
+{
+    return recorded(VIA->cuMemHostAlloc(made, size, flags), made, size, MEMORY_PINNED, NULL, NULL);
+}
+
+CUresult hook_cuMemHostRegister_v2(void *address, size_t size, unsigned flags)
+{
+    return recorded(VIA->cuMemHostRegister_v2(address, size, flags), &address, size, MEMORY_PINNED, NULL,
+                    NULL);
+}
+
+CUresult hook_cuMemFreeHost(void *address)
+{
+    if (is_recorded_start((uintptr_t)address, true))
+        forget((uintptr_t)address, NULL);
+    return VIA->cuMemFreeHost(address);
+}
+
+CUresult hook_cuMemHostUnregister(void *address)
+{
+    if (is_recorded_start((uintptr_t)address, true))
+        forget((uintptr_t)address, NULL);
+    return VIA->cuMemHostUnregister(address);
+}
+
+CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+                       unsigned long long flags)
+{
+    int device = -1;
+    CUresult result = VIA->cuMemMap(address, size, offset, handle, flags);
+    if (result == CUDA_SUCCESS)
+        driver.cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    struct pool home = {.device = lifecycle_started() ? devices_at(device) : NULL};
+    return recorded(result, &address, size, MEMORY_MAPPED, NULL, home.device ? &home : NULL);
+}
+
+CUresult hook_cuMemUnmap(CUdeviceptr address, size_t size)
+{
+    CUresult result = VIA->cuMemUnmap(address, size);
+    if (result == CUDA_SUCCESS && lifecycle_started())
+        foreign_remove(address, size, sites_here()->id, 0);
+    return result;
+}
+
+CUresult hook_cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count)
+{
+    CUresult result = VIA->cuMemSetAccess(address, size, access, count);
+    for (size_t i = 0; result == CUDA_SUCCESS && lifecycle_started() && i < count; i++)
+        if (access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE && devices_at(access[i].location.id))
+            foreign_set_access(address, size, access[i].location.id,
+                               access[i].flags != CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    return result;
+}

@@ -1,0 +1,56 @@
+#include "interpose/frontends/driver/call.h"
+
+#include "interpose/faults/faults.h"
+#include "interpose/frontends/python/startup.h"
+#include "interpose/heap/heap.h"
+#include "interpose/lifecycle/frameworks.h"
+#include "interpose/lifecycle/lifecycle.h"
+#include "interpose/shared/fault_record.h"
+
+enum {
+    TRIMS_WITHOUT_WAITING = 1,
+    MOST_TRIMS = 3
+};
+
+struct context *call_context(void)
+{
+    CUcontext handle = NULL;
+    return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle && lifecycle_start()
+               ? contexts_find(handle)
+               : NULL;
+}
+
+enum stream_state call_stream(CUstream handle, struct stream **stream)
+{
+    *stream = NULL;
+    return (lifecycle_started() || call_context()) && !faults_happened()
+               ? streams_find(handle, VIA->per_thread, stream)
+               : STREAM_UNTRACKED;
+}
+
+bool hooks_active(void)
+{
+    return !lifecycle_in_forked_child();
+}
+
+bool hooks_failed(CUresult result, unsigned attempt)
+{
+    if (result == CUDA_ERROR_NOT_READY || !lifecycle_started())
+        return false;
+    if (driver_error_is_sticky(result))
+        faults_report(result, shim_call.name, faults_happened() ? 0 : sites_here()->id);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY || attempt >= MOST_TRIMS)
+        return false;
+    return (attempt < TRIMS_WITHOUT_WAITING && heap_trim(NULL, false)) || heap_trim(NULL, true);
+}
+
+void hooks_ioctl(int descriptor, unsigned long request, void *argument)
+{
+    fault_record_watch(descriptor, request, argument);
+}
+
+char *hooks_getenv(const char *name, char *value)
+{
+    return strcmp(name, "PYTHONPATH") == 0 ? startup_answer_pythonpath(value)
+                                           : frameworks_answer_pytorch(name, value);
+}

@@ -1,0 +1,226 @@
+#include "interpose/base/lock.h"
+#include "interpose/base/time.h"
+#include "interpose/frontends/driver/call.h"
+#include "interpose/heap/heap.h"
+#include "interpose/heap/mappings.h"
+#include "interpose/journal/journal.h"
+#include "interpose/lifecycle/lifecycle.h"
+#include "interpose/timeline/waits.h"
+
+CUresult hook_cuInit(unsigned flags)
+{
+    CUresult result = VIA->cuInit(flags);
+    if (result == CUDA_SUCCESS)
+        lifecycle_driver_ready();
+    return result;
+}
+
+static CUresult selected(CUresult result)
+{
+    if (result == CUDA_SUCCESS && call_context())
+        contexts_selected_site = sites_here()->id;
+    return result;
+}
+
+CUresult hook_cuCtxCreate_v2(CUcontext *made, unsigned flags, CUdevice device)
+{
+    return selected(VIA->cuCtxCreate_v2(made, flags, device));
+}
+
+CUresult hook_cuCtxCreate_v3(CUcontext *made, CUexecAffinityParam *affinity, int count, unsigned flags,
+                             CUdevice device)
+{
+    return selected(VIA->cuCtxCreate_v3(made, affinity, count, flags, device));
+}
+
+CUresult hook_cuCtxCreate_v4(CUcontext *made, CUctxCreateParams *params, unsigned flags, CUdevice device)
+{
+    return selected(VIA->cuCtxCreate_v4(made, params, flags, device));
+}
+
+/* The runtime makes a primary context current before it is retained, and asking about it then would be an
+ * error. */
+CUresult hook_cuCtxSetCurrent(CUcontext handle)
+{
+    CUresult result = VIA->cuCtxSetCurrent(handle);
+    if (result == CUDA_SUCCESS && lifecycle_started())
+        contexts_selected_site = sites_here()->id;
+    return result;
+}
+
+enum {
+    PUSHES_REMEMBERED = 16
+};
+static _Thread_local uint32_t sites_below[PUSHES_REMEMBERED], pushes;
+
+CUresult hook_cuCtxPushCurrent_v2(CUcontext handle)
+{
+    CUresult result = VIA->cuCtxPushCurrent_v2(handle);
+    if (result == CUDA_SUCCESS)
+        sites_below[pushes++ % PUSHES_REMEMBERED] = contexts_selected_site;
+    return selected(result);
+}
+
+CUresult hook_cuCtxPopCurrent_v2(CUcontext *popped)
+{
+    CUresult result = VIA->cuCtxPopCurrent_v2(popped);
+    if (result == CUDA_SUCCESS)
+        contexts_selected_site = pushes ? sites_below[--pushes % PUSHES_REMEMBERED] : 0;
+    return result;
+}
+
+static struct context *known(CUcontext handle)
+{
+    lock_take();
+    struct context *context = contexts_known(handle);
+    lock_drop();
+    return context;
+}
+
+static CUresult destroy(CUcontext handle, CUresult (*real)(CUcontext))
+{
+    struct context *context = known(handle);
+    if (!context)
+        return real(handle);
+    lifecycle_context_before(context);
+    CUresult result = real(handle);
+    lifecycle_context_after(context, result == CUDA_SUCCESS, sites_here()->id);
+    return result;
+}
+
+CUresult hook_cuCtxDestroy(CUcontext handle)
+{
+    return destroy(handle, VIA->cuCtxDestroy);
+}
+
+CUresult hook_cuCtxDestroy_v2(CUcontext handle)
+{
+    return destroy(handle, VIA->cuCtxDestroy_v2);
+}
+
+/* A primary context keeps its handle through a reset. The runtime may retain it unseen, so the count is a
+ * least. */
+static struct {
+    CUcontext handle;
+    unsigned retains;
+} primaries[JOURNAL_MOST_DEVICES];
+
+CUresult hook_cuDevicePrimaryCtxRetain(CUcontext *made, CUdevice device)
+{
+    CUresult result = VIA->cuDevicePrimaryCtxRetain(made, device);
+    if (result != CUDA_SUCCESS || !lifecycle_start() || !devices_at(device))
+        return result;
+    lock_take();
+    primaries[device].handle = *made;
+    primaries[device].retains++;
+    lock_drop();
+    contexts_find(*made);
+    return result;
+}
+
+static bool is_active(CUdevice device)
+{
+    unsigned flags;
+    int active = 0;
+    return driver.cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active;
+}
+
+static CUcontext primary_of(CUdevice device)
+{
+    lock_take();
+    CUcontext handle = primaries[device].handle;
+    lock_drop();
+    if (!handle && is_active(device) && driver.cuDevicePrimaryCtxRetain(&handle, device) == CUDA_SUCCESS)
+        driver.cuDevicePrimaryCtxRelease_v2(device);
+    return handle;
+}
+
+static CUresult let_go(CUdevice device, CUresult (*real)(CUdevice), bool resets)
+{
+    struct context *context = lifecycle_started() && devices_at(device) ? known(primary_of(device)) : NULL;
+    if (!context)
+        return real(device);
+    lock_take();
+    bool last = resets || primaries[device].retains <= 1;
+    primaries[device].retains -= !resets && primaries[device].retains;
+    lock_drop();
+    if (!last)
+        return real(device);
+    lifecycle_context_before(context);
+    CUresult result = real(device);
+    lifecycle_context_after(context, result == CUDA_SUCCESS && (resets || !is_active(device)),
+                            sites_here()->id);
+    return result;
+}
+
+CUresult hook_cuDevicePrimaryCtxRelease(CUdevice device)
+{
+    return let_go(device, VIA->cuDevicePrimaryCtxRelease, false);
+}
+
+CUresult hook_cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    return let_go(device, VIA->cuDevicePrimaryCtxRelease_v2, false);
+}
+
+CUresult hook_cuDevicePrimaryCtxReset(CUdevice device)
+{
+    return let_go(device, VIA->cuDevicePrimaryCtxReset, true);
+}
+
+CUresult hook_cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    return let_go(device, VIA->cuDevicePrimaryCtxReset_v2, true);
+}
+
+static CUresult synchronize(struct context *context, CUresult (*real)(CUcontext))
+{
+    uint64_t start = time_steady();
+    CUresult result = waits_around(context, real);
+    if (result == CUDA_SUCCESS) {
+        heap_unpark(context, start);
+        lifecycle_synchronized(context);
+        heap_trim_waited(context->device);
+    }
+    return result;
+}
+
+CUresult hook_cuCtxSynchronize(void)
+{
+    struct context *context = call_context();
+    return context ? synchronize(context, waits_synchronize_current) : VIA->cuCtxSynchronize();
+}
+
+CUresult hook_cuCtxSynchronize_v2(CUcontext handle)
+{
+    struct context *context = handle ? known(handle) : call_context();
+    return context ? synchronize(context, VIA->cuCtxSynchronize_v2) : VIA->cuCtxSynchronize_v2(handle);
+}
+
+/* The driver's peer access does not reach mapped memory, so it is repeated on ours. */
+static CUresult peer_changed(CUresult result, CUcontext handle, bool allowed)
+{
+    struct context *reader = result == CUDA_SUCCESS ? call_context() : NULL,
+                   *owner = reader ? contexts_find(handle) : NULL;
+    if (!owner || owner->device == reader->device)
+        return result;
+    uint64_t bit = devices_bit(reader->device->index);
+    lock_take();
+    uint64_t peers = owner->peers = allowed ? owner->peers | bit : owner->peers & ~bit;
+    ((struct journal_context *)journal_record(SECTION_CONTEXTS, owner->id))->peers = peers;
+    lock_drop();
+    struct pool *pool = pools_of_context(owner);
+    if (pool)
+        mappings_set_access(pool, peers);
+    return result;
+}
+
+CUresult hook_cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
+{
+    return peer_changed(VIA->cuCtxEnablePeerAccess(peer, flags), peer, true);
+}
+
+CUresult hook_cuCtxDisablePeerAccess(CUcontext peer)
+{
+    return peer_changed(VIA->cuCtxDisablePeerAccess(peer), peer, false);
+}

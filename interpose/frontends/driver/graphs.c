@@ -1,0 +1,200 @@
+#include "interpose/graphs/graphs.h"
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/frontends/driver/copy_nodes.h"
+#include "interpose/frontends/driver/submission.h"
+#include "interpose/graphs/origins.h"
+#include "interpose/journal/journal.h"
+#include "interpose/lifecycle/lifecycle.h"
+#include "interpose/timeline/waits.h"
+
+static CUresult began(CUresult result)
+{
+    if (result != CUDA_SUCCESS)
+        waits_capture_ended();
+    return result;
+}
+
+CUresult hook_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+    waits_capture_begins();
+    return began(VIA->cuStreamBeginCapture_v2(stream, mode));
+}
+
+CUresult hook_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                          const CUgraphEdgeData *edges, size_t count,
+                                          CUstreamCaptureMode mode)
+{
+    waits_capture_begins();
+    return began(VIA->cuStreamBeginCaptureToGraph(stream, graph, after, edges, count, mode));
+}
+
+static bool is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return VIA->cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/* Some errors end the capture and some do not. */
+CUresult hook_cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    bool was_capturing = is_capturing(stream);
+    CUresult result = VIA->cuStreamEndCapture(stream, graph);
+    if (result == CUDA_SUCCESS || (was_capturing && !is_capturing(stream)))
+        waits_capture_ended();
+    return result;
+}
+
+static bool succeeded(CUresult result)
+{
+    return result == CUDA_SUCCESS && lifecycle_started();
+}
+
+CUresult hook_cuGraphAddKernelNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
+                                      size_t count, const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    CUresult result = VIA->cuGraphAddKernelNode_v2(made, graph, after, count, params);
+    if (succeeded(result))
+        origins_add(graph, *made, sites_here()->id);
+    return result;
+}
+
+static CUresult set_from(CUresult result, const CUgraphExec *exec, CUgraph graph)
+{
+    if (succeeded(result))
+        graphs_set(*exec, graph, sites_here()->id);
+    return result;
+}
+
+CUresult hook_cuGraphInstantiate(CUgraphExec *made, CUgraph graph, CUgraphNode *failed, char *log,
+                                 size_t log_size)
+{
+    return set_from(VIA->cuGraphInstantiate(made, graph, failed, log, log_size), made, graph);
+}
+
+CUresult hook_cuGraphInstantiate_v2(CUgraphExec *made, CUgraph graph, CUgraphNode *failed, char *log,
+                                    size_t log_size)
+{
+    return set_from(VIA->cuGraphInstantiate_v2(made, graph, failed, log, log_size), made, graph);
+}
+
+CUresult hook_cuGraphInstantiateWithFlags(CUgraphExec *made, CUgraph graph, unsigned long long flags)
+{
+    return set_from(VIA->cuGraphInstantiateWithFlags(made, graph, flags), made, graph);
+}
+
+CUresult hook_cuGraphInstantiateWithParams(CUgraphExec *made, CUgraph graph,
+                                           CUDA_GRAPH_INSTANTIATE_PARAMS *params)
+{
+    return set_from(VIA->cuGraphInstantiateWithParams(made, graph, params), made, graph);
+}
+
+CUresult hook_cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *failed,
+                                CUgraphExecUpdateResult *outcome)
+{
+    return set_from(VIA->cuGraphExecUpdate(exec, graph, failed, outcome), &exec, graph);
+}
+
+CUresult hook_cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)
+{
+    return set_from(VIA->cuGraphExecUpdate_v2(exec, graph, outcome), &exec, graph);
+}
+
+static CUresult kernel_set(CUresult result, CUgraphExec exec, CUgraphNode node,
+                           const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    if (succeeded(result))
+        graphs_set_node(exec, node, nodes_kernel(params, sites_here()->id));
+    return result;
+}
+
+static CUresult copy_set(CUresult result, CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy,
+                         CUcontext context)
+{
+    if (succeeded(result))
+        graphs_set_node(exec, node, nodes_copy(copy, sites_here()->id));
+    return copy_nodes_changed(result, node, copy, context);
+}
+
+static CUresult memset_set(CUresult result, CUgraphExec exec, CUgraphNode node,
+                           const CUDA_MEMSET_NODE_PARAMS *params)
+{
+    if (succeeded(result))
+        graphs_set_node(exec, node, nodes_memset(params, sites_here()->id));
+    return result;
+}
+
+CUresult hook_cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
+                                                const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    return kernel_set(VIA->cuGraphExecKernelNodeSetParams_v2(exec, node, params), exec, node, params);
+}
+
+CUresult hook_cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy,
+                                             CUcontext context)
+{
+    return copy_set(VIA->cuGraphExecMemcpyNodeSetParams(exec, node, copy, context), exec, node, copy,
+                    context);
+}
+
+CUresult hook_cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                             const CUDA_MEMSET_NODE_PARAMS *params, CUcontext context)
+{
+    return memset_set(VIA->cuGraphExecMemsetNodeSetParams(exec, node, params, context), exec, node, params);
+}
+
+/* The members of the union begin as the older structures do. */
+CUresult hook_cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params)
+{
+    union {
+        CUDA_KERNEL_NODE_PARAMS kernel;
+        CUDA_MEMSET_NODE_PARAMS memset;
+    } older;
+    CUresult result = VIA->cuGraphExecNodeSetParams(exec, node, params);
+    if (params && params->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        return copy_set(result, exec, node, &params->memcpy.copyParams, params->memcpy.copyCtx);
+    if (result != CUDA_SUCCESS || !params)
+        return result;
+    memcpy(&older, &params->kernel, sizeof older);
+    if (params->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        return kernel_set(result, exec, node, &older.kernel);
+    if (params->type == CU_GRAPH_NODE_TYPE_MEMSET)
+        return memset_set(result, exec, node, &older.memset);
+    return result;
+}
+
+CUresult hook_cuGraphExecDestroy(CUgraphExec exec)
+{
+    graphs_destroy(exec);
+    return VIA->cuGraphExecDestroy(exec);
+}
+
+CUresult hook_cuGraphDestroy(CUgraph graph)
+{
+    origins_forget(graph);
+    return VIA->cuGraphDestroy(graph);
+}
+
+CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
+{
+    struct submission submission;
+    if (!submission_open(&submission, stream, LAUNCH_GRAPH))
+        return submission_refused_untracked(&submission, VIA->cuGraphLaunch(exec, stream));
+    heap_graph_launches(submission.stream->context->device);
+    lock_take();
+    submission.record.graph = graphs_id(exec);
+    submission.record.what = journal_string(shim_call.name);
+    lock_drop();
+    submission_begin(&submission, NULL, 0);
+    CUresult result = VIA->cuGraphLaunch(exec, stream);
+    struct fence fence = submission_end(&submission, result);
+    if (!fence.stream)
+        return result;
+    lock_take();
+    graphs_launched(exec, fence, submission.record.number);
+    lock_drop();
+    if (settings()->mode == MODE_STRICT)
+        graphs_scan(exec, submission.stream);
+    return result;
+}

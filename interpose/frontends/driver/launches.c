@@ -1,0 +1,156 @@
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/checks/limits.h"
+#include "interpose/frontends/driver/submission.h"
+#include "interpose/heap/quarantine.h"
+#include "interpose/launches/arguments.h"
+#include "interpose/launches/attributes.h"
+#include "interpose/replay/inputs.h"
+
+/* A kernel that is handed a freed buffer and never faults is not using it. After this many, only some get a
+ * trap. */
+enum {
+    FALSE_ALARMS_PER_KERNEL = 8
+};
+
+struct kernel_call {
+    enum {
+        PLAIN,
+        EXTENDED,
+        COOPERATIVE
+    } style;
+    const CUlaunchConfig *config;
+    CUfunction function;
+    void **params, **extra;
+};
+
+static CUresult pass_on(const struct kernel_call *call)
+{
+    const CUlaunchConfig *shape = call->config;
+    if (call->style == EXTENDED)
+        return VIA->cuLaunchKernelEx(shape, call->function, call->params, call->extra);
+    if (call->style == COOPERATIVE)
+        return VIA->cuLaunchCooperativeKernel(
+            call->function, shape->gridDimX, shape->gridDimY, shape->gridDimZ, shape->blockDimX,
+            shape->blockDimY, shape->blockDimZ, shape->sharedMemBytes, shape->hStream, call->params);
+    return VIA->cuLaunchKernel(call->function, shape->gridDimX, shape->gridDimY, shape->gridDimZ,
+                               shape->blockDimX, shape->blockDimY, shape->blockDimZ, shape->sharedMemBytes,
+                               shape->hStream, call->params, call->extra);
+}
+
+static const CUlaunchAttributeValue *attribute(const CUlaunchConfig *config, CUlaunchAttributeID id)
+{
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == id)
+            return &config->attrs[i].value;
+    return NULL;
+}
+
+static void describe(struct journal_launch *record, const struct kernel_call *call,
+                     const struct kernel *kernel)
+{
+    const CUlaunchConfig *shape = call->config;
+    memcpy(record->grid, (uint32_t[]){shape->gridDimX, shape->gridDimY, shape->gridDimZ},
+           sizeof record->grid);
+    memcpy(record->block, (uint32_t[]){shape->blockDimX, shape->blockDimY, shape->blockDimZ},
+           sizeof record->block);
+    record->shared = shape->sharedMemBytes;
+    record->what = kernel ? kernel->id : 0;
+    record->flags |=
+        call->style == COOPERATIVE ? LAUNCH_COOPERATIVE : attributes_flags(shape->attrs, shape->numAttrs);
+}
+
+__attribute__((cold)) static void explain_refusal(const struct submission *submission,
+                                                  const struct kernel_call *call, const struct kernel *kernel,
+                                                  CUresult result)
+{
+    struct journal_evidence evidence = {.kind = EVIDENCE_REFUSED, .image = kernel ? kernel->image : 0};
+    struct context *context = submission->stream->context;
+    struct context_scope scope;
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+        evidence.refusal = REFUSAL_NO_IMAGE;
+    } else if (kernel && kernel->context && kernel->context != context->handle) {
+        lock_take();
+        const struct context *home = contexts_known(kernel->context);
+        lock_drop();
+        evidence.refusal = home ? REFUSAL_OTHER_CONTEXT : REFUSAL_NONE;
+        evidence.asked = home ? home->id : 0;
+    } else if (contexts_enter(context, &scope)) {
+        const CUlaunchAttributeValue *asked = attribute(call->config, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+        uint32_t cluster[3] = {asked ? asked->clusterDim.x : 0, asked ? asked->clusterDim.y : 0,
+                               asked ? asked->clusterDim.z : 0};
+        struct limits limits =
+            limits_read(context->device, kernel ? kernels_function(kernel, call->function) : NULL,
+                        &submission->record, cluster);
+        struct breach breach = limits_check(&limits, &submission->record);
+        contexts_leave(&scope);
+        evidence.refusal = breach.refusal;
+        evidence.asked = breach.asked;
+        evidence.allowed = breach.allowed;
+    }
+    if (evidence.refusal)
+        submission_refused(submission, result, evidence);
+}
+
+static void trap_stale_pointers(struct submission *submission, struct kernel *kernel)
+{
+    lock_take();
+    uint64_t alarms = ++kernel->false_alarms;
+    lock_drop();
+    if (alarms <= FALSE_ALARMS_PER_KERNEL || (alarms & (alarms - 1)) == 0)
+        heap_names_trap(&submission->names, submission->stream);
+}
+
+static CUresult launch(const struct kernel_call *call)
+{
+    struct submission submission;
+    struct arguments arguments;
+    if (!submission_open(&submission, call->config->hStream, LAUNCH_KERNEL))
+        return submission_refused_untracked(&submission, pass_on(call));
+    struct kernel *kernel = kernels_find(call->function, submission.stream->context->device);
+    describe(&submission.record, call, kernel);
+    arguments_gather(&arguments, kernel, call->params, call->extra);
+    submission.bytes = arguments.bytes;
+    submission.record.size = arguments.size;
+    submission_begin(&submission, kernel ? kernel->parameters : NULL, kernel ? kernel->count : 0);
+    if (*settings()->capture && kernel && submission.state == STREAM_RUNS)
+        inputs_save(&(struct inputs_request){kernel->name, &submission.record, arguments.bytes,
+                                             submission.stream->context, VIA, submission.handle});
+    if (submission.names.stale && kernel)
+        trap_stale_pointers(&submission, kernel);
+    else if (submission.names.armed)
+        traps_spring(TRAPS_PATIENCE);
+
+    CUresult result = pass_on(call);
+    struct fence fence = submission_end(&submission, result);
+    if (result == CUDA_SUCCESS && kernel && !kernel->function)
+        kernel->function = kernels_function(kernel, call->function);
+    if (fence.stream && settings()->mode == MODE_STRICT)
+        heap_scan_names(&submission.names, submission.stream, submission.record.number);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && !driver_error_is_sticky(result))
+        explain_refusal(&submission, call, kernel, result);
+    arguments_release(&arguments);
+    return result;
+}
+
+CUresult hook_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                             CUstream stream, void **params, void **extra)
+{
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0};
+    return launch(&(struct kernel_call){PLAIN, &config, function, params, extra});
+}
+
+CUresult hook_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params, void **extra)
+{
+    struct kernel_call call = {EXTENDED, config, function, params, extra};
+    return config ? launch(&call) : pass_on(&call);
+}
+
+CUresult hook_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                        unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                                        unsigned shared, CUstream stream, void **params)
+{
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0};
+    return launch(&(struct kernel_call){COOPERATIVE, &config, function, params, NULL});
+}

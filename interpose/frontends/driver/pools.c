@@ -1,0 +1,85 @@
+/* The driver's pools count our buffers as their own, and pass their access on to them. */
+#include "interpose/base/lock.h"
+#include "interpose/frontends/driver/call.h"
+#include "interpose/heap/heap.h"
+#include "interpose/heap/mappings.h"
+#include "interpose/lifecycle/lifecycle.h"
+
+CUresult hook_cuMemPoolCreate(CUmemoryPool *made, const CUmemPoolProps *properties)
+{
+    CUresult result = VIA->cuMemPoolCreate(made, properties);
+    if (result == CUDA_SUCCESS && lifecycle_start())
+        pools_created(*made, properties);
+    return result;
+}
+
+CUresult hook_cuMemPoolDestroy(CUmemoryPool handle)
+{
+    CUresult result = VIA->cuMemPoolDestroy(handle);
+    if (result == CUDA_SUCCESS)
+        pools_destroyed(handle);
+    return result;
+}
+
+CUresult hook_cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
+{
+    CUresult result = VIA->cuMemPoolGetAttribute(handle, attribute, value);
+    const struct pool *pool = result == CUDA_SUCCESS ? pools_of_handle(handle) : NULL;
+    if (!pool)
+        return result;
+    lock_take();
+    if (attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
+        *(cuuint64_t *)value += pool->used;
+    else if (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
+        *(cuuint64_t *)value += pool->most_used;
+    else if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)
+        *(cuuint64_t *)value += pool->mapped;
+    else if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
+        *(cuuint64_t *)value += pool->most_mapped;
+    lock_drop();
+    return result;
+}
+
+CUresult hook_cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
+{
+    CUresult result = VIA->cuMemPoolSetAttribute(handle, attribute, value);
+    struct pool *pool = result == CUDA_SUCCESS ? pools_of_handle(handle) : NULL;
+    lock_take();
+    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
+        pool->most_used = pool->used;
+    else if (pool && attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
+        pool->most_mapped = pool->mapped;
+    lock_drop();
+    return result;
+}
+
+CUresult hook_cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *changes, size_t count)
+{
+    CUresult result = VIA->cuMemPoolSetAccess(handle, changes, count);
+    struct pool *pool = result == CUDA_SUCCESS && lifecycle_start() ? pools_of_handle(handle) : NULL;
+    if (!pool)
+        return result;
+    lock_take();
+    uint64_t access = pool->access;
+    lock_drop();
+    for (const CUmemAccessDesc *change = changes; change < changes + count; change++) {
+        uint64_t bit = change->location.type == CU_MEM_LOCATION_TYPE_DEVICE && devices_at(change->location.id)
+                           ? devices_bit(change->location.id)
+                           : 0;
+        access = change->flags == CU_MEM_ACCESS_FLAGS_PROT_NONE ? access & ~bit : access | bit;
+    }
+    mappings_set_access(pool, access);
+    return result;
+}
+
+CUresult hook_cuMemPoolTrimTo(CUmemoryPool handle, size_t keep)
+{
+    CUresult result = VIA->cuMemPoolTrimTo(handle, keep);
+    const struct pool *pool = result == CUDA_SUCCESS ? pools_of_handle(handle) : NULL;
+    lock_take();
+    bool over = pool && pool->mapped > keep;
+    lock_drop();
+    if (over)
+        heap_trim(pool, false);
+    return result;
+}

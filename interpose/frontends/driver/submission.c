@@ -1,0 +1,94 @@
+#include "interpose/frontends/driver/submission.h"
+
+#include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
+#include "interpose/faults/calls.h"
+#include "interpose/graphs/origins.h"
+#include "interpose/launches/launches.h"
+#include "interpose/lifecycle/lifecycle.h"
+#include "interpose/timeline/marks.h"
+
+bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
+{
+    submission->handle = handle;
+    submission->state = call_stream(handle, &submission->stream);
+    submission->record =
+        (struct journal_launch){.kind = (uint16_t)kind, .selected_site = contexts_selected_site};
+    submission->bytes = NULL;
+    submission->names.count = 0;
+    submission->names.stale = submission->names.armed = false;
+    if (submission->state == STREAM_UNTRACKED)
+        return false;
+    CUcontext current = submission->stream->key.context;
+    if (!current)
+        driver.cuCtxGetCurrent(&current);
+    const struct context *context =
+        current == submission->stream->context->handle ? submission->stream->context : contexts_find(current);
+    submission->site = sites_here();
+    submission->record.site = submission->site->id;
+    submission->record.context = (uint16_t)submission->stream->context->id;
+    submission->record.current_context = (uint16_t)(context ? context->id : 0);
+    return true;
+}
+
+void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
+{
+    if (submission->state != STREAM_RUNS)
+        return;
+    lock_take();
+    launches_begin(&submission->record, submission->bytes, submission->stream);
+    heap_names_read(&submission->names, submission->bytes, submission->record.size, layout, count);
+    lock_drop();
+}
+
+struct fence submission_end(struct submission *submission, CUresult result)
+{
+    if (submission->state != STREAM_RUNS) {
+        if (result == CUDA_SUCCESS)
+            origins_add_captured(submission->stream->key.handle, submission->record.site);
+        return (struct fence){0};
+    }
+    lock_take();
+    struct fence fence = launches_end(&submission->record, submission->stream, result == CUDA_SUCCESS);
+    if (fence.stream)
+        heap_names_used(&submission->names, fence);
+    if (fence.stream && calls_held && submission->record.kind == LAUNCH_KERNEL)
+        calls_launched(&submission->record);
+    bool marks = fence.stream && (settings()->evidence & EVIDENCE_MARKS);
+    struct pending_mark mark = marks ? marks_promise(fence) : (struct pending_mark){0};
+    lock_drop();
+    if (marks)
+        marks_keep(mark);
+    return fence;
+}
+
+void submission_refused(const struct submission *submission, CUresult result,
+                        struct journal_evidence evidence)
+{
+    evidence.result = (int32_t)result;
+    evidence.context = submission->record.context;
+    calls_record(evidence, shim_call.name, submission->site, &submission->record, submission->bytes);
+}
+
+CUresult submission_refused_untracked(struct submission *submission, CUresult result)
+{
+    CUcontext current = NULL;
+    if (result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED || driver_error_is_sticky(result) ||
+        !lifecycle_started())
+        return result;
+    driver.cuCtxGetCurrent(&current);
+    lock_take();
+    struct journal_evidence evidence = {.kind = EVIDENCE_REFUSED,
+                                        .asked = streams_destroyed_site(submission->handle)};
+    const struct context *gone = streams_destroyed_context(submission->handle);
+    gone = gone ? gone : contexts_destroyed(current);
+    lock_drop();
+    evidence.refusal = evidence.asked ? REFUSAL_DESTROYED_STREAM : REFUSAL_DESTROYED_CONTEXT;
+    if (evidence.asked || gone) {
+        submission->site = sites_here();
+        submission->record.site = submission->site->id;
+        submission->record.context = (uint16_t)(gone ? gone->id : 0);
+        submission_refused(submission, result, evidence);
+    }
+    return result;
+}

@@ -1,0 +1,27 @@
+/* One piece of work on its way into a stream: a kernel, a copy or a graph. */
+#pragma once
+
+#include "interpose/frontends/driver/call.h"
+#include "interpose/heap/heap.h"
+
+struct submission {
+    CUstream handle;
+    struct stream *stream;
+    enum stream_state state;
+    struct site *site;
+    struct journal_launch record; /* the caller sets what is particular to its kind */
+    const void *bytes;
+    struct pointer_arguments names;
+};
+
+/* False if the call is just to be passed on, and to submission_refused_untracked if it fails. */
+bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind);
+/* Records it, just before the driver's call. */
+void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count);
+/* Returns the fence behind it; zero unless it now runs. */
+struct fence submission_end(struct submission *submission, CUresult result);
+/* Keeps a refusal as evidence, with this work. */
+void submission_refused(const struct submission *submission, CUresult result,
+                        struct journal_evidence evidence);
+/* Looks for a destroyed stream or context behind the error, which it returns. */
+CUresult submission_refused_untracked(struct submission *submission, CUresult result);

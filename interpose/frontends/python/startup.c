@@ -1,0 +1,35 @@
+#include "interpose/frontends/python/startup.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "interpose/base/loader.h"
+
+enum {
+    OLDEST_MINOR = 7
+};
+
+/* Weak, so that the loader binds them where a Python is linked in, and nothing is looked up at run time. */
+__attribute__((weak, visibility("default"))) int Py_IsInitialized(void);
+__attribute__((weak, visibility("default"))) const char *Py_GetVersion(void);
+
+static bool python_is_starting(void)
+{
+    if (!Py_IsInitialized || !Py_GetVersion || Py_IsInitialized())
+        return false;
+    return strncmp(Py_GetVersion(), "3.", 2) == 0 && strtol(Py_GetVersion() + 2, NULL, 10) >= OLDEST_MINOR;
+}
+
+char *startup_answer_pythonpath(char *value)
+{
+    static char *answer; /* it must outlast the call */
+    char folder[PATH_MAX];
+    if (!python_is_starting() || !loader_path_beside_us("cufence/python", folder, sizeof folder) ||
+        strchr(folder, ':') || access(folder, X_OK) != 0)
+        return value;
+    bool has_own = value && *value;
+    return asprintf(&answer, "%s%s%s", folder, has_own ? ":" : "", has_own ? value : "") < 0 ? value : answer;
+}

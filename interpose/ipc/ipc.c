@@ -1,0 +1,169 @@
+#include "interpose/ipc/ipc.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "interpose/base/lock.h"
+#include "interpose/buffers/foreign.h"
+#include "interpose/heap/space.h"
+#include "interpose/ipc/descriptors.h"
+#include "interpose/timeline/waits.h"
+
+#define MAGIC UINT64_C(0x3165636e65667563)
+
+struct ticket {
+    uint64_t magic, server_id;        /* the owner's */
+    struct descriptor_request buffer; /* its address and id */
+    uint64_t length, offset, size;
+};
+_Static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "it travels as the driver's handle");
+
+static struct import {
+    struct ticket ticket;
+    struct context *context;
+    CUdeviceptr reserved; /* with a page unmapped on each side */
+    unsigned opened;
+    struct import *next;
+} * imports;
+
+/* Locked. */
+static const struct slot *shareable(uint64_t address)
+{
+    const struct slot *slot = space_slot_at(address);
+    return slot && slot->state == SLOT_LIVE && slot->mapping->pool->context && !slot->mapping->owner &&
+                   slot->mapping->pool->device->can_share
+               ? slot
+               : NULL;
+}
+
+/* The lock keeps the buffer from being freed meanwhile; the export does not wait for the device. */
+static int descriptor_of(struct descriptor_request request)
+{
+    int descriptor = -1;
+    lock_take();
+    const struct slot *slot = shareable(request.words[0]);
+    if (slot && slot->buffer.record.id == request.words[1] &&
+        driver_direct.cuMemExportToShareableHandle(&descriptor, slot->mapping->allocation,
+                                                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                                   0) != CUDA_SUCCESS)
+        descriptor = -1;
+    lock_drop();
+    return descriptor;
+}
+
+CUresult ipc_export(uint64_t address, CUipcMemHandle *handle)
+{
+    struct ticket ticket = {0};
+    lock_take();
+    const struct slot *slot = shareable(address);
+    if (slot) {
+        const struct journal_buffer *buffer = &slot->buffer.record;
+        ticket = (struct ticket){MAGIC,
+                                 0,
+                                 {{buffer->address, buffer->id}},
+                                 slot->mapping->length,
+                                 buffer->address - slot->mapping->base,
+                                 buffer->size};
+    }
+    lock_drop();
+    if (!slot || !handle || !(ticket.server_id = descriptors_open(descriptor_of)))
+        return CUDA_ERROR_INVALID_VALUE;
+    *handle = (CUipcMemHandle){0};
+    memcpy(handle, &ticket, sizeof ticket);
+    return CUDA_SUCCESS;
+}
+
+bool ipc_is_our_handle(const CUipcMemHandle *handle)
+{
+    return memcmp(handle, &(uint64_t){MAGIC}, sizeof(uint64_t)) == 0;
+}
+
+static CUdeviceptr address_of(const struct import *import)
+{
+    return import->reserved + DEVICE_PAGE + import->ticket.offset;
+}
+
+static CUresult map(struct import *import)
+{
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, import->context->device->index},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemGenericAllocationHandle pages;
+    uint64_t length = import->ticket.length;
+    int descriptor = descriptors_fetch(import->ticket.server_id, import->ticket.buffer);
+    if (descriptor < 0)
+        return CUDA_ERROR_INVALID_HANDLE;
+    CUresult result = driver.cuMemImportFromShareableHandle(&pages, (void *)(intptr_t)descriptor,
+                                                            CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    close(descriptor);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = driver.cuMemAddressReserve(&import->reserved, length + 2 * DEVICE_PAGE, DEVICE_PAGE, 0, 0);
+    if (result == CUDA_SUCCESS) {
+        result = driver.cuMemMap(import->reserved + DEVICE_PAGE, length, 0, pages, 0);
+        if (result == CUDA_SUCCESS && (result = driver.cuMemSetAccess(import->reserved + DEVICE_PAGE, length,
+                                                                      &access, 1)) != CUDA_SUCCESS)
+            driver.cuMemUnmap(import->reserved + DEVICE_PAGE, length);
+        if (result != CUDA_SUCCESS)
+            driver.cuMemAddressFree(import->reserved, length + 2 * DEVICE_PAGE);
+    }
+    driver.cuMemRelease(pages); /* the mapping keeps them */
+    return result;
+}
+
+CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_t site, CUdeviceptr *address)
+{
+    struct import wanted = {.context = context, .opened = 1}, *import;
+    memcpy(&wanted.ticket, handle, sizeof wanted.ticket);
+    lock_take();
+    LL_FOREACH (imports, import)
+        if (import->context == context && memcmp(&import->ticket, &wanted.ticket, sizeof wanted.ticket) == 0)
+            break;
+    if (import) {
+        import->opened++;
+        *address = address_of(import);
+    }
+    lock_drop();
+    if (import)
+        return CUDA_SUCCESS;
+    import = malloc(sizeof *import);
+    CUresult result = import ? map(memcpy(import, &wanted, sizeof wanted)) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (result != CUDA_SUCCESS) {
+        free(import);
+        return result;
+    }
+    *address = address_of(import);
+    foreign_add((struct journal_buffer){.address = *address,
+                                        .size = wanted.ticket.size,
+                                        .site = site,
+                                        .context = (uint16_t)context->id,
+                                        .device = (uint8_t)context->device->index,
+                                        .memory = MEMORY_MAPPED});
+    lock_take();
+    LL_PREPEND(imports, import);
+    lock_drop();
+    return CUDA_SUCCESS;
+}
+
+bool ipc_close(CUdeviceptr address, uint32_t site)
+{
+    struct import *import;
+    lock_take();
+    LL_FOREACH (imports, import)
+        if (address_of(import) == address)
+            break;
+    bool found = import != NULL, last = found && --import->opened == 0;
+    if (last)
+        LL_DELETE(imports, import);
+    lock_drop();
+    if (!last)
+        return found;
+    /* If its work cannot be waited for, during a capture, the mapping has to stay. */
+    if (waits_for_context(import->context) == CUDA_SUCCESS) {
+        foreign_remove(address, 1, site, 0);
+        driver.cuMemUnmap(import->reserved + DEVICE_PAGE, import->ticket.length);
+        driver.cuMemAddressFree(import->reserved, import->ticket.length + 2 * DEVICE_PAGE);
+    }
+    free(import);
+    return true;
+}

@@ -1,7 +1,0 @@
-/* What a replay needs of the launches that evidence has kept. */
-#pragma once
-
-/* Not locked. For all evidence of a fault or damage since the last call, adds to the trailer the kernels'
- * images and, as "buffers N", the records of the buffers that launch N named: a job that goes on would push
- * those out of the ring of frees. */
-void suspects_save(void);

@@ -1,7 +1,0 @@
-/* The library's own words, on standard error. Control characters are replaced. */
-#pragma once
-
-/* One line: "cufence: ...". */
-void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* As say, but each format only once, and only a few in all. */
-void say_once(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,119 @@
+#include "interpose/stacks/unwind_cache.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
+#include "interpose/shared/hash.h"
+#include "interpose/stacks/native.h"
+
+enum {
+    SETS = 1024,
+    WAYS = 4
+};
+
+struct memory {
+    uint64_t key;
+    const void *frame;
+    void *value;
+    size_t count;
+    struct {
+        uint32_t word;    /* counted from `frame` */
+        uint32_t address; /* its low half */
+    } returns[];
+};
+
+struct table {
+    struct memory *sets[SETS][WAYS]; /* newest first */
+};
+
+static _Thread_local struct table *mine;
+static pthread_key_t at_thread_exit;
+static bool has_key;
+
+static struct memory **set_for(uint64_t key, const void *frame)
+{
+    return mine->sets[hash_mix(key, (uintptr_t)frame) % SETS];
+}
+
+/* It stops at the first difference, so it never reads beyond the frames that are really there. */
+__attribute__((no_sanitize("address", "thread"))) static bool holds(const struct memory *memory)
+{
+    const uintptr_t *words = memory->frame;
+    for (size_t i = 0; i < memory->count; i++)
+        if ((uint32_t)words[memory->returns[i].word] != memory->returns[i].address)
+            return false;
+    return true;
+}
+
+void *unwind_cache_find(uint64_t key, const void *frame)
+{
+    struct memory **set = mine ? set_for(key, frame) : NULL;
+    for (size_t way = 0; set && way < WAYS && set[way]; way++)
+        if (set[way]->key == key && set[way]->frame == frame && holds(set[way]))
+            return set[way]->value;
+    return NULL;
+}
+
+static size_t size_for(size_t count)
+{
+    return sizeof(struct memory) + count * sizeof *((struct memory *)NULL)->returns;
+}
+
+static void forget(struct memory *memory)
+{
+    if (!memory)
+        return;
+    lock_take();
+    metadata_free(memory, size_for(memory->count));
+    lock_drop();
+}
+
+static void forget_all(void *unused)
+{
+    (void)unused;
+    for (size_t set = 0; set < SETS; set++)
+        for (size_t way = 0; way < WAYS; way++)
+            forget(mine->sets[set][way]);
+    free(mine);
+    mine = NULL;
+}
+
+/* In a forked child, the lock may belong to a thread that is not there. */
+static void forget_this_thread(void)
+{
+    pthread_setspecific(at_thread_exit, NULL);
+}
+
+static void make_key(void)
+{
+    has_key = pthread_key_create(&at_thread_exit, forget_all) == 0;
+    if (has_key)
+        pthread_atfork(NULL, NULL, forget_this_thread);
+}
+
+void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const uintptr_t *places[NATIVE_MOST_FRAMES];
+    pthread_once(&once, make_key);
+    if (!mine && has_key && (mine = calloc(1, sizeof *mine)))
+        pthread_setspecific(at_thread_exit, mine);
+    count = mine ? native_find_returns(frame, places, count) : 0;
+    lock_take();
+    struct memory *memory = count ? metadata_alloc(size_for(count)) : NULL;
+    lock_drop();
+    if (!memory)
+        return;
+    *memory = (struct memory){key, frame, value, count};
+    for (size_t i = 0; i < count; i++) {
+        memory->returns[i].word = (uint32_t)(places[i] - (const uintptr_t *)frame);
+        memory->returns[i].address = (uint32_t)*places[i];
+    }
+    struct memory **set = set_for(key, frame);
+    forget(set[WAYS - 1]);
+    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+    set[0] = memory;
+}

@@ -1,9 +1,0 @@
-/* What each event stands for. */
-#pragma once
-
-#include "interpose/streams/streams.h"
-
-/* A clock of NULL forgets the event. */
-void events_set(CUevent event, const struct clock *clock);
-/* Empty for an event that we do not know. */
-void events_get(CUevent event, struct clock *clock);

@@ -1,0 +1,85 @@
+#include "interpose/timeline/order.h"
+
+#include "interpose/timeline/marks.h"
+
+struct fence order_advance(struct stream *stream)
+{
+    return (struct fence){stream, ++stream->tick};
+}
+
+bool order_passed(struct fence fence)
+{
+    if (!fence.stream || fence.tick <= fence.stream->done)
+        return true;
+    marks_read(fence.stream);
+    return fence.tick <= fence.stream->done;
+}
+
+bool order_before(struct fence fence, const struct stream *stream)
+{
+    if (!fence.stream || fence.stream == stream)
+        return true;
+    for (size_t i = 0; stream && i < stream->clock.count; i++)
+        if (stream->clock.seen[i].stream == fence.stream && stream->clock.seen[i].tick >= fence.tick)
+            return true;
+    return order_passed(fence);
+}
+
+bool order_implied(struct fence fence, const struct stream *stream)
+{
+    const struct stream *other = fence.stream;
+    return other && other->context == stream->context && other->blocking && stream->blocking &&
+           (other->key.handle == CU_STREAM_LEGACY || stream->key.handle == CU_STREAM_LEGACY);
+}
+
+/* The newest entry goes last; finished ones, and if need be the oldest, make room. */
+static void learn(struct vector_clock *clock, struct fence fence)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < clock->count; i++) {
+        struct fence seen = clock->seen[i];
+        if (seen.stream == fence.stream && seen.tick > fence.tick)
+            fence = seen;
+        if (seen.stream != fence.stream && seen.tick > seen.stream->done)
+            clock->seen[kept++] = seen;
+    }
+    if (kept == CLOCK_ENTRIES)
+        memmove(clock->seen, clock->seen + 1, --kept * sizeof fence);
+    clock->seen[kept] = fence;
+    clock->count = kept + 1;
+}
+
+void order_snapshot(struct stream *stream, struct vector_clock *clock)
+{
+    clock->count = stream->clock.count;
+    memcpy(clock->seen, stream->clock.seen, clock->count * sizeof *clock->seen);
+    learn(clock, (struct fence){stream, stream->tick});
+}
+
+void order_wait(struct stream *stream, const struct vector_clock *clock)
+{
+    for (size_t i = 0; i < clock->count; i++)
+        if (clock->seen[i].stream != stream)
+            learn(&stream->clock, clock->seen[i]);
+    stream->waited = true;
+}
+
+struct fence order_dependency(const struct stream *stream)
+{
+    for (size_t i = stream->clock.count; i--;)
+        if (stream->clock.seen[i].tick > stream->clock.seen[i].stream->done)
+            return stream->clock.seen[i];
+    return (struct fence){0};
+}
+
+void order_complete(struct fence fence)
+{
+    if (fence.stream && fence.tick > fence.stream->done)
+        fence.stream->done = fence.tick;
+}
+
+void order_complete_clock(const struct vector_clock *clock)
+{
+    for (size_t i = 0; i < clock->count; i++)
+        order_complete(clock->seen[i]);
+}
