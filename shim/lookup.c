@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "interpose/base/arch/arch.h"
 #include "shim/exports.h"
 #include "shim/hooks.h"
 
@@ -16,7 +17,7 @@ static driver_lookup *next_dlsym(void)
 {
     static driver_lookup *_Atomic next;
     if (!next)
-        next = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        next = dlvsym(RTLD_NEXT, "dlsym", ARCH_OLDEST_GLIBC);
     return next;
 }
 

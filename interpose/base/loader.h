@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "interpose/base/lock.h"
+
 /* False if any of it is not readable. */
 bool loader_peek(void *to, uintptr_t from, size_t size);
 
@@ -13,13 +15,13 @@ struct loaded_object {
     uintptr_t base;   /* what the loader added to its addresses */
 };
 
-bool loader_object_at(uintptr_t address, struct loaded_object *object);
-void loader_each_object(void (*visit)(const char *path, void *data), void *data);
+bool loader_object_at(uintptr_t address, struct loaded_object *object) EXCLUDES(main_lock);
+void loader_each_object(void (*visit)(const char *path, void *data), void *data) EXCLUDES(main_lock);
 
 /* A path relative to the folder that holds this library. */
-bool loader_path_beside_us(const char *relative, char *path, size_t size);
+bool loader_path_beside_us(const char *relative, char *path, size_t size) EXCLUDES(main_lock);
 /* A library for our use alone: the copy that came with us, else the system's. NULL if there is none. */
-void *loader_open_private(const char *name);
+void *loader_open_private(const char *name) EXCLUDES(main_lock);
 
 enum object_search {
     OBJECT_NOT_LOADED,
@@ -27,4 +29,4 @@ enum object_search {
     OBJECT_HAS_TEXT
 };
 /* Looks through the read-only parts of the loaded object whose file name starts with `name`. */
-enum object_search loader_search_object(const char *name, const char *text);
+enum object_search loader_search_object(const char *name, const char *text) EXCLUDES(main_lock);

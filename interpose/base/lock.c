@@ -1,69 +1,101 @@
-/* The lock is taken several times for each kernel of the job, nearly always by one thread. A mutex would cost
- * two atomic operations each time; here dropping it is a plain store. That store can cross with a thread on
- * its way to sleep, which is then not woken, so each sleep has a time limit. */
 #include "interpose/base/lock.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <stdatomic.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "interpose/base/time.h"
+#include "interpose/base/check.h"
 
-enum {
-    SPINS = 200
-};
-#define LONGEST_SLEEP (200 * MICROSECOND)
+/* A mutex spins briefly before it sleeps, since it is held for less time than a sleep takes. A shared lock
+ * lets no new sharer pass a thread that wants it alone. */
+#define INITIAL_lock PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define INITIAL_shared_lock PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+#define DEFINE(type, name, ...) struct type name = {INITIAL_##type};
+LOCKS(DEFINE, DEFINE)
 
-static atomic_int held;
-static atomic_bool slept_on;
+static const struct {
+    const void *lock;
+    const char *name;
+} in_order[] = {
+#define ROW(type, name, ...) {&name, #name},
+    LOCKS(ROW, ROW)};
 
-static bool try_to_take(void)
+static _Thread_local unsigned held; /* bit n: the lock in_order[n] */
+
+static unsigned rank_of(const void *lock)
 {
-    return !atomic_exchange_explicit(&held, true, memory_order_acquire);
+    unsigned rank = 0;
+    while (in_order[rank].lock != lock)
+        rank++;
+    return rank;
 }
 
-__attribute__((cold, noinline)) static void futex(int operation, const struct timespec *limit)
+const char *lock_innermost_held(void)
 {
-    int saved_errno = errno;
-    syscall(SYS_futex, &held, operation, 1, limit, NULL, 0);
-    errno = saved_errno;
+    return held ? in_order[31 - __builtin_clz(held)].name : NULL;
 }
 
-__attribute__((cold, noinline)) static void wait_and_take(void)
+static void note_taking(const void *lock)
 {
-    for (;;) {
-        for (int spin = 0; spin < SPINS; spin++) {
-            if (!atomic_load_explicit(&held, memory_order_relaxed) && try_to_take())
-                return;
-            __builtin_ia32_pause();
-        }
-        slept_on = true;
-        futex(FUTEX_WAIT_PRIVATE, &(struct timespec){.tv_nsec = LONGEST_SLEEP});
-        slept_on = true; /* one thread is woken at a time, and there may be others */
-    }
+    if (!CUFENCE_CHECKED)
+        return;
+    if (held >> rank_of(lock))
+        check_fatal("%s is taken while %s is held", in_order[rank_of(lock)].name, lock_innermost_held());
+    held |= 1U << rank_of(lock);
 }
 
-void lock_take(void)
+static void note_dropping(const void *lock)
 {
-    if (!try_to_take())
-        wait_and_take();
+    if (!CUFENCE_CHECKED)
+        return;
+    ASSERT(held & 1U << rank_of(lock));
+    held &= ~(1U << rank_of(lock));
 }
 
-void lock_drop(void)
+/* The analysis takes these functions at their word, as it cannot see into libc. */
+#define TRUSTED THREAD_SAFETY(no_thread_safety_analysis)
+
+void lock_take(struct lock *lock) TRUSTED
 {
-    atomic_store_explicit(&held, false, memory_order_release);
-    if (atomic_load_explicit(&slept_on, memory_order_relaxed) && atomic_exchange(&slept_on, false))
-        futex(FUTEX_WAKE_PRIVATE, NULL);
+    note_taking(lock);
+    pthread_mutex_lock(&lock->mutex);
 }
 
-bool lock_is_obtainable(void)
+void lock_drop(struct lock *lock) TRUSTED
 {
-    for (struct deadline deadline = time_deadline(SECOND); !try_to_take();)
-        if (!time_pause(&deadline))
-            return false;
-    lock_drop();
+    note_dropping(lock);
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+bool lock_is_obtainable(struct lock *lock)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (pthread_mutex_timedlock(&lock->mutex, &deadline) != 0)
+        return false;
+    pthread_mutex_unlock(&lock->mutex);
     return true;
+}
+
+void lock_take_shared(struct shared_lock *lock) TRUSTED
+{
+    note_taking(lock);
+    pthread_rwlock_rdlock(&lock->rwlock);
+}
+
+void lock_drop_shared(struct shared_lock *lock) TRUSTED
+{
+    note_dropping(lock);
+    pthread_rwlock_unlock(&lock->rwlock);
+}
+
+void lock_take_alone(struct shared_lock *lock) TRUSTED
+{
+    note_taking(lock);
+    pthread_rwlock_wrlock(&lock->rwlock);
+}
+
+void lock_drop_alone(struct shared_lock *lock) TRUSTED
+{
+    note_dropping(lock);
+    pthread_rwlock_unlock(&lock->rwlock);
 }

@@ -1,6 +1,7 @@
 #include "interpose/base/log.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -8,16 +9,21 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "interpose/base/check.h"
+
 enum {
     MOST_WARNINGS = 16,
-    LONGEST_LINE = 1024
+    LONGEST_LINE = 1024, /* a pipe that has any room takes this much at once */
+    LONGEST_WAIT_MS = 1000
 };
 
-/* Standard error may be a pipe that nobody reads, or a file at its size limit. The signal for that would end
- * a job that had nothing to say itself. */
+/* Standard error may be a pipe that is full or closed, or a file at its size limit. The wait or the signal
+ * for that must not reach a job that had nothing to print itself. */
 static void write_harmlessly(const char *line, size_t length)
 {
     sigset_t signals, before;
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, LONGEST_WAIT_MS) == 0)
+        return;
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
@@ -31,6 +37,7 @@ static void write_harmlessly(const char *line, size_t length)
 
 __attribute__((format(printf, 1, 0))) static void write_line(const char *format, va_list args)
 {
+    ASSERT_IN_TESTS(!lock_innermost_held());
     char line[LONGEST_LINE] = "cufence: ";
     size_t length = strlen(line);
     vsnprintf(line + length, sizeof line - length - 1, format, args);
@@ -51,10 +58,10 @@ void log_line(const char *format, ...)
 
 void log_once(const char *format, ...)
 {
-    static const char *_Atomic said[MOST_WARNINGS];
+    static const char *_Atomic logged[MOST_WARNINGS];
     for (size_t i = 0; i < MOST_WARNINGS; i++) {
         const char *earlier = NULL;
-        if (atomic_compare_exchange_strong(&said[i], &earlier, format)) {
+        if (atomic_compare_exchange_strong(&logged[i], &earlier, format)) {
             va_list args;
             va_start(args, format);
             write_line(format, args);
@@ -64,4 +71,14 @@ void log_once(const char *format, ...)
         if (earlier == format)
             return;
     }
+}
+
+void log_last_words(const char *what)
+{
+    char line[LONGEST_LINE];
+    snprintf(line, sizeof line,
+             "cufence: internal error: %.512s\ncufence: this is a bug in cufence " CUFENCE_VERSION
+             ", not in the job; please report it\n",
+             what);
+    write_harmlessly(line, strlen(line));
 }

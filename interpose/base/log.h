@@ -1,7 +1,11 @@
-/* The library's own words, on standard error. Control characters are replaced. */
+/* The library's own messages, on standard error. Control characters are replaced. */
 #pragma once
 
-/* One line: "cufence: ...". */
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* As say, but each format only once, and only a few in all. */
-void log_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#include "interpose/base/lock.h"
+
+/* One line: "cufence: ...". It is left out if standard error stays full for a second. */
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2))) EXCLUDES(main_lock);
+/* As log_line, but each format only once, and only a few in all. */
+void log_once(const char *format, ...) __attribute__((format(printf, 1, 2))) EXCLUDES(main_lock);
+/* For check_fatal, which may hold any lock. */
+void log_last_words(const char *what);

@@ -4,9 +4,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "interpose/base/arch/arch.h"
+
 enum {
-    LINE = 64,
-    CHUNK = 2 << 20, /* a huge page */
+    CHUNK = ARCH_HUGE_PAGE,
 #ifdef __SANITIZE_ADDRESS__
     MOST_LINES = 0, /* the sanitizer can check only what comes from malloc */
 #else
@@ -14,11 +15,11 @@ enum {
 #endif
 };
 
-static struct vacancy {
-    struct vacancy *next;
-} * vacancies[MOST_LINES + 1]; /* by size in lines */
+static struct free_record {
+    struct free_record *next;
+} * free_lists[MOST_LINES + 1] GUARDED_BY(main_lock); /* by size in cache lines */
 
-static void *cut(size_t size)
+static void *cut(size_t size) REQUIRES(main_lock)
 {
     static char *rest;
     static size_t left;
@@ -37,24 +38,24 @@ static void *cut(size_t size)
 
 void *metadata_alloc(size_t size)
 {
-    size_t lines = (size + LINE - 1) / LINE;
-    if (size > (size_t)MOST_LINES * LINE)
+    size_t lines = (size + ARCH_CACHE_LINE - 1) / ARCH_CACHE_LINE;
+    if (size > (size_t)MOST_LINES * ARCH_CACHE_LINE)
         return calloc(1, size);
-    struct vacancy *record = vacancies[lines];
+    struct free_record *record = free_lists[lines];
     if (record)
-        vacancies[lines] = record->next;
+        free_lists[lines] = record->next;
     else
-        record = cut(lines * LINE);
+        record = cut(lines * ARCH_CACHE_LINE);
     return record ? memset(record, 0, size) : NULL;
 }
 
 void metadata_free(void *record, size_t size)
 {
-    size_t lines = (size + LINE - 1) / LINE;
-    if (!record || size > (size_t)MOST_LINES * LINE) {
+    size_t lines = (size + ARCH_CACHE_LINE - 1) / ARCH_CACHE_LINE;
+    if (!record || size > (size_t)MOST_LINES * ARCH_CACHE_LINE) {
         free(record);
         return;
     }
-    *(struct vacancy *)record = (struct vacancy){vacancies[lines]};
-    vacancies[lines] = record;
+    *(struct free_record *)record = (struct free_record){free_lists[lines]};
+    free_lists[lines] = record;
 }

@@ -1,10 +1,12 @@
-/* Memory for the small records that each launch reads. From malloc they would lie scattered among the job's
- * objects, each on a page of its own, and cost a TLB miss apiece. Locked, all of it. */
+/* Host memory for the small records that each launch reads. From malloc they would lie scattered among the
+ * job's objects, each on a page of its own, and cost a TLB miss apiece. */
 #pragma once
 
 #include <stddef.h>
 
+#include "interpose/base/lock.h"
+
 /* Zeroed, and aligned to a cache line unless it is large. NULL if there is no memory. */
-void *metadata_alloc(size_t size);
-/* With the size that it was taken with. */
-void metadata_free(void *record, size_t size);
+void *metadata_alloc(size_t size) REQUIRES(main_lock);
+/* `size` is what it was allocated with. A small record's memory stays readable. */
+void metadata_free(void *record, size_t size) REQUIRES(main_lock);

@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <time.h>
 
+#include "interpose/base/check.h"
+
 static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
@@ -37,6 +39,7 @@ struct deadline time_deadline(uint64_t limit)
 
 bool time_pause(const struct deadline *deadline)
 {
+    ASSERT_IN_TESTS(!lock_innermost_held());
     uint64_t waited = time_steady() - deadline->start;
     if (waited >= deadline->limit)
         return false;

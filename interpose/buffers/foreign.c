@@ -10,8 +10,8 @@
 static struct range {
     struct buffer buffer;
     struct range *prev, *next;
-} * ranges;
-static void *tree;
+} * ranges GUARDED_BY(main_lock);
+static void *tree GUARDED_BY(main_lock);
 
 /* Ranges that overlap are equal. */
 static int compare(const void *one, const void *other)
@@ -20,13 +20,13 @@ static int compare(const void *one, const void *other)
     return a->address + a->size <= b->address ? -1 : b->address + b->size <= a->address;
 }
 
-static struct range *overlapping(uint64_t address, uint64_t size)
+static struct range *overlapping(uint64_t address, uint64_t size) REQUIRES(main_lock)
 {
     struct range **node = tfind(&(struct journal_buffer){.address = address, .size = size}, &tree, compare);
     return node ? *node : NULL;
 }
 
-static void close_range(struct range *range, uint32_t site, uint32_t stream)
+static void close_range(struct range *range, uint32_t site, uint32_t stream) REQUIRES(main_lock)
 {
     tdelete(range, &tree, compare);
     DL_DELETE(ranges, range);
@@ -40,7 +40,7 @@ void foreign_add(struct journal_buffer record)
     if (!range)
         return;
     range->buffer.record = record;
-    lock_take();
+    lock_take(&main_lock);
     for (struct range *stale; (stale = overlapping(record.address, record.size));)
         close_range(stale, 0, 0);
     if (tsearch(range, &tree, compare)) {
@@ -49,21 +49,21 @@ void foreign_add(struct journal_buffer record)
     } else {
         free(range);
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void foreign_remove(uint64_t address, uint64_t size, uint32_t site, uint32_t stream)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (struct range *range;
          (range = overlapping(address, size)) && range->buffer.record.address >= address;)
         close_range(range, site, stream);
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void foreign_set_access(uint64_t address, uint64_t size, int device, bool allowed)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (uint64_t at = address; at < address + size;) {
         struct range *range = overlapping(at, 1);
         if (!range)
@@ -73,19 +73,19 @@ void foreign_set_access(uint64_t address, uint64_t size, int device, bool allowe
         records_update(&range->buffer);
         at = record->address + record->size;
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void foreign_forget_context(uint32_t context)
 {
     struct range *range, *next;
-    lock_take();
+    lock_take(&main_lock);
     DL_FOREACH_SAFE (ranges, range, next) {
         const struct journal_buffer *record = &range->buffer.record;
         if (record->context == context && record->memory != MEMORY_POOL && record->memory != MEMORY_MAPPED)
             close_range(range, 0, 0);
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 const struct journal_buffer *foreign_find(uint64_t address)

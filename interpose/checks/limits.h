@@ -21,5 +21,5 @@ struct breach {
 
 /* `cluster` is what the launch asked for, or all 0. */
 struct limits limits_read(const struct device *device, CUfunction function,
-                          const struct journal_launch *launch, const uint32_t cluster[3]);
+                          const struct journal_launch *launch, const uint32_t cluster[3]) EXCLUDES(main_lock);
 struct breach limits_check(const struct limits *limits, const struct journal_launch *launch);

@@ -10,9 +10,9 @@ static bool leaves(uint64_t address, uint64_t length, uint64_t start, uint64_t s
 
 bool ranges_break_heap(uint64_t address, uint64_t length, struct journal_buffer *buffer)
 {
-    struct heap_answer answer;
+    struct heap_buffer answer;
     buffer->id = 0;
-    if (!length || !heap_find(address, &answer))
+    if (!length || !heap_find(job_heap, address, &answer))
         return false;
     *buffer = answer.record;
     return (buffer->died && !answer.excused) ||
@@ -32,8 +32,9 @@ bool ranges_break_foreign(uint64_t address, uint64_t length, struct journal_buff
 
 bool ranges_on_other_device(uint64_t address, const struct device *device, struct journal_buffer *buffer)
 {
-    struct heap_answer answer;
-    const struct journal_buffer *found = heap_find(address, &answer) ? &answer.record : foreign_find(address);
+    struct heap_buffer answer;
+    const struct journal_buffer *found =
+        heap_find(job_heap, address, &answer) ? &answer.record : foreign_find(address);
     if (!found || found->memory == MEMORY_MANAGED || found->memory == MEMORY_PINNED ||
         found->device == device->index)
         return false;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "interpose/base/lock.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
 
@@ -76,8 +75,7 @@ static const struct device *device_of(CUcontext handle)
     return result == CUDA_SUCCESS ? devices_at(index) : NULL;
 }
 
-/* Locked. */
-static struct context *add(CUcontext handle, const struct device *device)
+static struct context *add(CUcontext handle, const struct device *device) REQUIRES(main_lock)
 {
     struct journal_context record = {.handle = (uintptr_t)handle, .device = (uint32_t)device->index};
     uint32_t id = journal_append(SECTION_CONTEXTS, &record, 1);
@@ -93,16 +91,16 @@ static struct context *add(CUcontext handle, const struct device *device)
 
 struct context *contexts_find(CUcontext handle)
 {
-    lock_take();
+    lock_take(&main_lock);
     struct context *context = contexts_known(handle);
-    lock_drop();
+    lock_drop(&main_lock);
     const struct device *device = context || !handle ? NULL : device_of(handle);
     if (!device)
         return context;
-    lock_take();
+    lock_take(&main_lock);
     context = contexts_known(handle);
     context = context ? context : add(handle, device);
-    lock_drop();
+    lock_drop(&main_lock);
     return context;
 }
 
@@ -112,21 +110,21 @@ struct context *contexts_current(void)
     return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle ? contexts_find(handle) : NULL;
 }
 
-static void count_scope(struct context *context, int change)
+static void count_scope(struct context *context, int change) EXCLUDES(main_lock)
 {
-    lock_take();
+    lock_take(&main_lock);
     context->scopes += (unsigned)change;
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 bool contexts_enter(struct context *context, struct context_scope *scope)
 {
     if (!context)
         return false;
-    lock_take();
+    lock_take(&main_lock);
     bool open = context->state == CONTEXT_OPEN;
     context->scopes += open;
-    lock_drop();
+    lock_drop(&main_lock);
     *scope = (struct context_scope){context, CU_STREAM_CAPTURE_MODE_RELAXED, false};
     if (!open)
         return false;
@@ -153,26 +151,26 @@ void contexts_close(struct context *context)
 {
     struct deadline deadline = time_deadline(10 * SECOND);
     for (bool busy = true; busy; busy = busy && time_pause(&deadline)) {
-        lock_take();
+        lock_take(&main_lock);
         context->state = CONTEXT_CLOSING;
         busy = context->scopes != 0;
-        lock_drop();
+        lock_drop(&main_lock);
     }
 }
 
 void contexts_reopen(struct context *context)
 {
-    lock_take();
+    lock_take(&main_lock);
     context->state = CONTEXT_OPEN;
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void contexts_forget(struct context *context, uint32_t site)
 {
-    lock_take();
+    lock_take(&main_lock);
     context->state = CONTEXT_GONE;
     ((struct journal_context *)journal_record(SECTION_CONTEXTS, context->id))->destroyed_site = site;
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void *contexts_pin(size_t size, CUdeviceptr *device_address)

@@ -2,8 +2,15 @@
  * Their records are never freed. */
 #pragma once
 
+#include "interpose/base/lock.h"
 #include "interpose/devices/devices.h"
 #include "shim/driver.h"
+
+enum context_state {
+    CONTEXT_OPEN,
+    CONTEXT_CLOSING,
+    CONTEXT_GONE
+};
 
 struct context {
     CUcontext handle;
@@ -11,14 +18,9 @@ struct context {
     const struct device *device;
     struct context *next; /* older */
 
-    /* Locked. */
-    enum {
-        CONTEXT_OPEN,
-        CONTEXT_CLOSING,
-        CONTEXT_GONE
-    } state;
-    unsigned scopes;
-    uint64_t peers; /* devices whose contexts were given access to this one */
+    enum context_state state GUARDED_BY(main_lock);
+    unsigned scopes GUARDED_BY(main_lock); /* threads between contexts_enter and contexts_leave */
+    uint64_t peers GUARDED_BY(main_lock);  /* devices whose contexts were given access to this one */
 
     /* What other modules keep for each context. */
     struct marks *_Atomic marks;
@@ -28,34 +30,37 @@ struct context {
 /* The newest context; follow `next` for the others. Needs no lock. */
 struct context *contexts_all(void);
 /* NULL if the driver does not know the handle. */
-struct context *contexts_find(CUcontext handle);
-struct context *contexts_current(void);
-/* Locked. NULL unless it is open or closing. */
-struct context *contexts_known(CUcontext handle);
-/* Locked. The last record with this handle, if that context was destroyed. */
-struct context *contexts_destroyed(CUcontext handle);
+struct context *contexts_find(CUcontext handle) EXCLUDES(main_lock);
+struct context *contexts_current(void) EXCLUDES(main_lock);
+/* NULL unless it is open or closing. */
+struct context *contexts_known(CUcontext handle) REQUIRES(main_lock);
+/* The last record with this handle, if that context was destroyed. */
+struct context *contexts_destroyed(CUcontext handle) REQUIRES(main_lock);
 struct context *contexts_by_id(uint32_t id);
-/* Locked. Any open context of the device. */
-struct context *contexts_on(const struct device *device);
+/* Any open context of the device. */
+struct context *contexts_on(const struct device *device) REQUIRES(main_lock);
 
 /* The site at which this thread last changed its current context; 0 if it never has. */
 extern _Thread_local uint32_t contexts_selected_site;
 
-/* Our own driver calls go between these two. The context is current and stays alive, and the calls are
- * harmless to a capture: in global mode even a query of another stream would end it (driver 580). */
+/* Our own driver calls are made in a context scope, between these two. The context is current and stays
+ * alive, and the calls are harmless to a capture: in global mode even a query of another stream would end it
+ * (driver 580). */
 struct context_scope {
     struct context *context;
     CUstreamCaptureMode mode;
     bool pushed;
 };
-bool contexts_enter(struct context *context, struct context_scope *scope);
-void contexts_leave(struct context_scope *scope);
+bool contexts_enter(struct context *context, struct context_scope *scope) EXCLUDES(main_lock);
+void contexts_leave(struct context_scope *scope) EXCLUDES(main_lock);
 
-/* Keeps visitors out and waits for those inside. Follow it with contexts_reopen or contexts_forget. */
-void contexts_close(struct context *context);
-void contexts_reopen(struct context *context);
-void contexts_forget(struct context *context, uint32_t site);
-
-/* Host memory that the GPU can reach, and that we can still read after the context has gone. Inside a visit.
+/* Refuses new scopes, and waits for the open ones to end. Follow it with contexts_reopen or contexts_forget.
  */
-void *contexts_pin(size_t size, CUdeviceptr *device_address);
+void contexts_close(struct context *context) EXCLUDES(main_lock);
+void contexts_reopen(struct context *context) EXCLUDES(main_lock);
+void contexts_forget(struct context *context, uint32_t site) EXCLUDES(main_lock);
+
+/* Host memory that the GPU can reach, and that we can still read after the context has gone. Call it inside a
+ * context scope.
+ */
+void *contexts_pin(size_t size, CUdeviceptr *device_address) EXCLUDES(main_lock);

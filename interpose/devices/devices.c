@@ -51,10 +51,10 @@ static void describe(struct device *device, int index)
         if (peer != index && driver.cuDeviceCanAccessPeer(&possible, peer, index) == CUDA_SUCCESS && possible)
             record.possible_peers |= devices_bit(peer);
     }
-    lock_take();
+    lock_take(&main_lock);
     record.name = journal_string(name);
     journal_append(SECTION_DEVICES, &record, 1);
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void devices_start(void)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "interpose/base/lock.h"
+
 struct device {
     int index;
     unsigned capability;
@@ -16,12 +18,12 @@ enum {
     DEVICE_PAGE = 2 << 20
 };
 
-void devices_start(void);
+void devices_start(void) EXCLUDES(main_lock);
 int devices_count(void);
 /* NULL if there is no such device. */
 const struct device *devices_at(int index);
 /* 0 if the driver does not say. */
-int devices_attribute(const struct device *device, int attribute);
+int devices_attribute(const struct device *device, int attribute) EXCLUDES(main_lock);
 
 static inline uint64_t devices_bit(int index)
 {

@@ -12,11 +12,12 @@
 #include "interpose/journal/journal.h"
 
 static struct sigaction previous;
+static pid_t watched; /* a child inherits the handler */
 
 static void on_abort(int number)
 {
     int saved_errno = errno;
-    if (getpid() == journal->pid)
+    if (getpid() == watched)
         faults_report_abort();
     sigaction(number, &previous, NULL);
     raise(number); /* delivered, to whoever was there before us, when this handler returns */
@@ -25,6 +26,7 @@ static void on_abort(int number)
 
 static void install(void)
 {
+    watched = getpid();
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESTART}, &previous);
 }
 
@@ -50,7 +52,9 @@ void aborts_arm_core_dumps(void)
                                                      &(size_t){sizeof flags}) == CUDA_SUCCESS &&
                  driver.cuCoredumpSetAttributeGlobal(CU_COREDUMP_ENABLE_ON_EXCEPTION, &on,
                                                      &(size_t){sizeof on}) == CUDA_SUCCESS;
+    lock_take(&main_lock);
     journal->core_armed = armed;
+    lock_drop(&main_lock);
     if (armed)
         aborts_watch();
     else

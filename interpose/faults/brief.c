@@ -6,12 +6,12 @@
 #include "interpose/base/log.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
+#include "interpose/stacks/sites.h"
 #include "shim/driver.h"
 
-static const char *place_of(uint32_t site)
+static const char *place_of(uint32_t site) REQUIRES(main_lock)
 {
-    const struct journal_site *record = journal_record(SECTION_SITES, site);
-    return record ? journal_text(record->key) : "an unknown line";
+    return sites_place(site) ? journal_text(sites_place(site)) : "an unknown line";
 }
 
 void brief_log(const struct journal_evidence *evidence)
@@ -25,17 +25,20 @@ void brief_log(const struct journal_evidence *evidence)
         [EVIDENCE_LEAK] = "leak",
         [EVIDENCE_HANG] = "hang",
     };
+    lock_take(&main_lock);
     const struct journal_launch *launch = journal_record(SECTION_KEPT, evidence->kept);
     const struct journal_kernel *kernel =
         launch && launch->kind == LAUNCH_KERNEL ? journal_record(SECTION_KERNELS, launch->what) : NULL;
+    const char *name = kernel ? journal_text(kernel->name) : NULL,
+               *launched = place_of(launch ? launch->site : 0), *allocated = place_of(evidence->buffer.site);
+    lock_drop(&main_lock);
     log_line("%s%s%s", what[evidence->kind], evidence->result ? ": " : "",
              evidence->result ? driver_error_name((CUresult)evidence->result) : "");
-    if (kernel)
-        log_line("  likely kernel %s, launched at %s", journal_text(kernel->name), place_of(launch->site));
+    if (name)
+        log_line("  likely kernel %s, launched at %s", name, launched);
     if (evidence->buffer.id)
         log_line("  at offset %" PRId64 " of a buffer of %" PRIu64 " bytes, allocated at %s",
-                 (int64_t)(evidence->address - evidence->buffer.address), evidence->buffer.size,
-                 place_of(evidence->buffer.site));
+                 (int64_t)(evidence->address - evidence->buffer.address), evidence->buffer.size, allocated);
     char path[PATH_MAX];
     if (file_sibling("", path, sizeof path))
         log_line("  the cufence command did not run; for the full report: cufence report %s", path);

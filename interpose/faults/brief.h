@@ -3,5 +3,4 @@
 
 #include "interpose/shared/journal/format.h"
 
-/* Locked. */
 void brief_log(const struct journal_evidence *evidence);

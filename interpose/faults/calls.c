@@ -1,13 +1,13 @@
 #include "interpose/faults/calls.h"
 
 #include "interpose/base/lock.h"
+#include "interpose/faults/aborts.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
 
 atomic_bool calls_held;
-void (*calls_on_held)(void);
 
 static bool may_be_probe(const struct journal_evidence *evidence)
 {
@@ -19,13 +19,13 @@ void calls_record(struct journal_evidence draft, const char *call, const struct 
                   const struct journal_launch *launch, const void *bytes)
 {
     draft.site = site->id;
-    if ((site->marks & STACK_IN_VENDOR_LIBRARY) && draft.kind != EVIDENCE_BAD_COPY)
+    if (site->in_vendor_library && draft.kind != EVIDENCE_BAD_COPY)
         draft.flags |= EVIDENCE_FROM_VENDOR;
     bool held = may_be_probe(&draft);
     draft.flags |= held ? EVIDENCE_HELD : 0;
     uint64_t key = hash_mix(hash_mix(0, (uint64_t)site->id << 32 | draft.buffer.site),
                             (uint64_t)draft.refusal << 32 | (launch ? launch->what : 0));
-    lock_take();
+    lock_take(&main_lock);
     draft.call = journal_string(call);
     struct journal_evidence *evidence = evidence_begin(key, draft);
     if (evidence && launch)
@@ -34,15 +34,15 @@ void calls_record(struct journal_evidence draft, const char *call, const struct 
         evidence_commit();
     if (held)
         calls_held = true;
-    lock_drop();
-    if (held && calls_on_held)
-        calls_on_held();
+    lock_drop(&main_lock);
+    if (held)
+        aborts_watch();
     else if (evidence)
         reporter_show(REPORTER_ROUTINE);
 }
 
 static void dismiss_held(bool (*was_probe)(const struct journal_evidence *, const struct journal_launch *),
-                         const struct journal_launch *launch)
+                         const struct journal_launch *launch) REQUIRES(main_lock)
 {
     bool left = false;
     for (uint32_t id = 1; id <= evidence_count(); id++) {
@@ -57,11 +57,6 @@ static void dismiss_held(bool (*was_probe)(const struct journal_evidence *, cons
     calls_held = left;
 }
 
-static uint32_t place_of(uint32_t site)
-{
-    return site ? ((const struct journal_site *)journal_record(SECTION_SITES, site))->key : 0;
-}
-
 static bool from_vendor(const struct journal_evidence *evidence, const struct journal_launch *launch)
 {
     (void)launch;
@@ -69,15 +64,16 @@ static bool from_vendor(const struct journal_evidence *evidence, const struct jo
 }
 
 static bool tried_again(const struct journal_evidence *evidence, const struct journal_launch *launch)
+    REQUIRES(main_lock)
 {
     const struct journal_launch *refused = journal_record(SECTION_KEPT, evidence->kept);
     return from_vendor(evidence, launch) ||
            (refused && refused->kind == LAUNCH_KERNEL && refused->what == launch->what) ||
-           (place_of(evidence->site) && place_of(evidence->site) == place_of(launch->site));
+           (sites_place(evidence->site) && sites_place(evidence->site) == sites_place(launch->site));
 }
 
 static bool first_choice_of_image(const struct journal_evidence *evidence,
-                                  const struct journal_launch *launch)
+                                  const struct journal_launch *launch) REQUIRES(main_lock)
 {
     (void)launch;
     return evidence->refusal == REFUSAL_NO_IMAGE && !evidence->kept &&

@@ -1,5 +1,4 @@
-/* Calls that were wrong in themselves: bad frees and copies, and what the driver refused. None of this is
- * locked. */
+/* Calls that were wrong in themselves: bad frees and copies, and what the driver refused. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,16 +9,14 @@
 /* `launch` and `bytes` may be NULL. A call that the job may recover from, by falling back or trying the next
  * configuration, is held until the job ends or aborts; any other is shown at once. */
 void calls_record(struct journal_evidence evidence, const char *call, const struct site *site,
-                  const struct journal_launch *launch, const void *bytes);
+                  const struct journal_launch *launch, const void *bytes) EXCLUDES(main_lock);
 
 /* Whether anything is held. */
 extern atomic_bool calls_held;
-/* Locked. A launch has succeeded: refusals of the same kernel or place were probes, and so were a closed
+/* A launch has succeeded: refusals of the same kernel or place were probes, and so were a closed
  * library's. */
-void calls_launched(const struct journal_launch *launch);
-/* Locked. An image has loaded: one that was refused since the last launch was only the first choice. */
-void calls_loaded(void);
-/* Locked. The job has ended well. */
-void calls_job_succeeded(void);
-/* Called when something is first held. */
-extern void (*calls_on_held)(void);
+void calls_launched(const struct journal_launch *launch) REQUIRES(main_lock);
+/* An image has loaded: one that was refused since the last launch was only the first choice. */
+void calls_loaded(void) REQUIRES(main_lock);
+/* The job has ended well. */
+void calls_job_succeeded(void) REQUIRES(main_lock);

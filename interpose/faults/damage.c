@@ -1,11 +1,12 @@
 #include "interpose/faults/damage.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/base/turn.h"
 #include "interpose/buffers/records.h"
 #include "interpose/faults/evidence.h"
+#include "interpose/faults/reporter.h"
 #include "interpose/graphs/graphs.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
@@ -19,22 +20,22 @@ enum {
     MOST_SLABS = 16
 };
 
-/* One collector at a time, so that a run is not split between two. It comes before the main lock. */
-static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+/* One thread collects at a time, so that a span is not split between two. */
+static struct turn collecting;
 
-/* Locked. The scanned buffer may have been freed since, and its slot used again. */
-static bool owner_of(const struct redzone *zone, struct journal_buffer *buffer)
+/* The scanned buffer may have been freed since, and its slot used again. */
+static bool owner_of(const struct redzone *zone, struct journal_buffer *buffer) REQUIRES(main_lock)
 {
-    struct heap_answer answer;
-    if (!heap_find(zone->address, &answer) || answer.record.id != zone->buffer)
+    struct heap_buffer answer;
+    if (!heap_find(job_heap, zone->address, &answer) || answer.record.id != zone->buffer)
         return records_find_freed(zone->buffer, buffer);
     *buffer = answer.record;
     return true;
 }
 
-static size_t take(struct context *context, struct damaged_zone *zones, size_t count)
+static size_t take(struct context *context, struct damaged_zone *zones, size_t count) EXCLUDES(main_lock)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (struct damaged_zone *zone = zones + count;
          count < MOST_ZONES && scanner_take(context, &zone->damage); zone = zones + count) {
         struct journal_buffer buffer;
@@ -44,10 +45,10 @@ static size_t take(struct context *context, struct damaged_zone *zones, size_t c
         zone->side = address < buffer.address    ? ZONE_BEFORE
                      : address == buffer.address ? ZONE_BODY
                                                  : ZONE_AFTER;
-        zone->slab = heap_slab_at(address);
+        zone->slab = heap_slab_at(job_heap, address);
         count++;
     }
-    lock_drop();
+    lock_drop(&main_lock);
     return count;
 }
 
@@ -62,15 +63,16 @@ static size_t take_neighbours(struct context *context, struct damaged_zone *zone
         if (!zones[i].slab || known < slabs)
             continue;
         swept[slabs++] = zones[i].slab;
-        heap_sweep_slab(context, zones[i].damage.zone.address);
+        heap_sweep_slab(job_heap, context, zones[i].damage.zone.address);
         count = take(context, zones, count);
     }
     return count;
 }
 
-/* Locked. How likely the zone's buffer is to be the one that was overrun; 0 if no launch named it. The first
- * scan straight after a launch outranks later ones, and those outrank the newest launch to hold a buffer. */
-static uint64_t suspicion(const struct damaged_zone *zone)
+/* How likely the zone's buffer is to be the one that was overrun; 0 if no launch was given it. The first
+ * scan straight after a launch outranks later ones, and those outrank the newest launch that was given a
+ * buffer. */
+static uint64_t suspicion(const struct damaged_zone *zone) REQUIRES(main_lock)
 {
     struct journal_buffer buffer;
     if (zone->damage.tag)
@@ -82,9 +84,9 @@ static uint64_t suspicion(const struct damaged_zone *zone)
     return launch ? launch->number : 0;
 }
 
-/* Locked. A run from the end of one buffer to the start of another could be either's. */
+/* A span that goes from the end of one buffer to the start of another could be either's. */
 static const struct damaged_zone *culprit(const struct damaged_zone *first, const struct damaged_zone *last,
-                                          struct journal_evidence *evidence)
+                                          struct journal_evidence *evidence) REQUIRES(main_lock)
 {
     if (first == last || last->side != ZONE_BEFORE)
         return first->side == ZONE_BEFORE && first->damage.zone.buffer == last->damage.zone.buffer ? last
@@ -93,16 +95,16 @@ static const struct damaged_zone *culprit(const struct damaged_zone *first, cons
         return last;
     if (spans_reach_start(first) != spans_reach_end(last))
         return spans_reach_start(first) ? first : last;
-    uint64_t first_held = suspicion(first), last_held = suspicion(last);
-    const struct damaged_zone *chosen = last_held > first_held ? last : first;
-    if (!first_held == !last_held && !chosen->damage.tag &&
+    uint64_t first_suspicion = suspicion(first), last_suspicion = suspicion(last);
+    const struct damaged_zone *chosen = last_suspicion > first_suspicion ? last : first;
+    if (!first_suspicion == !last_suspicion && !chosen->damage.tag &&
         owner_of(&(chosen == first ? last : first)->damage.zone, &evidence->other))
         evidence->flags |= EVIDENCE_AMBIGUOUS;
     return chosen;
 }
 
-/* Locked. */
 static void keep_launches(struct journal_evidence *evidence, const struct redzone_damage *damage)
+    REQUIRES(main_lock)
 {
     const struct journal_launch *tagged = launches_at(damage->tag);
     if (tagged && tagged->kind == LAUNCH_KERNEL) {
@@ -117,30 +119,29 @@ static void keep_launches(struct journal_evidence *evidence, const struct redzon
                            evidence->references ? damage->zone.since : evidence->buffer.born);
 }
 
-/* Locked. */
-static void record_run(const struct damaged_zone *run, size_t length)
+static void record_span(const struct damaged_zone *span, size_t length) REQUIRES(main_lock)
 {
-    const struct damaged_zone *last = &run[length - 1];
+    const struct damaged_zone *last = &span[length - 1];
     struct journal_evidence draft = {.kind = EVIDENCE_DAMAGE, .access = JOURNAL_WRITE};
-    const struct damaged_zone *zone = culprit(run, last, &draft);
+    const struct damaged_zone *zone = culprit(span, last, &draft);
     const struct redzone_damage *damage = &zone->damage;
     if (!owner_of(&damage->zone, &draft.buffer))
         return;
     draft.context = draft.buffer.context;
-    draft.address = run->damage.zone.address + run->damage.first;
+    draft.address = span->damage.zone.address + span->damage.first;
     draft.length = last->damage.zone.address + last->damage.last + 1 - draft.address;
     for (size_t i = 0; i < length; i++) {
-        draft.bad_bytes += run[i].damage.count;
-        draft.trampled += i && run[i].damage.zone.buffer != run[i - 1].damage.zone.buffer;
+        draft.bad_bytes += span[i].damage.count;
+        draft.trampled += i && span[i].damage.zone.buffer != span[i - 1].damage.zone.buffer;
     }
-    if (zone->side == ZONE_BEFORE ? spans_reach_start(run) : spans_reach_end(last))
+    if (zone->side == ZONE_BEFORE ? spans_reach_start(span) : spans_reach_end(last))
         draft.flags |= EVIDENCE_OPEN_ENDED;
     draft.sample_address = damage->zone.address + redzone_sample_start(&damage->zone, damage->first);
     memcpy(draft.sample, damage->sample, sizeof draft.sample);
 
-    const struct journal_launch *holder = damage->tag ? launches_at(damage->tag) : NULL;
+    const struct journal_launch *tagged = damage->tag ? launches_at(damage->tag) : NULL;
     uint64_t key =
-        hash_mix(hash_mix(0, (uint64_t)draft.buffer.site << 32 | zone->side), holder ? holder->what : 0);
+        hash_mix(hash_mix(0, (uint64_t)draft.buffer.site << 32 | zone->side), tagged ? tagged->what : 0);
     struct journal_evidence *evidence = evidence_begin(key, draft);
     if (evidence) {
         keep_launches(evidence, damage);
@@ -148,33 +149,49 @@ static void record_run(const struct damaged_zone *run, size_t length)
     }
 }
 
-static bool has_damage(struct context *context)
+static bool has_damage(struct context *context) EXCLUDES(main_lock)
 {
-    lock_take();
+    lock_take(&main_lock);
     bool any = scanner_has_damage(context);
-    lock_drop();
+    lock_drop(&main_lock);
     return any;
 }
 
-bool damage_collect(struct context *context, bool gpu_works)
+static bool collect(struct context *context, bool gpu_works) EXCLUDES(main_lock)
 {
-    /* Taken even when nothing seems to be there: another thread may be half-way through it. */
-    pthread_mutex_lock(&collecting);
     struct damaged_zone *zones = has_damage(context) ? malloc(MOST_ZONES * sizeof *zones) : NULL;
     size_t count = zones ? take(context, zones, 0) : 0;
     if (count && gpu_works)
         count = take_neighbours(context, zones, count);
     if (count)
         spans_sort(zones, count);
-    lock_take();
+    lock_take(&main_lock);
     for (size_t at = 0, length; at < count; at += length) {
         length = spans_length(zones + at, count - at);
-        record_run(zones + at, length);
+        record_span(zones + at, length);
     }
-    lock_drop();
+    lock_drop(&main_lock);
     if (count)
         launch_data_save();
-    pthread_mutex_unlock(&collecting);
+
     free(zones);
     return count != 0;
+}
+
+/* The turn is taken even when nothing seems to be there: another thread may be half-way through it. */
+void damage_collect(struct context *context, bool gpu_works)
+{
+    if (!turn_begin(&collecting, REPORTER_LONGEST))
+        return;
+    collect(context, gpu_works);
+    turn_end(&collecting);
+}
+
+void damage_report(struct context *context)
+{
+    if (!turn_begin(&collecting, REPORTER_LONGEST))
+        return;
+    if (collect(context, true))
+        reporter_show(REPORTER_ROUTINE);
+    turn_end(&collecting);
 }

@@ -1,10 +1,12 @@
-/* What the scans have found, as evidence. */
+/* Turns the damage that scans have found into evidence, with the buffer and the launches to blame. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "interpose/devices/contexts.h"
 
-/* Cheap when there is none. With `gpu_works`, first scans the neighbours of damaged cells, to find where each
- * run began. Returns whether there was any damage. */
-bool damage_collect(struct context *context, bool gpu_works);
+/* Cheap when there is none. With `gpu_works`, it first scans the neighbours of damaged cells, to find where
+ * each write began. */
+void damage_collect(struct context *context, bool gpu_works) EXCLUDES(main_lock);
+/* The same, and shows it. If another thread has collected some, this returns once that has been shown. */
+void damage_report(struct context *context) EXCLUDES(main_lock);

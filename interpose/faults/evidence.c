@@ -6,10 +6,10 @@
 #include "interpose/journal/journal.h"
 
 enum {
-    ROOM = 1024
+    CAPACITY = 1024
 };
 
-static uint64_t keys[ROOM];
+static uint64_t keys[CAPACITY] GUARDED_BY(main_lock);
 
 struct journal_evidence *evidence_at(uint32_t id)
 {
@@ -33,8 +33,8 @@ struct journal_evidence *evidence_begin(uint64_t key, struct journal_evidence ev
             earlier->flags &= ~(uint32_t)EVIDENCE_DISMISSED;
             return NULL;
         }
-    if (count >=
-        ROOM - (evidence.kind != EVIDENCE_FAULT)) { /* the last place is for the fault that ends it all */
+    /* The last place is kept for a fault. */
+    if (count >= CAPACITY - (evidence.kind != EVIDENCE_FAULT)) {
         journal_note("The journal had no room for more findings.");
         return NULL;
     }

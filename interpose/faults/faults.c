@@ -1,12 +1,12 @@
 #include "interpose/faults/faults.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "interpose/base/loader.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/settings.h"
+#include "interpose/base/turn.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
@@ -20,9 +20,9 @@
 #include "interpose/modules/images.h"
 #include "interpose/replay/launch_data.h"
 #include "interpose/shared/fault_record.h"
-#include "interpose/timeline/marks.h"
+#include "interpose/timeline/progress.h"
 
-static pthread_mutex_t reporting = PTHREAD_MUTEX_INITIALIZER;
+static struct turn reporting;
 static atomic_bool happened;
 
 bool faults_happened(void)
@@ -30,17 +30,18 @@ bool faults_happened(void)
     return happened;
 }
 
-/* Locked. Memory that the CPU can read and the job has not given to CUDA. */
-static bool is_pageable(uint64_t address)
+/* Memory that the CPU can read and the job has not given to CUDA. */
+static bool is_pageable(uint64_t address) REQUIRES(main_lock)
 {
     char byte;
-    return !foreign_find(address) && !heap_find(address, &(struct heap_answer){0}) &&
+    return !foreign_find(address) && !heap_find(job_heap, address, &(struct heap_buffer){0}) &&
            loader_peek(&byte, address, 1);
 }
 
-/* Locked. With no address to go by, a host pointer among the arguments is the best lead, and only we can tell
+/* With no address to go by, a host pointer among the arguments is the best lead, and only we can tell
  * one. */
 static void look_for_host_pointer(struct journal_evidence *evidence, const struct journal_launch *launch)
+    REQUIRES(main_lock)
 {
     const struct journal_kernel *kernel =
         launch->kind == LAUNCH_KERNEL ? journal_record(SECTION_KERNELS, launch->what) : NULL;
@@ -58,7 +59,7 @@ static void look_for_host_pointer(struct journal_evidence *evidence, const struc
     }
 }
 
-static void keep_current(const struct journal_launch *launch, void *data)
+static void keep_current(const struct journal_launch *launch, void *data) REQUIRES(main_lock)
 {
     struct journal_evidence *evidence = data;
     launches_keep(evidence, *launch, launches_bytes(launch));
@@ -77,15 +78,15 @@ static void locate(struct journal_evidence *evidence)
         kernel_log_read(evidence);
 }
 
-static void write_down(struct journal_evidence draft, const char *call)
+static void write_down(struct journal_evidence draft, const char *call) EXCLUDES(main_lock)
 {
-    struct heap_answer near;
-    lock_take();
-    marks_survey();
+    struct heap_buffer near;
+    lock_take(&main_lock);
+    progress_survey();
     const struct kernel *at_pc = draft.pc ? kernels_at(draft.pc, &draft.pc_offset) : NULL;
     draft.pc_kernel = at_pc ? at_pc->id : 0;
     draft.call = journal_string(call);
-    if (draft.source && heap_find(draft.address, &near))
+    if (draft.source && heap_find(job_heap, draft.address, &near))
         draft.buffer = near.record;
     else if (draft.source && is_pageable(draft.address))
         draft.flags |= EVIDENCE_HOST_MEMORY;
@@ -95,7 +96,7 @@ static void write_down(struct journal_evidence draft, const char *call)
         evidence_commit();
     }
     journal->state = JOURNAL_FAULTED;
-    lock_drop();
+    lock_drop(&main_lock);
     if (at_pc)
         images_keep(at_pc->image);
     launch_data_save();
@@ -105,7 +106,8 @@ static void write_down(struct journal_evidence draft, const char *call)
 
 void faults_report(CUresult result, const char *call, uint32_t site)
 {
-    pthread_mutex_lock(&reporting);
+    if (!turn_begin(&reporting, REPORTER_LONGEST))
+        return;
     if (!atomic_exchange(&happened, true)) {
         struct journal_evidence draft = {.kind = EVIDENCE_FAULT, .result = (int32_t)result, .site = site};
         locate(&draft);
@@ -113,17 +115,26 @@ void faults_report(CUresult result, const char *call, uint32_t site)
             damage_collect(context, false);
         write_down(draft, call);
     }
-    pthread_mutex_unlock(&reporting);
+    turn_end(&reporting);
+}
+
+void faults_await_report(void)
+{
+    if (turn_begin(&reporting, REPORTER_LONGEST))
+        turn_end(&reporting);
 }
 
 void faults_report_abort(void)
 {
     char dump[PATH_MAX];
-    if (!lock_is_obtainable() || happened)
+    if (!lock_is_obtainable(&main_lock) || happened)
         return;
     struct journal_evidence draft = {.kind = EVIDENCE_FAULT};
     locate(&draft);
-    bool dumped = journal->core_armed && file_sibling(".core", dump, sizeof dump) && access(dump, F_OK) == 0;
+    lock_take(&main_lock);
+    bool core_armed = journal->core_armed;
+    lock_drop(&main_lock);
+    bool dumped = core_armed && file_sibling(".core", dump, sizeof dump) && access(dump, F_OK) == 0;
     if (!(draft.source || draft.warp_error || dumped))
         reporter_show(REPORTER_FINAL);
     else if (!atomic_exchange(&happened, true))

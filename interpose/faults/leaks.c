@@ -5,12 +5,11 @@
 #include "interpose/buffers/foreign.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/heap/heap.h"
-#include "interpose/journal/journal.h"
 
-static void count_leak(const struct journal_buffer *buffer, void *data)
+static void count_leak(const struct journal_buffer *buffer, void *data) REQUIRES(main_lock)
 {
     const struct context *context = data;
-    const struct journal_site *site = journal_record(SECTION_SITES, buffer->site);
+
     bool ends_with_context = buffer->memory == MEMORY_PLAIN || buffer->memory == MEMORY_MANAGED;
     if (context ? !ends_with_context || buffer->context != context->id
                 : !ends_with_context && buffer->memory != MEMORY_POOL)
@@ -21,7 +20,7 @@ static void count_leak(const struct journal_buffer *buffer, void *data)
                                      .address = buffer->address,
                                      .length = buffer->size,
                                      .buffer = *buffer};
-    if (evidence_begin(site ? site->key : 0, draft))
+    if (evidence_begin(sites_place(buffer->site), draft))
         evidence_commit();
 }
 
@@ -29,8 +28,8 @@ void leaks_record(const struct context *context)
 {
     if (!settings()->leaks)
         return;
-    lock_take();
-    heap_each_live(count_leak, (void *)context);
+    lock_take(&main_lock);
+    heap_each_live(job_heap, count_leak, (void *)context);
     foreign_each(count_leak, (void *)context);
-    lock_drop();
+    lock_drop(&main_lock);
 }

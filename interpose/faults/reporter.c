@@ -13,17 +13,16 @@
 
 #include "interpose/base/loader.h"
 #include "interpose/base/lock.h"
-#include "interpose/base/time.h"
+#include "interpose/base/turn.h"
 #include "interpose/faults/brief.h"
 #include "interpose/faults/evidence.h"
-#include "interpose/faults/libraries.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 
 enum {
     MOST_ROUTINE_REPORTS = 20
 };
-#define TIME_LIMIT (60 * SECOND)
+#define COMMAND_TIME_LIMIT (60 * SECOND)
 
 enum outcome {
     NO_ERROR,
@@ -32,11 +31,13 @@ enum outcome {
 };
 
 static char command[PATH_MAX];
-static pthread_mutex_t showing = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static void (*before_report)(void);
+static struct turn showing;
 static atomic_bool showed_error;
 
-void reporter_start(void)
+void reporter_start(void (*prepare)(void))
 {
+    before_report = prepare;
     if (!loader_path_beside_us("../bin/cufence", command, sizeof command) || access(command, X_OK) != 0)
         snprintf(command, sizeof command, "cufence");
 }
@@ -60,7 +61,7 @@ static void choose_environment(char **chosen, size_t most)
 
 static void await(pid_t child)
 {
-    for (struct deadline deadline = time_deadline(TIME_LIMIT); waitpid(child, NULL, WNOHANG) == 0;)
+    for (struct deadline deadline = time_deadline(COMMAND_TIME_LIMIT); waitpid(child, NULL, WNOHANG) == 0;)
         if (!time_pause(&deadline)) {
             kill(child, SIGKILL);
             waitpid(child, NULL, 0);
@@ -95,8 +96,8 @@ static bool is_due(const struct journal_evidence *evidence)
     return !(evidence->flags & (EVIDENCE_SHOWN | EVIDENCE_HELD | EVIDENCE_DISMISSED));
 }
 
-/* Locked. Moves what is due into the batch that the command will print. */
-static bool choose_batch(enum reporter_urgency urgency)
+/* Moves what is due into the batch that the command will print. */
+static bool choose_batch(enum reporter_urgency urgency) REQUIRES(main_lock)
 {
     bool any = false;
     for (uint32_t id = 1; id <= evidence_count(); id++) {
@@ -111,34 +112,50 @@ static bool choose_batch(enum reporter_urgency urgency)
     return any;
 }
 
+/* Copies the next evidence of that batch after `*id`, and marks it as shown. */
+static bool take_shown(uint32_t *id, struct journal_evidence *copy) EXCLUDES(main_lock)
+{
+    bool found = false;
+    lock_take(&main_lock);
+    while (!found && ++*id <= evidence_count())
+        found = evidence_at(*id)->flags & EVIDENCE_SHOWING;
+    if (found) {
+        evidence_at(*id)->flags ^= EVIDENCE_SHOWING | EVIDENCE_SHOWN;
+        *copy = *evidence_at(*id);
+    }
+    lock_drop(&main_lock);
+    return found;
+}
+
+static void show_batch(void)
+{
+    struct journal_evidence evidence;
+    before_report();
+    enum outcome outcome = run_command();
+    for (uint32_t id = 0; take_shown(&id, &evidence);) {
+        /* A hang that ends was none, and a leak is a warning. */
+        if (outcome != NO_ERROR && evidence.kind != EVIDENCE_HANG && evidence.kind != EVIDENCE_LEAK)
+            showed_error = true;
+        if (outcome == NO_REPORT)
+            brief_log(&evidence);
+    }
+}
+
 void reporter_show(enum reporter_urgency urgency)
 {
-    static unsigned routine_reports;
+    static unsigned routine_reports GUARDED_BY(main_lock);
     int cancel_state;
-    if (pthread_mutex_lock(&showing) != 0) /* SIGABRT has interrupted this thread's own report */
-        return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    lock_take();
-    bool any = (urgency == REPORTER_FINAL || routine_reports < MOST_ROUTINE_REPORTS) && choose_batch(urgency);
-    lock_drop();
-    if (any) {
-        routine_reports++;
-        libraries_record();
-        enum outcome outcome = run_command();
-        lock_take();
-        for (uint32_t id = 1; id <= evidence_count(); id++) {
-            struct journal_evidence *evidence = evidence_at(id);
-            if (!(evidence->flags & EVIDENCE_SHOWING))
-                continue;
-            evidence->flags ^= EVIDENCE_SHOWING | EVIDENCE_SHOWN;
-            if (outcome == NO_REPORT)
-                brief_log(evidence);
-            /* A hang that ends was none, and a leak is a warning. */
-            if (outcome != NO_ERROR && evidence->kind != EVIDENCE_HANG && evidence->kind != EVIDENCE_LEAK)
-                showed_error = true;
-        }
-        lock_drop();
+    if (turn_begin(&showing,
+                   REPORTER_LONGEST)) { /* it fails if SIGABRT has interrupted this thread's own report */
+        lock_take(&main_lock);
+        bool any =
+            (urgency == REPORTER_FINAL || routine_reports < MOST_ROUTINE_REPORTS) && choose_batch(urgency);
+        routine_reports += any;
+        lock_drop(&main_lock);
+        if (any)
+            show_batch();
+        turn_end(&showing);
     }
-    pthread_mutex_unlock(&showing);
     pthread_setcancelstate(cancel_state, NULL);
 }

@@ -3,13 +3,18 @@
 
 #include <stdbool.h>
 
+#include "interpose/base/time.h"
+
 enum reporter_urgency {
     REPORTER_ROUTINE, /* the job goes on; after many reports, the rest wait for its end */
     REPORTER_FINAL,   /* it may be about to die: what was held back is shown too */
 };
 
-/* Finds the command. */
-void reporter_start(void);
+/* No report takes longer than this. */
+#define REPORTER_LONGEST (90 * SECOND)
+
+/* Finds the command. `prepare` is called before each report, to add to the journal. */
+void reporter_start(void (*prepare)(void)) EXCLUDES(main_lock);
 /* Waits, with a limit, until the report is out. Allocates nothing. */
-void reporter_show(enum reporter_urgency urgency);
+void reporter_show(enum reporter_urgency urgency) EXCLUDES(main_lock);
 bool reporter_showed_error(void);

@@ -22,64 +22,69 @@ static struct exec {
     bool destroyed; /* but kept while it may still fault */
     struct exec *prev, *next;
     UT_hash_handle hh;
-} * by_handle, *all;
+} * by_handle GUARDED_BY(main_lock), *all GUARDED_BY(main_lock);
 
-static void read_names(const struct node *node, struct pointer_arguments *names)
+static void read_pointers(const struct node *node, struct pointer_arguments *pointers) REQUIRES(main_lock)
 {
     static const struct journal_parameter ranges = {0, sizeof(struct journal_copy)};
     if (node->kernel)
-        heap_names_read(names, node->bytes, node->record.size, node->kernel->parameters, node->kernel->count);
+        heap_read_pointers(job_heap, pointers, node->bytes, node->record.size, node->kernel->parameters,
+                           node->kernel->count);
     else
-        heap_names_read(names, node->bytes, node->record.size, &ranges, node->record.kind == LAUNCH_COPY);
+        heap_read_pointers(job_heap, pointers, node->bytes, node->record.size, &ranges,
+                           node->record.kind == LAUNCH_COPY);
 }
 
-/* Locked; drops the lock for a while. */
-static void hold_buffers(struct node *node)
+static void add_references(struct node *node) MAY_DROP(main_lock)
 {
-    struct pointer_arguments names;
-    read_names(node, &names);
-    node->holds = names.count ? malloc(names.count * sizeof *node->holds) : NULL;
-    for (size_t i = 0; node->holds && i < names.count; i++) {
-        struct hold hold = {names.addresses[i], heap_graph_holds(names.addresses[i])};
-        if (hold.buffer)
-            node->holds[node->hold_count++] = hold;
+    struct pointer_arguments pointers;
+    sites_retain(node->record.site);
+    read_pointers(node, &pointers);
+    node->references = pointers.count ? malloc(pointers.count * sizeof *node->references) : NULL;
+    for (size_t i = 0; node->references && i < pointers.count; i++) {
+        struct reference reference = {pointers.addresses[i],
+                                      heap_add_graph_reference(job_heap, pointers.addresses[i])};
+        if (reference.buffer)
+            node->references[node->reference_count++] = reference;
     }
-    if (names.stale) { /* freed between the capture and now */
-        lock_drop();
-        heap_names_trap(&names, NULL);
-        lock_take();
+    if (pointers.stale) { /* freed between the capture and now */
+        lock_drop(&main_lock);
+        heap_quarantine_stale(job_heap, &pointers, NULL);
+        lock_take(&main_lock);
     }
 }
 
-/* Locked. */
-static void drop_buffers(struct node *node)
+static void drop_references(struct node *node) REQUIRES(main_lock)
 {
-    for (size_t i = 0; i < node->hold_count; i++)
-        heap_graph_drops(node->holds[i].address, node->holds[i].buffer);
-    free(node->holds);
-    node->holds = NULL;
-    node->hold_count = 0;
+    for (size_t i = 0; i < node->reference_count; i++)
+        heap_drop_graph_reference(job_heap, node->references[i].address, node->references[i].buffer);
+    free(node->references);
+    node->references = NULL;
+    node->reference_count = 0;
 }
 
-/* Locked. */
-static void release_nodes(struct nodes *nodes)
+static void release_node(struct node *node) REQUIRES(main_lock)
 {
-    for (size_t i = 0; i < nodes->count; i++) {
-        drop_buffers(&nodes->items[i]);
-        free(nodes->items[i].bytes);
-    }
+    drop_references(node);
+    sites_release(node->record.site);
+    free(node->bytes);
+}
+
+static void release_nodes(struct nodes *nodes) REQUIRES(main_lock)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        release_node(&nodes->items[i]);
     free(nodes->items);
 }
 
-static struct exec *find(CUgraphExec handle)
+static struct exec *find(CUgraphExec handle) REQUIRES(main_lock)
 {
     struct exec *exec;
     TABLE_FIND(by_handle, &handle, exec);
     return exec;
 }
 
-/* Locked. */
-static struct exec *add(CUgraphExec handle)
+static struct exec *add(CUgraphExec handle) REQUIRES(main_lock)
 {
     static uint32_t last_id;
     struct exec *exec = calloc(1, sizeof *exec);
@@ -95,9 +100,9 @@ static struct exec *add(CUgraphExec handle)
 void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site)
 {
     struct nodes nodes = nodes_read(graph, site);
-    lock_take();
+    lock_take(&main_lock);
     for (size_t i = 0; i < nodes.count; i++)
-        hold_buffers(&nodes.items[i]);
+        add_references(&nodes.items[i]);
     struct exec *exec = find(handle);
     exec = exec ? exec : add(handle);
     if (exec) {
@@ -109,14 +114,14 @@ void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site)
         nodes = old;
     }
     release_nodes(&nodes);
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node node)
 {
     node.handle = node_handle;
-    lock_take();
-    hold_buffers(&node);
+    lock_take(&main_lock);
+    add_references(&node);
     struct exec *exec = find(handle);
     for (size_t i = 0; exec && i < exec->nodes.count; i++) {
         size_t at = (exec->last_set + i) % exec->nodes.count;
@@ -128,21 +133,20 @@ void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node no
             break;
         }
     }
-    drop_buffers(&node);
-    free(node.bytes);
-    lock_drop();
+    release_node(&node);
+    lock_drop(&main_lock);
 }
 
 void graphs_destroy(CUgraphExec handle)
 {
     struct exec *next;
-    lock_take();
+    lock_take(&main_lock);
     struct exec *exec = find(handle);
     if (exec) {
         HASH_DEL(by_handle, exec);
         exec->destroyed = true;
         for (size_t i = 0; i < exec->nodes.count; i++)
-            drop_buffers(&exec->nodes.items[i]);
+            drop_references(&exec->nodes.items[i]);
     }
     DL_FOREACH_SAFE (all, exec, next)
         if (exec->destroyed && order_passed(exec->last)) {
@@ -150,7 +154,7 @@ void graphs_destroy(CUgraphExec handle)
             release_nodes(&exec->nodes);
             free(exec);
         }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 uint32_t graphs_id(CUgraphExec handle)
@@ -170,23 +174,25 @@ void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number)
 
 void graphs_scan(CUgraphExec handle, struct stream *stream)
 {
-    struct pointer_arguments names = {0};
-    for (size_t node = 0, hold = 0, more = true; more; names.count = 0) {
-        lock_take();
+    struct pointer_arguments pointers = {0};
+    for (size_t node = 0, reference = 0, more = true; more; pointers.count = 0) {
+        lock_take(&main_lock);
         const struct exec *exec = find(handle);
-        while ((more = exec && node < exec->nodes.count) && names.count < HEAP_MOST_NAMES) {
-            if (hold < exec->nodes.items[node].hold_count)
-                names.addresses[names.count++] = exec->nodes.items[node].holds[hold++].address;
+        while ((more = exec && node < exec->nodes.count) && pointers.count < HEAP_MOST_POINTERS) {
+            if (reference < exec->nodes.items[node].reference_count)
+                pointers.addresses[pointers.count++] =
+                    exec->nodes.items[node].references[reference++].address;
             else
-                node++, hold = 0;
+                node++, reference = 0;
         }
         uint64_t number = exec ? exec->last_number : 0;
-        lock_drop();
-        heap_scan_names(&names, stream, number);
+        lock_drop(&main_lock);
+        heap_scan_pointers(job_heap, &pointers, stream, number);
     }
 }
 
 static void keep_node(struct journal_evidence *evidence, const struct exec *exec, size_t index)
+    REQUIRES(main_lock)
 {
     struct journal_launch record = exec->nodes.items[index].record;
     record.graph = exec->id;

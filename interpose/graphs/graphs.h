@@ -1,25 +1,25 @@
-/* Executable graphs, and the buffers that they keep naming. A node that we miss costs a trap that is not set,
- * and one that is out of date a trap that never springs; neither harms the job. */
+/* Executable graphs, and the buffers that they keep referring to. A node that we miss costs a quarantine that
+ * is not made, and one that is out of date a needless one; neither harms the job. */
 #pragma once
 
 #include "interpose/graphs/nodes.h"
 #include "interpose/timeline/streams.h"
 
 /* After it was made from `graph`, or updated to it. */
-void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site);
+void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site) EXCLUDES(main_lock);
 /* Takes over `node`. */
-void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node node);
-void graphs_destroy(CUgraphExec handle);
+void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node node) EXCLUDES(main_lock);
+void graphs_destroy(CUgraphExec handle) EXCLUDES(main_lock);
 
-/* Locked. 0 if it is not known. */
-uint32_t graphs_id(CUgraphExec handle);
-void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number);
-/* In stream order, after that launch. */
-void graphs_scan(CUgraphExec handle, struct stream *stream);
+/* 0 if it is not known. */
+uint32_t graphs_id(CUgraphExec handle) REQUIRES(main_lock);
+void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number) REQUIRES(main_lock);
+/* Scans the redzones of the graph's buffers, in stream order after that launch. */
+void graphs_scan(CUgraphExec handle, struct stream *stream) EXCLUDES(main_lock);
 
-/* Locked. Keeps every node of this graph as part of the evidence. */
-void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id);
-/* Locked. Keeps the nodes that name the buffer, each after the last launch of its graph, if that is `since`
+/* Keeps every node of this graph as part of the evidence. */
+void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id) REQUIRES(main_lock);
+/* Keeps the nodes that refer to the buffer, each after the last launch of its graph, if that is `since`
  * or later. */
 void graphs_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                            uint64_t since);
+                            uint64_t since) REQUIRES(main_lock);

@@ -49,9 +49,9 @@ struct node nodes_kernel(const CUDA_KERNEL_NODE_PARAMS *params, uint32_t site)
 
 static struct node transfer(struct journal_copy ranges, const char *name, uint32_t site)
 {
-    lock_take();
+    lock_take(&main_lock);
     struct journal_launch record = {.kind = LAUNCH_COPY, .what = journal_string(name), .site = site};
-    lock_drop();
+    lock_drop(&main_lock);
     return with_bytes((struct node){.record = record}, &ranges, sizeof ranges);
 }
 

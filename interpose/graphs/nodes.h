@@ -1,4 +1,4 @@
-/* The kernels, copies and memsets of a graph, as read from the driver. None of this is locked. */
+/* The kernels, copies and memsets of a graph, as read from the driver. */
 #pragma once
 
 #include "interpose/modules/kernels.h"
@@ -8,10 +8,10 @@ struct node {
     struct journal_launch record; /* its site is where it was captured */
     const struct kernel *kernel;
     void *bytes;
-    struct hold {
+    struct reference {
         uint64_t address, buffer;
-    } * holds; /* the live buffers that it names */
-    size_t hold_count;
+    } * references; /* the live buffers that it was given, by id */
+    size_t reference_count;
 };
 
 struct nodes {
@@ -20,7 +20,7 @@ struct nodes {
 };
 
 /* With those of its child graphs. `site` serves for nodes of unknown origin. */
-struct nodes nodes_read(CUgraph graph, uint32_t site);
-struct node nodes_kernel(const CUDA_KERNEL_NODE_PARAMS *params, uint32_t site);
-struct node nodes_copy(const CUDA_MEMCPY3D *copy, uint32_t site);
-struct node nodes_memset(const CUDA_MEMSET_NODE_PARAMS *memset, uint32_t site);
+struct nodes nodes_read(CUgraph graph, uint32_t site) EXCLUDES(main_lock);
+struct node nodes_kernel(const CUDA_KERNEL_NODE_PARAMS *params, uint32_t site) EXCLUDES(main_lock);
+struct node nodes_copy(const CUDA_MEMCPY3D *copy, uint32_t site) EXCLUDES(main_lock);
+struct node nodes_memset(const CUDA_MEMSET_NODE_PARAMS *memset, uint32_t site) EXCLUDES(main_lock);

@@ -5,25 +5,26 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/shared/hash.h"
+#include "interpose/stacks/sites.h"
 
 static struct origin {
     CUgraphNode key;
     uint32_t site;
     struct origin *next; /* of the same graph */
     UT_hash_handle hh;
-} * origins;
+} * origins GUARDED_BY(main_lock);
 
 static struct graph {
     CUgraph key;
     struct origin *origins;
     UT_hash_handle hh;
-} * graphs;
+} * graphs GUARDED_BY(main_lock);
 
 void origins_add(CUgraph handle, CUgraphNode node, uint32_t site)
 {
     struct graph *graph;
     struct origin *origin;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(graphs, &handle, graph);
     if (!graph && (graph = calloc(1, sizeof *graph))) {
         graph->key = handle;
@@ -36,9 +37,11 @@ void origins_add(CUgraph handle, CUgraphNode node, uint32_t site)
         if (TABLE_HOLDS(origin))
             LL_PREPEND(graph->origins, origin);
     }
-    if (origin)
-        origin->site = site;
-    lock_drop();
+    if (origin) {
+        sites_release(origin->site);
+        sites_retain(origin->site = site);
+    }
+    lock_drop(&main_lock);
 }
 
 void origins_add_captured(CUstream stream, uint32_t site)
@@ -55,24 +58,25 @@ void origins_add_captured(CUstream stream, uint32_t site)
 uint32_t origins_find(CUgraphNode node)
 {
     struct origin *origin;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(origins, &node, origin);
     uint32_t site = origin ? origin->site : 0;
-    lock_drop();
+    lock_drop(&main_lock);
     return site;
 }
 
 void origins_forget(CUgraph handle)
 {
     struct graph *graph;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(graphs, &handle, graph);
     for (struct origin *origin; graph && origins && (origin = graph->origins); free(origin)) {
         graph->origins = origin->next;
+        sites_release(origin->site);
         HASH_DEL(origins, origin);
     }
     if (graph)
         HASH_DEL(graphs, graph);
-    lock_drop();
+    lock_drop(&main_lock);
     free(graph);
 }

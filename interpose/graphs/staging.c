@@ -20,7 +20,7 @@ static struct stage {
     } key;
     void *memory;
     UT_hash_handle hh;
-} * stages;
+} * stages GUARDED_BY(main_lock);
 static atomic_uint_least64_t pinned;
 
 static void *pin(struct context *context, uint64_t size)
@@ -43,17 +43,17 @@ static void *stage_for(const CUDA_MEMCPY3D *copy, struct context *context)
                             context->id};
     struct stage *stage;
     uint64_t size = arguments_extent(key.width, key.height, key.depth, key.width, key.height);
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(stages, &key, stage);
-    lock_drop();
+    lock_drop(&main_lock);
     if (stage)
         return stage->memory;
     void *memory = size <= MOST_PINNED ? pin(context, size) : NULL;
     if (memory && (stage = malloc(sizeof *stage))) {
         *stage = (struct stage){.key = key, .memory = memory};
-        lock_take();
+        lock_take(&main_lock);
         TABLE_ADD(stages, stage);
-        lock_drop();
+        lock_drop(&main_lock);
     }
     return memory;
 }

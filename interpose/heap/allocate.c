@@ -1,229 +1,244 @@
-#include <utlist.h>
-
-#include "interpose/base/lock.h"
-#include "interpose/base/settings.h"
+/* From a request to a live slot. */
+#include "interpose/base/check.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
-#include "interpose/heap/heap.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/reuse.h"
+#include "interpose/heap/slot.h"
 #include "interpose/heap/trim.h"
 #include "interpose/journal/journal.h"
 #include "interpose/redzones/scanner.h"
 #include "interpose/shared/options/suppression.h"
-#include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
 #include "interpose/timeline/waits.h"
 
 enum {
-    DRIVER_ALIGNMENT = 512, /* what cuMemAlloc gives in practice */
-    PYTORCH_ALIGNMENT = 16,
     NOT_A_NUMBER = 0xff, /* in every float format */
 };
 
-struct request {
-    struct shape shape;
-    struct context *context;
-    struct stream *ordered; /* the job's stream, or NULL */
-    struct stream *worker;  /* where our own work goes: that one, or ours */
-    struct site *site;
+struct allocation {
+    const struct heap_request *request;
+    struct heap *heap;
+    struct device_heap *device_heap;
+    struct geometry geometry;
+    struct stream *worker; /* where our own work goes: the request's stream, or else the internal one */
 };
 
-/* Locked. */
-static bool deserves_guard(const struct request *request)
+/* A buffer gets guard pages if they cost no more than a cell would, or if the live buffers' guards leave room
+ * in the budget. */
+static bool deserves_guard(const struct allocation *allocation) REQUIRES(main_lock)
 {
-    struct shape packed = request->shape, guarded = request->shape;
-    const struct device *device = packed.pool->device;
-    packed.guarded = false;
-    guarded.guarded = true;
-    uint64_t rounding = slot_room_for(&guarded) - guarded.size, budget = slot_budget(device);
-    if (!slot_is_cell(&packed) || rounding <= slot_room_for(&packed) - packed.size)
+    struct device_heap *device_heap = allocation->device_heap;
+    struct geometry packed = geometry_with_guard(allocation->geometry, false),
+                    guarded = geometry_with_guard(allocation->geometry, true);
+    if (!geometry_is_cell(&packed) || geometry_capacity(&guarded) <= geometry_capacity(&packed))
         return true;
-    struct arena *arena = slot_arena(device);
-    uint64_t wanted = arena->live_rounding + rounding;
-    bool fits = wanted + arena->unused <= (request->site->guarded ? slot_common_share(budget) : budget);
-    if (!fits || wanted > arena->wanted_for_guards)
-        arena->wanted_for_guards = fits ? wanted : budget;
+    uint64_t wanted = device_heap->bytes.live_rounding + geometry_rounding(&guarded);
+    bool fits = wanted + device_heap->bytes.unused <=
+                (allocation->request->site->guarded ? heap_common_budget(device_heap) : device_heap->budget);
+    if (!fits || wanted > device_heap->wanted_for_guards)
+        device_heap->wanted_for_guards = fits ? wanted : device_heap->budget;
     return fits;
 }
 
-/* Locked; drops the lock for a while. Whether a new guarded slot is within the budget. */
-static bool affordable(const struct shape *shape)
+/* Whether a new guarded slot is within the budget, which idle slots count against too. */
+static bool is_affordable(const struct allocation *allocation) MAY_DROP(main_lock)
 {
-    const struct device *device = shape->pool->device;
-    uint64_t rounding = slot_room_for(shape) - shape->size, budget = slot_budget(device);
-    if (slot_arena(device)->rounding + rounding > budget) {
-        lock_drop();
-        trim_rounding(device, rounding);
-        lock_take();
+    struct device_heap *device_heap = allocation->device_heap;
+    uint64_t rounding = geometry_rounding(&allocation->geometry);
+    if (device_heap->bytes.rounding + rounding > device_heap->budget) {
+        lock_drop(&main_lock);
+        trim_rounding(device_heap, rounding);
+        lock_take(&main_lock);
     }
-    return slot_arena(device)->rounding + rounding <= budget;
+    return device_heap->bytes.rounding + rounding <= device_heap->budget;
 }
 
-/* Locked; drops the lock for a while. May take the guard out of the request's shape. */
-static CUresult obtain(struct request *request, struct slot **slot)
+/* Reserves a slot. When memory is short it may instead take the guard out of the geometry, and succeed
+ * without a slot; the caller then tries again. */
+static CUresult reserve(struct allocation *allocation, struct slot **slot) MAY_DROP(main_lock)
 {
-    struct shape *shape = &request->shape, packed = *shape;
-    packed.guarded = false;
-    bool can_pack = shape->guarded && slot_is_cell(&packed) && slot_room_for(&packed) < slot_room_for(shape);
-    *slot = reuse_slot(shape, request->ordered, request->worker);
+    struct geometry *geometry = &allocation->geometry, packed = geometry_with_guard(*geometry, false);
+    *slot = reuse_find(allocation->heap, geometry, allocation->request->stream, allocation->worker);
     if (*slot) {
-        (*slot)->home->idle -= (*slot)->room;
+        slot_move(*slot, SLOT_RESERVED);
         return CUDA_SUCCESS;
     }
-    bool guard = !can_pack || affordable(shape), has_cell = mappings_have_cell(shape);
-    lock_drop();
-    bool plentiful = has_cell || trim_make_room(shape->pool->device, slot_room_for(shape));
+    bool can_pack = geometry->guarded && geometry_is_cell(&packed) &&
+                    geometry_capacity(&packed) < geometry_capacity(geometry);
+    bool affordable = !can_pack || is_affordable(allocation),
+         has_cell = mappings_have_cell(allocation->heap, geometry);
+    lock_drop(&main_lock);
+    bool plentiful = has_cell || trim_make_room(allocation->device_heap, geometry_capacity(geometry));
     if (can_pack && !plentiful)
         journal_note_unlocked("The GPU was nearly full, so some small buffers had redzones only.");
-    bool packs = can_pack && !(guard && plentiful);
-    CUresult result = packs ? CUDA_SUCCESS : mappings_new_slot(shape, request->context, slot);
-    lock_take();
-    if (packs)
-        shape->guarded = false;
+    CUresult result = CUDA_SUCCESS;
+    if (can_pack && !(affordable && plentiful))
+        *geometry = packed;
+    else
+        result = mappings_new_slot(allocation->heap, geometry, allocation->request->context, slot);
+    lock_take(&main_lock);
     return result;
 }
 
-/* Locked. */
-static void hand_over(struct slot *slot, const struct request *request, bool can_paint)
+static struct journal_buffer describe(const struct allocation *allocation, const struct slot *slot,
+                                      bool can_paint) REQUIRES(main_lock)
 {
-    const struct shape *shape = &request->shape;
-    struct pool *pool = shape->pool;
-    struct arena *arena = slot_arena(pool->device);
-    if (memcmp(&slot->shape, shape, sizeof *shape) != 0) {
-        cache_forget(slot);
-        slot->painted = false;
-        arena->rounding -= slot_rounding(slot);
-        slot->shape = *shape;
-        arena->rounding += slot_rounding(slot);
-    }
-    arena->live_rounding += slot_rounding(slot);
-    arena->unused += slot_unused(slot);
-    arena->live += slot->room;
-    pool->used += shape->size;
-    if (pool->used > pool->most_used)
-        pool->most_used = pool->used;
-    request->site->guarded += shape->guarded;
-
-    slot->state = SLOT_LIVE;
-    slot->site = request->site;
-    slot->graphs = 0;
-    slot->touched = slot->brought_forward = false;
-    memset(slot->uses, 0, sizeof slot->uses);
-    slot->buffer.record = (struct journal_buffer){
-        .address = slot_place(slot),
-        .size = shape->size,
-        .access = pool->access,
+    const struct heap_request *request = allocation->request;
+    const struct geometry *geometry = &slot->geometry;
+    return (struct journal_buffer){
+        .address = slot->start + geometry_offset(geometry, slot->capacity, allocation->heap->config.guard),
+        .size = request->size,
+        .access = request->pool->access,
         .site = request->site->id,
-        .stream = (uint16_t)(request->ordered ? request->ordered->id : 0),
+        .stream = (uint16_t)(request->stream ? request->stream->id : 0),
         .context = (uint16_t)request->context->id,
-        .device = (uint8_t)pool->device->index,
-        .memory = pool->context ? MEMORY_PLAIN : MEMORY_POOL,
-        .protection = shape->padding   ? PROTECTION_NONE
-                      : shape->guarded ? PROTECTION_GUARD
-                      : can_paint      ? PROTECTION_REDZONES
-                                       : PROTECTION_NONE,
-        .alignment = shape->alignment,
+        .device = (uint8_t)request->pool->device->index,
+        .memory = request->pool->context ? MEMORY_PLAIN : MEMORY_POOL,
+        .protection = geometry->padding   ? PROTECTION_NONE
+                      : geometry->guarded ? PROTECTION_GUARD
+                      : can_paint         ? PROTECTION_REDZONES
+                                          : PROTECTION_NONE,
+        .alignment = request->alignment,
     };
+}
+
+/* Puts the buffer into a reserved slot, and returns its address. */
+static uint64_t make_live(const struct allocation *allocation, struct slot *slot, bool can_paint)
+    REQUIRES(main_lock)
+{
+    const struct heap_request *request = allocation->request;
+    const struct journal_buffer *record = &slot->buffer.record;
+    if (!geometry_equal(&slot->geometry, &allocation->geometry)) {
+        cache_forget(slot);
+        slot->geometry = allocation->geometry;
+        slot->paint.present = false;
+    }
+    slot->site = request->site;
+    slot->excused = request->site->never_quarantined;
+    slot->graph_references = 0;
+    slot->buffer.record = describe(allocation, slot, can_paint);
+    ASSERT(record->address >= slot->start && record->address + record->size <= slot->start + slot->capacity);
     records_open(&slot->buffer);
-    slot->clean_since = slot->buffer.record.born;
-    if (shape->guarded && shape->size % shape->alignment && shape->alignment > journal->alignment &&
-        !(request->site->marks & STACK_IN_VENDOR_LIBRARY))
-        journal->alignment = shape->alignment;
-    DL_APPEND(arena->scanned, slot);
+
+    if (!slot->paint.present)
+        geometry_outline(&slot->geometry, record->address, slot->start, slot->start + slot->capacity,
+                         &slot->paint);
+    slot->paint.uses = (struct uses){0};
+    slot->paint.buffer = record->id;
+    slot->paint.clean_since = record->born;
+    slot_move(slot, SLOT_LIVE);
+
+    if (request->pool->used > request->pool->most_used)
+        request->pool->most_used = request->pool->used;
+    if (slot->geometry.guarded && request->size % request->alignment &&
+        request->alignment > journal->alignment && !request->site->in_vendor_library)
+        journal->alignment = request->alignment;
+    return record->address;
 }
 
-static struct shape shape_for(struct pool *pool, const struct stream *stream, uint64_t size,
-                              const struct site *site)
+/* Unlike paint, this writes where the job will, so a buffer that is wanted at once has to wait for it. The
+ * job may also free a buffer that it never used without waiting for its stream, hence `freed`. */
+static void fill_with_nans(const struct allocation *allocation, struct slot *slot, uint64_t address)
+    EXCLUDES(main_lock)
 {
-    uint64_t usual =
-        stream && (site->marks & STACK_IN_PYTORCH_ALLOCATOR) ? PYTORCH_ALIGNMENT : DRIVER_ALIGNMENT;
-    return (struct shape){
-        .pool = pool,
-        .size = size,
-        .padding = !site->padded   ? 0
-                   : site->padding ? site->padding
-                                   : suppression_default_padding(size),
-        .alignment = (uint32_t)(settings()->align ? settings()->align : usual),
-    };
-}
-
-/* Unlike paint, this writes where the owner will, so a buffer that is ready at once has to wait for it. The
- * owner may also free a buffer that it never used without waiting for its stream. */
-static void poison(const struct request *request, struct slot *slot, uint64_t address)
-{
-    CUstream handle = request->worker->key.handle;
-    if (driver.cuMemsetD8Async(address, NOT_A_NUMBER, request->shape.size, handle) != CUDA_SUCCESS)
+    CUstream handle = allocation->worker->key.handle;
+    if (driver.cuMemsetD8Async(address, NOT_A_NUMBER, allocation->geometry.size, handle) != CUDA_SUCCESS)
         return;
-    lock_take();
-    struct fence poisoned = slot->freed = order_advance(request->worker);
-    lock_drop();
-    marks_place(poisoned);
-    if (!request->ordered)
+    lock_take(&main_lock);
+    struct fence filled = slot->freed = order_advance(allocation->worker);
+    lock_drop(&main_lock);
+    progress_ask(filled, PROGRESS_TO_REUSE);
+    if (!allocation->request->stream)
         driver.cuStreamSynchronize(handle);
 }
 
-__attribute__((noinline)) static CUresult allocate(struct request *request, CUdeviceptr *address)
+static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *address) EXCLUDES(main_lock)
 {
-    bool can_guard = mappings_can_guard(request->shape.pool->device),
+    const struct heap_request *request = allocation->request;
+    bool can_guard = heap_can_guard(allocation->heap, request->pool->device),
          can_paint = scanner_prepare(request->context);
     struct slot *slot = NULL;
     struct batch batch;
-    batch_begin(&batch, request->worker, 0);
-    batch.work_follows = request->ordered != NULL;
-    lock_take();
-    request->shape.guarded = can_guard && deserves_guard(request);
+    batch_begin(&batch, allocation->worker, 0);
+    batch.work_follows = request->stream != NULL;
+    lock_take(&main_lock);
+    allocation->geometry.guarded = can_guard && deserves_guard(allocation);
     CUresult result = CUDA_SUCCESS;
     while (!slot && result == CUDA_SUCCESS)
-        result = obtain(request, &slot);
+        result = reserve(allocation, &slot);
     if (slot) {
-        hand_over(slot, request, can_paint);
-        *address = slot->buffer.record.address;
-        if (!slot->painted && can_paint)
-            batch_add(&batch, slot, REDZONE_PAINT);
-        if (batch.slot_count) /* a launch that is made anyway */
-            dirty_collect_own(&batch);
+        *address = make_live(allocation, slot, can_paint);
+        if (!slot->paint.present && can_paint)
+            batch_add(&batch, &slot->paint, REDZONE_PAINT);
+        if (batch.count) /* freed slots can be scanned by a launch that is made anyway */
+            dirty_collect_own(allocation->heap, &batch);
     }
     struct fence painted = batch_submit(&batch);
-    lock_drop();
-    if (!request->ordered)
+    lock_drop(&main_lock);
+    if (!request->stream)
         waits_for_internal(painted);
-    if (slot && settings()->mode == MODE_STRICT)
-        poison(request, slot, *address);
+    if (slot && allocation->heap->config.fill_with_nans)
+        fill_with_nans(allocation, slot, *address);
     return result;
 }
 
-/* Most allocations find a slot that already has their paint, and so need nothing of the driver. */
-static bool allocate_painted(struct request *request, CUdeviceptr *address)
+__attribute__((noinline)) static CUresult allocate_with_driver(struct allocation *allocation,
+                                                               CUdeviceptr *address)
 {
-    bool can_guard = mappings_can_guard(request->shape.pool->device);
-    lock_take();
-    request->shape.guarded = can_guard && deserves_guard(request);
-    struct slot *slot = request->context->state == CONTEXT_OPEN && scanner_is_ready(request->context)
-                            ? cache_take_painted(&request->shape, request->ordered)
-                            : NULL;
-    if (slot) {
-        slot->home->idle -= slot->room;
-        hand_over(slot, request, true);
-        *address = slot->buffer.record.address;
-    }
-    lock_drop();
-    return slot != NULL;
-}
-
-CUresult heap_allocate(struct pool *pool, struct context *context, struct stream *stream, uint64_t size,
-                       struct site *site, CUdeviceptr *address)
-{
-    struct request request = {shape_for(pool, stream, size, site), context, stream,
-                              stream ? stream : streams_internal(context), site};
     struct context_scope scope;
-    if (size > pool->device->memory || !request.worker)
+    if (!contexts_enter(allocation->request->context, &scope))
         return CUDA_ERROR_NOT_SUPPORTED;
-    if (context->scanner && settings()->mode != MODE_STRICT && allocate_painted(&request, address))
-        return CUDA_SUCCESS;
-    if (!contexts_enter(context, &scope))
-        return CUDA_ERROR_NOT_SUPPORTED;
-    CUresult result = allocate(&request, address);
+    CUresult result = allocate_in_scope(allocation, address);
+    for (int trims = 0; trims < 2 && result == CUDA_ERROR_OUT_OF_MEMORY; trims++) {
+        heap_trim(allocation->heap, NULL, trims > 0);
+        result = allocate_in_scope(allocation, address);
+    }
     contexts_leave(&scope);
     return result;
+}
+
+/* Most allocations find a cached slot that already has their paint, and so need nothing of the driver. */
+static bool allocate_painted(struct allocation *allocation, CUdeviceptr *address) EXCLUDES(main_lock)
+{
+    const struct heap_request *request = allocation->request;
+    if (!scanner_is_prepared(request->context) || allocation->heap->config.fill_with_nans)
+        return false;
+    bool can_guard = heap_can_guard(allocation->heap, request->pool->device);
+    lock_take(&main_lock);
+    allocation->geometry.guarded = can_guard && deserves_guard(allocation);
+    struct slot *slot = request->context->state == CONTEXT_OPEN && scanner_can_paint(request->context)
+                            ? cache_find_equal(allocation->heap, &allocation->geometry, request->stream)
+                            : NULL;
+    bool found = slot && slot->paint.present;
+    if (found) {
+        slot_move(slot, SLOT_RESERVED);
+        *address = make_live(allocation, slot, true);
+    }
+    lock_drop(&main_lock);
+    return found;
+}
+
+static uint64_t padding_for(const struct site *site, uint64_t size)
+{
+    return !site->padded ? 0 : site->padding ? site->padding : suppression_default_padding(size);
+}
+
+CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
+{
+    struct pool *pool = request->pool;
+    ASSERT(request->size && pool->device == request->context->device);
+    ASSERT(request->alignment && !(request->alignment & (request->alignment - 1)));
+    struct allocation allocation = {
+        .request = request,
+        .heap = heap,
+        .device_heap = heap_on(heap, pool->device),
+        .geometry = {pool, request->size, padding_for(request->site, request->size), request->alignment,
+                     false},
+        .worker = request->stream ? request->stream : streams_internal(request->context),
+    };
+    if (request->size > pool->device->memory || !allocation.worker)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    return allocate_painted(&allocation, address) ? CUDA_SUCCESS : allocate_with_driver(&allocation, address);
 }

@@ -2,52 +2,48 @@
 
 #include <utlist.h>
 
+#include "interpose/base/check.h"
 #include "interpose/base/metadata.h"
-#include "interpose/base/time.h"
+#include "interpose/base/numbers.h"
+#include "interpose/heap/slot.h"
 #include "interpose/timeline/order.h"
 
-/* A search looks at this many of a bin's newest slots, which are likely this stream's, and of its oldest,
- * which are likely finished. */
 enum {
-    LOOK = 8,
+    /* A search looks at this many of a bin's newest slots, which are likely this stream's, and of its oldest,
+     * which are likely finished. */
+    SEARCH_DEPTH = 8,
     CLASSES_PER_DOUBLING = 8
 };
 
-static struct bin {
-    struct shape key;   /* a bin by room has alignment 0 */
-    struct slot *slots; /* newest first */
-    size_t members;     /* slots that come here when they are cached */
-    UT_hash_handle hh;
-} * bins;
-
-static uint64_t class_step(uint64_t room)
+static uint64_t class_step(uint64_t capacity)
 {
-    uint64_t step = (UINT64_C(1) << (63 - __builtin_clzll(room))) / CLASSES_PER_DOUBLING;
+    uint64_t step = power_of_two_in(capacity) / CLASSES_PER_DOUBLING;
     return step > DEVICE_PAGE ? step : DEVICE_PAGE;
 }
 
-static struct shape class_of(const struct shape *shape, uint64_t room)
+/* The key of a class borrows `size` for the least capacity, and `padding` to tell cells from single slots. */
+static struct geometry class_of(const struct geometry *geometry, uint64_t capacity)
 {
-    bool cell = slot_is_cell(shape);
-    return (struct shape){.pool = shape->pool,
-                          .size = cell ? room : room - room % class_step(room),
-                          .padding = cell,
-                          .guarded = shape->guarded};
+    bool cell = geometry_is_cell(geometry);
+    return (struct geometry){.pool = geometry->pool,
+                             .size = cell ? capacity : capacity - capacity % class_step(capacity),
+                             .padding = cell,
+                             .guarded = geometry->guarded};
 }
 
-static struct bin *find(const struct shape *key)
+static struct bin *find_bin(struct heap *heap, const struct geometry *key) REQUIRES(main_lock)
 {
     struct bin *bin;
-    TABLE_FIND(bins, key, bin);
+    TABLE_FIND(heap->bins, key, bin);
     return bin;
 }
 
-static struct bin *join(struct shape key)
+static struct bin *join_bin(struct heap *heap, struct geometry key) REQUIRES(main_lock)
 {
-    struct bin *bin = find(&key);
+    struct bin *bin = find_bin(heap, &key);
     if (!bin && (bin = metadata_alloc(sizeof *bin))) {
         bin->key = key;
-        TABLE_ADD(bins, bin);
+        TABLE_ADD(heap->bins, bin);
         if (!TABLE_HOLDS(bin)) {
             metadata_free(bin, sizeof *bin);
             return NULL;
@@ -58,34 +54,32 @@ static struct bin *join(struct shape key)
     return bin;
 }
 
-static void leave(struct bin *bin)
+static void leave_bin(struct heap *heap, struct bin *bin) REQUIRES(main_lock)
 {
     if (!bin || --bin->members)
         return;
-    HASH_DEL(bins, bin);
+    ASSERT(!bin->slots);
+    HASH_DEL(heap->bins, bin);
     metadata_free(bin, sizeof *bin);
 }
 
-/* A slot that finds no bin, for want of memory, is still trimmed in the end. */
-void cache_put(struct slot *slot)
+/* A slot that gets no bin, for want of memory, is still trimmed in the end. */
+void cache_link(struct slot *slot)
 {
+    struct heap *heap = slot->device_heap->heap;
     if (!slot->equal)
-        slot->equal = join(slot->shape);
+        slot->equal = join_bin(heap, slot->geometry);
     if (!slot->alike)
-        slot->alike = join(class_of(&slot->shape, slot->room));
-    slot->state = SLOT_CACHED;
+        slot->alike = join_bin(heap, class_of(&slot->geometry, slot->capacity));
     slot->idle_since = time_steady_coarse();
-    DL_APPEND(slot->home->cached, slot);
     if (slot->equal)
         DL_PREPEND2(slot->equal->slots, slot, prev_equal, next_equal);
     if (slot->alike)
         DL_PREPEND2(slot->alike->slots, slot, prev_alike, next_alike);
 }
 
-void cache_remove(struct slot *slot)
+void cache_unlink(struct slot *slot)
 {
-    slot->state = SLOT_TAKEN;
-    DL_DELETE(slot->home->cached, slot);
     if (slot->equal)
         DL_DELETE2(slot->equal->slots, slot, prev_equal, next_equal);
     if (slot->alike)
@@ -94,63 +88,47 @@ void cache_remove(struct slot *slot)
 
 void cache_forget(struct slot *slot)
 {
-    leave(slot->equal);
-    leave(slot->alike);
+    leave_bin(slot->device_heap->heap, slot->equal);
+    leave_bin(slot->device_heap->heap, slot->alike);
     slot->equal = slot->alike = NULL;
 }
 
 /* A pending scan repaints what it finds changed, so it must not meet a buffer with other bounds. */
-static bool usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
+static bool is_usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
+    REQUIRES(main_lock)
 {
     return order_before(slot->freed, stream) &&
-           (keeps_paint || (!slot->busy && order_before(slot->ours, stream)));
+           (keeps_paint || (!slot->paint.busy && order_before(slot->paint.last, stream)));
 }
 
-static struct slot *taken(struct slot *slot)
+struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)
 {
-    cache_remove(slot);
-    return slot;
-}
-
-static struct slot *find_equal(const struct shape *shape, const struct stream *stream)
-{
-    const struct bin *bin = find(shape);
+    const struct bin *bin = find_bin(heap, geometry);
     struct slot *newer = bin ? bin->slots : NULL, *older = newer;
-    for (int i = 0; newer && i < LOOK; i++, newer = newer->next_equal) {
-        if (usable(newer, stream, newer->painted))
+    for (int i = 0; newer && i < SEARCH_DEPTH; i++, newer = newer->next_equal) {
+        if (is_usable(newer, stream, newer->paint.present))
             return newer;
         older = older->prev_equal;
-        if (usable(older, stream, older->painted))
+        if (is_usable(older, stream, older->paint.present))
             return older;
     }
     return NULL;
 }
 
-struct slot *cache_take_painted(const struct shape *shape, const struct stream *stream)
+/* It tries the oldest first, whose own geometry is the least likely to be asked for again. */
+struct slot *cache_find_alike(struct heap *heap, const struct geometry *geometry,
+                              struct capacities capacities, const struct stream *stream)
 {
-    struct slot *slot = find_equal(shape, stream);
-    return slot && slot->painted ? taken(slot) : NULL;
-}
-
-struct slot *cache_take_equal(const struct shape *shape, const struct stream *stream)
-{
-    struct slot *slot = find_equal(shape, stream);
-    return slot ? taken(slot) : NULL;
-}
-
-/* The oldest first: its own shape is the least likely to come again. */
-struct slot *cache_take_alike(const struct shape *shape, struct rooms rooms, const struct stream *stream)
-{
-    for (struct shape class = class_of(shape, rooms.least); class.size <= rooms.most;
+    for (struct geometry class = class_of(geometry, capacities.least); class.size <= capacities.most;
          class.size += class_step(class.size)) {
-        const struct bin *bin = find(&class);
+        const struct bin *bin = find_bin(heap, &class);
         struct slot *newer = bin ? bin->slots : NULL, *older = newer;
-        for (int i = 0; newer && i < LOOK; i++, newer = newer->next_alike) {
+        for (int i = 0; newer && i < SEARCH_DEPTH; i++, newer = newer->next_alike) {
             older = older->prev_alike;
-            if (slot_is_among(older, rooms) && usable(older, stream, false))
-                return taken(older);
-            if (slot_is_among(newer, rooms) && usable(newer, stream, false))
-                return taken(newer);
+            if (slot_is_among(older, capacities) && is_usable(older, stream, false))
+                return older;
+            if (slot_is_among(newer, capacities) && is_usable(newer, stream, false))
+                return newer;
         }
     }
     return NULL;
@@ -158,8 +136,10 @@ struct slot *cache_take_alike(const struct shape *shape, struct rooms rooms, con
 
 void cache_give_up(struct slot *slot)
 {
+    ASSERT(slot->state == SLOT_CACHED);
+    cache_unlink(slot);
     cache_forget(slot);
-    slot->state = SLOT_CACHED;
     slot->idle_since = 0;
-    DL_PREPEND(slot->home->cached, slot);
+    DL_DELETE(slot->device_heap->cached, slot);
+    DL_PREPEND(slot->device_heap->cached, slot);
 }

@@ -1,17 +1,20 @@
-/* Slots that wait for a new owner. Locked, all of it. */
+/* Finding a cached slot for a new buffer. */
 #pragma once
 
-#include "interpose/heap/slot.h"
+#include "interpose/heap/types.h"
 
-void cache_put(struct slot *slot);
-/* Leaves the slot in state SLOT_TAKEN. */
-void cache_remove(struct slot *slot);
-/* Before a slot that is not cached changes its shape, or ends. */
-void cache_forget(struct slot *slot);
-/* A slot that work on `stream` may use from now on; with no stream, work anywhere. The first two keep
- * their bounds, and the first has its paint. */
-struct slot *cache_take_painted(const struct shape *shape, const struct stream *stream);
-struct slot *cache_take_equal(const struct shape *shape, const struct stream *stream);
-struct slot *cache_take_alike(const struct shape *shape, struct rooms rooms, const struct stream *stream);
-/* For a taken slot: it gets no new owner, and is the next to be trimmed. */
-void cache_give_up(struct slot *slot);
+/* For slot_move: these add a slot to its bins, and take it out. */
+void cache_link(struct slot *slot) REQUIRES(main_lock);
+void cache_unlink(struct slot *slot) REQUIRES(main_lock);
+/* Before a slot that is not cached changes its geometry, or is destroyed. */
+void cache_forget(struct slot *slot) REQUIRES(main_lock);
+
+/* These find a slot that work on `stream` may use from now on; with no stream, work anywhere. It stays
+ * cached. */
+struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)
+    REQUIRES(main_lock);
+struct slot *cache_find_alike(struct heap *heap, const struct geometry *geometry,
+                              struct capacities capacities, const struct stream *stream) REQUIRES(main_lock);
+
+/* The cached slot gets no new buffer, and is the next to be trimmed. */
+void cache_give_up(struct slot *slot) REQUIRES(main_lock);

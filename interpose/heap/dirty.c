@@ -1,104 +1,97 @@
 #include "interpose/heap/dirty.h"
 
-#include <utlist.h>
-
-#include "interpose/heap/cache.h"
+#include "interpose/heap/slot.h"
 #include "interpose/timeline/order.h"
 
 enum {
     WORTHWHILE_BYTES = 32 << 20,
-    WORTHWHILE_SLOTS = BATCH_SLOTS / 2,
-    LONGEST_WALK = 4 * BATCH_SLOTS
+    WORTHWHILE_SLOTS = BATCH_BUFFERS / 2,
+    LONGEST_WALK = 4 * BATCH_BUFFERS
 };
 
-static struct list {
-    struct slot *slots; /* oldest first */
-    size_t count;
-    uint64_t bytes;
-} lists[STREAM_LIMIT + 1];
-
-bool dirty_put(struct slot *slot, struct stream *stream)
+bool dirty_add(struct slot *slot, struct stream *stream)
 {
-    struct list *list = stream ? &lists[stream->id] : NULL;
-    bool has_zones = slot_has_zones(slot);
-    if (has_zones && (!stream || stream->context->device != slot->mapping->pool->device))
-        slot->painted = false; /* it goes unscanned, and its next owner must not be blamed */
-    if (!list || !slot->painted || !has_zones) {
-        cache_put(slot);
+    struct paint *paint = &slot->paint;
+    if (paint->zone_count && (!stream || stream->context->device != paint->device))
+        paint->present = false; /* it goes unscanned, and its next buffer must not be blamed */
+    if (!stream || !paint->present || !paint->zone_count) {
+        slot_move(slot, SLOT_CACHED);
         return false;
     }
-    slot->state = SLOT_DIRTY;
-    slot->buffer.record.free_stream = (uint16_t)stream->id;
-    DL_APPEND(list->slots, slot);
-    list->bytes += slot->room;
-    return ++list->count % BATCH_SLOTS == 0;
+    slot->scan_stream = stream->id;
+    slot_move(slot, SLOT_DIRTY);
+    return slot->device_heap->heap->dirty[stream->id].count % BATCH_BUFFERS == 0;
 }
 
-void dirty_remove(struct slot *slot)
+bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)
 {
-    struct list *list = &lists[slot->buffer.record.free_stream];
-    DL_DELETE(list->slots, slot);
-    list->count--;
-    list->bytes -= slot->room;
-    slot->state = SLOT_TAKEN;
-}
-
-bool dirty_has(const struct stream *stream, struct rooms rooms)
-{
-    const struct slot *slot = lists[stream->id].slots;
+    const struct slot *slot = heap->dirty[stream->id].slots;
     for (size_t i = 0; slot && i < LONGEST_WALK; i++, slot = slot->next)
-        if (slot_is_among(slot, rooms))
+        if (slot_is_among(slot, capacities))
             return true;
     return false;
 }
 
-bool dirty_worth_flushing(const struct stream *stream, const struct shape *shape)
+bool dirty_is_worth_flushing(struct heap *heap, const struct stream *stream, const struct geometry *geometry)
 {
-    const struct list *list = &lists[stream->id];
+    const struct dirty_list *list = &heap->dirty[stream->id];
     if (list->count < WORTHWHILE_SLOTS && list->bytes < WORTHWHILE_BYTES &&
-        list->bytes < slot_budget(shape->pool->device) / 8)
+        list->bytes < heap_on(heap, geometry->pool->device)->budget / 8)
         return false;
     const struct slot *slot = list->slots;
     for (size_t i = 0; slot && i < LONGEST_WALK; i++, slot = slot->next)
-        if (memcmp(&slot->shape, shape, sizeof *shape) == 0)
+        if (geometry_equal(&slot->geometry, geometry))
             return true;
     return false;
 }
 
-/* The cache may hand a busy slot to an owner of the same shape, but only on a stream that `freed` comes
- * before; the caller's own next work is behind the scan, and another stream's is at worst blamed on the
- * earlier owner. */
-static void collect(struct list *list, struct batch *batch)
+/* A slot is cached before its scan has been submitted. The cache may then give it to a buffer of the same
+ * geometry, but only on a stream that comes after `freed`. The caller's own next work is behind the scan, and
+ * damage by another stream's is at worst put down to the earlier buffer. */
+static void collect(const struct dirty_list *list, struct batch *batch) REQUIRES(main_lock)
 {
     struct slot *slot = list->slots;
     for (size_t i = 0; slot && i < LONGEST_WALK && !batch_is_full(batch); i++) {
         struct slot *next = slot->next;
-        if (!slot->painted || (order_before(slot->freed, batch->stream) && batch_can_scan(batch, slot))) {
-            if (slot->painted)
-                batch_add(batch, slot, REDZONE_SCAN);
-            dirty_remove(slot);
-            cache_put(slot);
-        }
+        bool scans = slot->paint.present && order_before(slot->freed, batch->stream) &&
+                     batch_can_reach(batch, &slot->paint);
+        if (scans)
+            batch_add(batch, &slot->paint, REDZONE_SCAN);
+        if (scans || !slot->paint.present)
+            slot_move(slot, SLOT_CACHED);
         slot = next;
     }
 }
 
-void dirty_collect_own(struct batch *batch)
+void dirty_collect_own(struct heap *heap, struct batch *batch)
 {
-    collect(&lists[batch->stream->id], batch);
+    collect(&heap->dirty[batch->stream->id], batch);
 }
 
-struct fence dirty_flush(struct stream *stream, bool work_follows)
+void dirty_collect(struct heap *heap, struct batch *batch)
+{
+    for (size_t i = 0; i < streams_count() && !batch_is_full(batch); i++)
+        collect(&heap->dirty[streams_at(i)->id], batch);
+}
+
+struct fence dirty_flush(struct heap *heap, struct stream *stream, bool work_follows)
 {
     struct batch batch;
     batch_begin(&batch, stream, 0);
     batch.work_follows = work_follows;
-    dirty_collect_own(&batch);
+    dirty_collect_own(heap, &batch);
     return batch_submit(&batch);
 }
 
-void dirty_collect(struct batch *batch)
+void dirty_sweep(struct heap *heap, struct context *context)
 {
-    for (size_t i = 0; i < streams_count() && !batch_is_full(batch); i++)
-        collect(&lists[streams_at(i)->id], batch);
+    struct batch batch;
+    bool more = sweep_begin(&batch, context);
+    lock_take(&main_lock);
+    while (more) {
+        dirty_collect(heap, &batch);
+        more = batch_is_full(&batch);
+        batch_submit_and_wait(&batch);
+    }
+    lock_drop(&main_lock);
 }

@@ -1,21 +1,25 @@
-/* Freed slots that wait for a scan, by the stream that freed them. Scanning before the next owner comes is
- * what lets damage name its buffer. Locked, all of it; a flush drops the lock for a while. */
+/* Freed slots that wait for a scan, listed by the stream that is to make it. Because a slot is scanned before
+ * it gets its next buffer, damage is put down to the right one. */
 #pragma once
 
-#include "interpose/redzones/batch.h"
+#include "interpose/heap/types.h"
 
-/* Goes straight to the cache if there is nothing to scan. Returns whether the stream's list should be
- * flushed. */
-bool dirty_put(struct slot *slot, struct stream *stream);
-/* Leaves the slot in state SLOT_TAKEN. */
-void dirty_remove(struct slot *slot);
-/* Whether a flush would yield a slot with such room. */
-bool dirty_has(const struct stream *stream, struct rooms rooms);
-/* Whether a flush would yield a slot of this shape, and enough has gathered to be worth a launch. */
-bool dirty_worth_flushing(const struct stream *stream, const struct shape *shape);
-/* Scans on `stream` what it has freed, and caches it. `work_follows` is as in a batch. */
-struct fence dirty_flush(struct stream *stream, bool work_follows);
-/* The same, as part of a batch on that stream. */
-void dirty_collect_own(struct batch *batch);
-/* Moves to the cache, and adds to the batch, what any stream has freed and finished with. */
-void dirty_collect(struct batch *batch);
+/* Moves a freed slot to the stream's list, or straight to the cache if there is nothing to scan or no stream.
+ * Returns whether the list now fills a batch. */
+bool dirty_add(struct slot *slot, struct stream *stream) REQUIRES(main_lock);
+
+/* Whether a flush would yield a slot of such a capacity. */
+bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)
+    REQUIRES(main_lock);
+/* Whether a flush would yield a slot of this geometry, and enough has gathered to be worth a launch. */
+bool dirty_is_worth_flushing(struct heap *heap, const struct stream *stream, const struct geometry *geometry)
+    REQUIRES(main_lock);
+/* Scans the stream's list on that stream, and caches it. `work_follows` is as in a batch. */
+struct fence dirty_flush(struct heap *heap, struct stream *stream, bool work_follows) MAY_DROP(main_lock);
+
+/* These add slots to the batch and move them to the cache: those in the list of the batch's own stream, and
+ * those that any stream has finished with. */
+void dirty_collect_own(struct heap *heap, struct batch *batch) REQUIRES(main_lock);
+void dirty_collect(struct heap *heap, struct batch *batch) REQUIRES(main_lock);
+/* Scans and caches, on the context's internal stream, every slot that its stream has finished with. */
+void dirty_sweep(struct heap *heap, struct context *context) EXCLUDES(main_lock);

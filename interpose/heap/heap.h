@@ -1,91 +1,169 @@
-/* The guarded heap, as the rest of the library sees it. None of this is locked, unless it says so. */
+/* The heap, as every other folder sees it. A caller states what it wants, and the heap guesses nothing about
+ * who is calling. types.h has the structures and their words. */
 #pragma once
 
-#include "interpose/heap/pools.h"
+#include "interpose/base/time.h"
 #include "interpose/shared/journal/format.h"
+#include "interpose/shared/options/options.h"
 #include "interpose/stacks/sites.h"
 #include "interpose/timeline/streams.h"
 
-/* allocate.c */
+struct heap;
 
-/* With a stream, the memory is ready in that stream's order; without one, at once. */
-CUresult heap_allocate(struct pool *pool, struct context *context, struct stream *stream, uint64_t size,
-                       struct site *site, CUdeviceptr *address);
+/* The one that serves the job. Until heap_init it holds nothing. */
+extern struct heap *const job_heap;
 
-/* release.c */
-
-/* The buffer whose slot holds the address: live if record->died is 0. */
-struct heap_answer {
-    struct journal_buffer record;
-    uint64_t padding;
-    bool excused; /* a suppression allows its use after the free */
-    CUmemoryPool pool;
+struct heap_config {
+    option_share budget;
+    option_choice guard;            /* GUARD_AFTER, GUARD_BEFORE or GUARD_NONE */
+    bool fill_with_nans;            /* each new buffer */
+    void (*on_unmap_pending)(void); /* must not block; somebody should then call heap_unmap_quarantined */
 };
-/* Locked. */
-bool heap_find(uint64_t address, struct heap_answer *answer);
-/* Frees a live buffer in the stream's order. False if there is none at the address. */
-bool heap_free_ordered(uint64_t address, struct stream *stream, uint32_t site);
-/* The same for cuMemFree, which waits for the device unless the buffer came from a pool. */
-bool heap_free_now(uint64_t address, uint32_t site, CUresult *result);
-/* The context has finished all that it had at steady time `idle_at`: frees that could not wait for it can go
- * on. */
-void heap_unpark(struct context *context, uint64_t idle_at);
-/* Its memory ends with it. */
-void heap_forget_context(struct context *context);
-/* Locked. */
-void heap_each_live(void (*visit)(const struct journal_buffer *record, void *data), void *data);
 
-/* uses.c */
+/* For a heap that is all zero, after devices_start. */
+void heap_init(struct heap *heap, struct heap_config config);
+/* Whether buffers on this device can have guard pages. The first call must be inside a context scope. */
+bool heap_can_guard(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
+
+/* Pools */
+
+/* Memory with one owner and one set of devices that may reach it. A slot serves only its own pool. Records
+ * are never freed. */
+struct pool {
+    const struct device *device;
+    struct context *context; /* set for a context's cuMemAlloc memory, which ends with it */
+    const void *handle;      /* set for a stream-ordered pool */
+    struct pool *next;
+    _Atomic bool released;
+
+    uint64_t access GUARDED_BY(main_lock); /* devices other than its own */
+    uint64_t used GUARDED_BY(main_lock);   /* the sizes of its live buffers */
+    uint64_t most_used GUARDED_BY(main_lock);
+    uint64_t mapped GUARDED_BY(main_lock);
+    uint64_t most_mapped GUARDED_BY(main_lock);
+};
+
+/* These two make the pool if need be, and give NULL for want of memory. */
+struct pool *heap_context_pool(struct heap *heap, struct context *context) EXCLUDES(main_lock);
+struct pool *heap_add_pool(struct heap *heap, const void *handle, const struct device *device)
+    EXCLUDES(main_lock);
+struct pool *heap_find_pool(struct heap *heap, const void *handle);
+/* Its live buffers stay, and the rest of its memory is soon given back. */
+void heap_release_pool(struct pool *pool);
+/* Opens the pool's memory, present and future, to just these other devices. */
+void heap_set_access(struct heap *heap, struct pool *pool, uint64_t access) EXCLUDES(main_lock);
+
+/* Allocating and freeing */
+
+struct heap_request {
+    uint64_t size;
+    uint32_t alignment; /* a power of two, up to DEVICE_PAGE */
+    struct pool *pool;
+    struct site *site;
+    struct context *context; /* on the pool's device */
+    struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
+};
+
+/* It gives back idle memory before it fails. After any failure the driver may still be able to serve the job.
+ */
+CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
+    EXCLUDES(main_lock);
+/* Frees in the stream's order. With no stream it does as cuMemFree, which waits for the device unless the
+ * buffer is from a stream-ordered pool. Gives CUDA_ERROR_NOT_FOUND unless a live buffer starts at the
+ * address, and any sticky error that the wait meets. */
+CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
+    EXCLUDES(main_lock);
+/* The context has finished all work from before this steady time, so its deferred frees can go on. */
+void heap_resume_frees(struct heap *heap, struct context *context, uint64_t finished_until)
+    EXCLUDES(main_lock);
+/* Ends the memory that goes with the context. */
+void heap_forget_context(struct heap *heap, struct context *context) EXCLUDES(main_lock);
+
+/* Using */
 
 enum {
-    HEAP_MOST_NAMES = 512
+    HEAP_MOST_POINTERS = 512
 };
 
-/* The words of one launch that point into the heap. */
+/* The words among one launch's parameters that point into the heap. */
 struct pointer_arguments {
     size_t count;
-    uint64_t addresses[HEAP_MOST_NAMES];
-    bool certain[HEAP_MOST_NAMES]; /* an argument, not just a word inside a large struct */
-    bool stale;                    /* a certain one points into a freed buffer that is not yet trapped */
-    bool armed;                    /* or into one that is trapped, but still mapped */
+    bool stale;         /* a certain one points into a freed buffer that is not yet quarantined */
+    bool unmap_pending; /* or into one that is, but is still mapped */
+    uint64_t addresses[HEAP_MOST_POINTERS];
+    bool certain[HEAP_MOST_POINTERS]; /* an argument, not just a word inside a large struct */
 };
 
-/* Locked. A parameter of unknown layout has `count` 0. */
-void heap_names_read(struct pointer_arguments *names, const void *bytes, size_t size,
-                     const struct journal_parameter *layout, size_t count);
-/* Locked. */
-void heap_names_used(const struct pointer_arguments *names, struct fence fence);
-/* Before the launch: traps the freed buffers that it names. */
-void heap_names_trap(const struct pointer_arguments *names, struct stream *stream);
-/* Locked. A graph's node names the address. Returns the buffer's id, for heap_graph_drops, or 0 if it is not
- * live. */
-uint64_t heap_graph_holds(uint64_t address);
-void heap_graph_drops(uint64_t address, uint64_t id);
-/* Before a graph runs. */
-void heap_graph_launches(const struct device *device);
+/* `count` is 0 if the layout of the parameters is not known. */
+void heap_read_pointers(struct heap *heap, struct pointer_arguments *pointers, const void *bytes, size_t size,
+                        const struct journal_parameter *layout, size_t count) REQUIRES(main_lock);
+/* The work up to the fence uses these buffers. */
+void heap_use(struct heap *heap, const struct pointer_arguments *pointers, struct fence fence)
+    REQUIRES(main_lock);
+/* A node of a graph refers to the address. Returns the buffer's id, or 0 if it is not live. */
+uint64_t heap_add_graph_reference(struct heap *heap, uint64_t address) REQUIRES(main_lock);
+void heap_drop_graph_reference(struct heap *heap, uint64_t address, uint64_t id) REQUIRES(main_lock);
+void heap_before_graph_launch(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
 
-/* sweep.c */
+/* Quarantine */
 
-/* Scans, in stream order, the buffers that launch `number` has just named. */
-void heap_scan_names(const struct pointer_arguments *names, struct stream *stream, uint64_t number);
-/* After a synchronisation: scans what most needs it, within the time budget. */
-void heap_sweep(struct context *context);
-/* Every freed buffer that its stream has finished with. */
-void heap_sweep_freed(struct context *context);
-void heap_sweep_all(struct context *context);
+/* How long a launch that points into a quarantined slot may be held back, so that it finds the slot unmapped.
+ */
+#define HEAP_UNMAP_WAIT (20 * MILLISECOND)
+
+/* Before a launch on `stream`, which may be NULL: quarantines the freed buffers that it is given. */
+void heap_quarantine_stale(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream)
+    EXCLUDES(main_lock);
+/* Unmaps every quarantined slot whose free has completed, after waiting up to this many nanoseconds for the
+ * newest. Returns whether any is still to be unmapped. */
+bool heap_unmap_quarantined(struct heap *heap, uint64_t wait) EXCLUDES(main_lock);
+
+/* Looking up */
+
+struct heap_buffer {
+    struct journal_buffer record; /* it is live if `died` is 0 */
+    uint64_t padding;
+    bool excused; /* a suppression allows its use after the free */
+    const struct pool *pool;
+};
+
+/* The newest buffer of the slot that holds the address, or whose guard page does. */
+bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer) REQUIRES(main_lock);
+void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),
+                    void *data) REQUIRES(main_lock);
+/* Where the slab that holds the address starts; 0 if no slab does. */
+uint64_t heap_slab_at(struct heap *heap, uint64_t address) REQUIRES(main_lock);
+
+/* A live cuMemAlloc buffer that another process can map, and the mapping that it lies in. */
+struct heap_export {
+    uint64_t address, id;
+    uint64_t mapping_length, offset, size;
+};
+bool heap_find_exportable(struct heap *heap, uint64_t address, struct heap_export *export)
+    EXCLUDES(main_lock);
+/* A new descriptor for that mapping; -1 if the buffer has been freed since. */
+int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id) EXCLUDES(main_lock);
+
+/* Scanning redzones. The context's scanner keeps the damage. */
+
+/* In stream order: the buffers that launch `number` has just been given. */
+void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
+                        uint64_t number) EXCLUDES(main_lock);
+/* After a synchronisation: what most needs it, as far as the time allows. */
+void heap_sweep(struct heap *heap, struct context *context) EXCLUDES(main_lock);
+void heap_sweep_all(struct heap *heap, struct context *context) EXCLUDES(main_lock);
 /* Every painted cell of the slab that holds the address, if a slab does. */
-void heap_sweep_slab(struct context *context, uint64_t address);
-/* Locked. Where that slab starts; 0 if there is none. */
-uint64_t heap_slab_at(uint64_t address);
+void heap_sweep_slab(struct heap *heap, struct context *context, uint64_t address) EXCLUDES(main_lock);
 
-/* trim.c */
+/* Giving memory back */
 
-/* For our thread: gives back what has long been idle, or is more than the job has needed. */
-void heap_trim_idle(void);
-/* Giving back cuMemAlloc memory waits for the device, so it is done where the job has just waited itself. */
-void heap_trim_waited(const struct device *device);
-/* Gives back all cached memory of the pool, or with NULL of every pool. With `wait`, first waits for pending
- * frees and ends the quarantine. Returns whether there was any. */
-bool heap_trim(const struct pool *pool, bool wait);
+/* What has long been idle, or is more than the job has needed. Never blocks. */
+void heap_trim_idle(struct heap *heap) EXCLUDES(main_lock);
+/* Giving back cuMemAlloc memory waits for the device, so that is done where the job has just waited itself.
+ */
+void heap_trim_waited(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
+/* All cached memory of the pool, or with NULL of every pool. With `wait`, it first waits for pending frees
+ * and ends the quarantine of poisoned slots. Returns whether there was any. */
+bool heap_trim(struct heap *heap, const struct pool *pool, bool wait) EXCLUDES(main_lock);
 /* What cuMemGetInfo should count as free. */
-uint64_t heap_idle_bytes(const struct device *device);
+uint64_t heap_idle_bytes(struct heap *heap, const struct device *device) EXCLUDES(main_lock);

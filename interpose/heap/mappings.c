@@ -1,82 +1,42 @@
 #include "interpose/heap/mappings.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "interpose/base/lock.h"
+#include "interpose/base/check.h"
 #include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
-#include "interpose/base/settings.h"
+#include "interpose/heap/access.h"
 #include "interpose/heap/cache.h"
+#include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
-#include "interpose/journal/journal.h"
 
 enum {
     LEAST_CELLS = 8,
     LARGEST_SLAB = 32 << 20
 };
 
-static struct mapping *all, *open_slabs;
-
-/* Held for writing while access changes, and for reading while memory is mapped or unmapped; none of those
- * calls waits for the device. It comes before the main lock. */
-static pthread_rwlock_t remapping = PTHREAD_RWLOCK_INITIALIZER;
-
-struct mapping *mappings_all(void)
-{
-    return all;
-}
-
-bool mappings_can_guard(const struct device *device)
-{
-    if (settings()->guard == GUARD_NONE)
-        return false;
-    if (device->can_map && space_reserve())
-        return true;
-    journal_note_unlocked("This driver cannot map memory for guard pages, so buffers have redzones only.");
-    return false;
-}
-
-static CUresult grant(struct mapping *mapping, uint64_t access)
-{
-    CUmemAccessDesc changes[JOURNAL_MOST_DEVICES];
-    size_t count = 0;
-    access |= devices_bit(mapping->pool->device->index);
-    for (int device = 0; device < devices_count(); device++)
-        if ((access ^ mapping->access) & devices_bit(device))
-            changes[count++] =
-                (CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, device},
-                                  access & devices_bit(device) ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-                                                               : CU_MEM_ACCESS_FLAGS_PROT_NONE};
-    CUresult result =
-        count ? driver.cuMemSetAccess(mapping->base, mapping->length, changes, count) : CUDA_SUCCESS;
-    if (result == CUDA_SUCCESS)
-        mapping->access = access;
-    return result;
-}
-
-static CUresult map_pages(struct mapping *mapping)
+static CUresult map_pages(struct heap *heap, struct mapping *mapping) EXCLUDES(main_lock)
 {
     const struct device *device = mapping->pool->device;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index},
                                       .allocFlags.gpuDirectRDMACapable = device->can_rdma};
-    if (mapping->pool->context &&
-        device->can_share) /* as cuMemAlloc memory can be shared, and a pool's cannot */
+    /* The driver lets another process open cuMemAlloc memory, but not a pool's. */
+    if (mapping->pool->context && device->can_share)
         properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     CUmemGenericAllocationHandle pages;
-    lock_take();
-    bool placed = space_place(mapping);
+    lock_take(&main_lock);
+    bool placed = space_place(&heap->space, mapping);
     uint64_t access = mapping->pool->access;
-    lock_drop();
+    lock_drop(&main_lock);
     CUresult result =
         placed ? driver.cuMemCreate(&pages, mapping->length, &properties, 0) : CUDA_ERROR_NOT_SUPPORTED;
     if (result != CUDA_SUCCESS)
         return result;
     mapping->allocation = pages;
     result = driver.cuMemMap(mapping->base, mapping->length, 0, pages, 0);
-    if (result == CUDA_SUCCESS && (result = grant(mapping, access)) != CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS && (result = access_grant(mapping, access)) != CUDA_SUCCESS)
         driver.cuMemUnmap(mapping->base, mapping->length);
     if (result != CUDA_SUCCESS)
         driver.cuMemRelease(pages);
@@ -98,12 +58,12 @@ static CUresult allocate_plain(struct mapping *mapping)
     return result;
 }
 
-static void give_back(struct mapping *mapping)
+static void give_back(struct mapping *mapping) EXCLUDES(main_lock)
 {
     struct context_scope scope;
-    lock_take();
+    lock_take(&main_lock);
     struct context *context = mapping->owner ? mapping->owner : contexts_on(mapping->pool->device);
-    lock_drop();
+    lock_drop(&main_lock);
     bool entered = contexts_enter(context, &scope);
     if (mapping->owner && entered)
         driver.cuMemFree_v2(mapping->allocation);
@@ -115,89 +75,90 @@ static void give_back(struct mapping *mapping)
         contexts_leave(&scope);
 }
 
-/* Locked. */
-static void count_mapped(struct mapping *mapping, bool mapped)
+static void count_mapped(struct heap *heap, struct mapping *mapping, bool mapped) REQUIRES(main_lock)
 {
     struct pool *pool = mapping->pool;
     uint64_t change = mapped ? mapping->length : -mapping->length;
-    slot_arena(pool->device)->mapped += change;
+    heap_on(heap, pool->device)->mapped += change;
     pool->mapped += change;
     if (pool->mapped > pool->most_mapped)
         pool->most_mapped = pool->mapped;
 }
 
-/* Locked. */
-static struct slot *take_cell(struct mapping *mapping, struct slot *slot)
+static void take_cell(struct heap *heap, struct mapping *mapping, struct slot *slot) REQUIRES(main_lock)
 {
     while (mapping->cells[mapping->first_vacant])
         mapping->first_vacant++;
     slot->mapping = mapping;
-    slot->home = slot_arena(mapping->pool->device);
-    slot->room = mapping->cell_size;
+    slot->device_heap = heap_on(heap, mapping->pool->device);
+    slot->paint.device = mapping->pool->device;
+    slot->capacity = mapping->cell_size;
     slot->start = mapping->base + mapping->first_vacant * mapping->cell_size;
     mapping->cells[mapping->first_vacant] = slot;
     if (++mapping->cells_used == mapping->cell_count && mapping->cell_count > 1)
-        DL_DELETE2(open_slabs, mapping, prev_open, next_open);
-    return slot;
+        DL_DELETE2(heap->open_slabs, mapping, prev_open, next_open);
 }
 
-static struct mapping *open_slab(const struct shape *shape)
+static struct mapping *open_slab(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock)
 {
-    uint64_t room = slot_room_for(shape);
-    struct mapping *slab = slot_is_cell(shape) ? open_slabs : NULL;
-    while (slab && (slab->pool != shape->pool || slab->cell_size != room))
+    uint64_t capacity = geometry_capacity(geometry);
+    struct mapping *slab = geometry_is_cell(geometry) ? heap->open_slabs : NULL;
+    while (slab && (slab->pool != geometry->pool || slab->cell_size != capacity))
         slab = slab->next_open;
     return slab;
 }
 
-bool mappings_have_cell(const struct shape *shape)
+bool mappings_have_cell(struct heap *heap, const struct geometry *geometry)
 {
-    return open_slab(shape) != NULL;
+    return open_slab(heap, geometry) != NULL;
 }
 
 /* Vacant cells are memory that the job cannot use, so large cells come few at a time. */
-static uint64_t slab_length(uint64_t room)
+static uint64_t slab_length(uint64_t capacity)
 {
-    uint64_t cells = LEAST_CELLS * room > LARGEST_SLAB ? LARGEST_SLAB / room : LEAST_CELLS;
-    return round_up(cells * room, DEVICE_PAGE);
+    uint64_t cells = LEAST_CELLS * capacity > LARGEST_SLAB ? LARGEST_SLAB / capacity : LEAST_CELLS;
+    return round_up(cells * capacity, DEVICE_PAGE);
 }
 
-/* A pool may later be opened to another device, which does nothing for cuMemAlloc memory. */
-static bool is_mapped_by_us(const struct pool *pool)
+/* Without guard pages we use cuMemAlloc memory, except for a pool that may later be opened to another device:
+ * that access reaches only memory that we map. */
+static bool is_mapped_by_us(struct heap *heap, const struct pool *pool)
 {
-    return mappings_can_guard(pool->device) ||
-           (pool->handle && devices_count() > 1 && pool->device->can_map && space_reserve());
+    return heap_can_guard(heap, pool->device) ||
+           (pool->handle && devices_count() > 1 && pool->device->can_map && space_reserve(&heap->space));
 }
 
-static CUresult create(const struct shape *shape, struct context *context, struct slot *slot)
+static CUresult create(struct heap *heap, const struct geometry *geometry, struct context *context,
+                       struct slot *slot) EXCLUDES(main_lock)
 {
-    uint64_t room = slot_room_for(shape), length = slot_is_cell(shape) ? slab_length(room) : room;
-    struct mapping *mapping = calloc(1, sizeof *mapping + length / room * sizeof *mapping->cells);
+    uint64_t capacity = geometry_capacity(geometry),
+             length = geometry_is_cell(geometry) ? slab_length(capacity) : capacity;
+    struct mapping *mapping = calloc(1, sizeof *mapping + length / capacity * sizeof *mapping->cells);
     if (!mapping)
         return CUDA_ERROR_NOT_SUPPORTED;
     *mapping = (struct mapping){.length = length,
-                                .pool = shape->pool,
-                                .cell_size = room,
-                                .cell_count = (uint32_t)(length / room),
+                                .pool = geometry->pool,
+                                .cell_size = capacity,
+                                .cell_count = (uint32_t)(length / capacity),
                                 .mapped = true};
-    mapping->owner = is_mapped_by_us(shape->pool) ? NULL : context;
+    mapping->owner = is_mapped_by_us(heap, geometry->pool) ? NULL : context;
     CUresult result = mapping->owner ? allocate_plain(mapping) : CUDA_SUCCESS;
-    pthread_rwlock_rdlock(&remapping);
+    lock_take_shared(&access_lock);
     if (!mapping->owner)
-        result = map_pages(mapping);
-    lock_take();
-    bool entered = result == CUDA_SUCCESS && space_enter(mapping);
+        result = map_pages(heap, mapping);
+    lock_take(&main_lock);
+    bool entered = result == CUDA_SUCCESS && space_enter(&heap->space, mapping);
     if (entered) {
-        DL_APPEND(all, mapping);
+        DL_APPEND(heap->mappings, mapping);
         if (mapping->cell_count > 1)
-            DL_PREPEND2(open_slabs, mapping, prev_open, next_open);
-        count_mapped(mapping, true);
-        take_cell(mapping, slot);
+            DL_PREPEND2(heap->open_slabs, mapping, prev_open, next_open);
+        count_mapped(heap, mapping, true);
+        take_cell(heap, mapping, slot);
     } else {
-        space_leave(mapping);
+        space_leave(&heap->space, mapping);
     }
-    lock_drop();
-    pthread_rwlock_unlock(&remapping);
+    lock_drop(&main_lock);
+    lock_drop_shared(&access_lock);
     if (entered)
         return CUDA_SUCCESS;
     if (result == CUDA_SUCCESS)
@@ -206,94 +167,82 @@ static CUresult create(const struct shape *shape, struct context *context, struc
     return result == CUDA_SUCCESS ? CUDA_ERROR_NOT_SUPPORTED : result;
 }
 
-CUresult mappings_new_slot(const struct shape *shape, struct context *context, struct slot **made)
+CUresult mappings_new_slot(struct heap *heap, const struct geometry *geometry, struct context *context,
+                           struct slot **made)
 {
-    lock_take();
+    lock_take(&main_lock);
     struct slot *slot = metadata_alloc(sizeof *slot);
-    struct mapping *slab = slot ? open_slab(shape) : NULL;
+    struct mapping *slab = slot ? open_slab(heap, geometry) : NULL;
     if (slab)
-        take_cell(slab, slot);
-    lock_drop();
-    CUresult result = slab ? CUDA_SUCCESS : slot ? create(shape, context, slot) : CUDA_ERROR_NOT_SUPPORTED;
+        take_cell(heap, slab, slot);
+    lock_drop(&main_lock);
+    CUresult result = slab   ? CUDA_SUCCESS
+                      : slot ? create(heap, geometry, context, slot)
+                             : CUDA_ERROR_NOT_SUPPORTED;
     if (result == CUDA_SUCCESS) {
         *made = slot;
         return CUDA_SUCCESS;
     }
-    lock_take();
+    lock_take(&main_lock);
     metadata_free(slot, sizeof *slot);
-    lock_drop();
+    lock_drop(&main_lock);
     return result;
 }
 
-struct mapping *mappings_end_slot(struct slot *slot)
+void mappings_destroy_slot(struct slot *slot, struct mapping **emptied)
 {
+    struct heap *heap = slot->device_heap->heap;
     struct mapping *mapping = slot->mapping;
     uint32_t cell = (uint32_t)((slot->start - mapping->base) / mapping->cell_size);
+    ASSERT(!slot->paint.busy && mapping->cells[cell] == slot);
+    slot_move(slot, SLOT_GONE);
     records_drop(&slot->buffer);
     cache_forget(slot);
-    space_forget(slot);
+    space_forget(&heap->space, slot);
     metadata_free(slot, sizeof *slot);
     mapping->cells[cell] = NULL;
     if (cell < mapping->first_vacant)
         mapping->first_vacant = cell;
     if (mapping->cells_used-- == mapping->cell_count && mapping->cell_count > 1)
-        DL_PREPEND2(open_slabs, mapping, prev_open, next_open);
+        DL_PREPEND2(heap->open_slabs, mapping, prev_open, next_open);
     if (mapping->cells_used)
-        return NULL;
+        return;
     if (mapping->cell_count > 1)
-        DL_DELETE2(open_slabs, mapping, prev_open, next_open);
-    DL_DELETE(all, mapping);
+        DL_DELETE2(heap->open_slabs, mapping, prev_open, next_open);
+    DL_DELETE(heap->mappings, mapping);
     if (mapping->mapped)
-        count_mapped(mapping, false);
-    return mapping;
+        count_mapped(heap, mapping, false);
+    LL_PREPEND(*emptied, mapping);
 }
 
-void mappings_destroy(struct mapping *list)
+void mappings_destroy(struct heap *heap, struct mapping *emptied)
 {
-    for (struct mapping *mapping; (mapping = list); free(mapping)) {
-        list = mapping->next;
-        /* The driver may hand out its own memory again at once, and ours stays ours until it is unmapped. */
+    for (struct mapping *mapping; (mapping = emptied); free(mapping)) {
+        emptied = mapping->next;
+        /* The addresses of a mapping of ours must not be placed again before it is unmapped. Those of
+         * cuMemAlloc memory must leave the directory first, since the driver may hand them out again at once.
+         */
         if (mapping->mapped && !mapping->owner) {
-            pthread_rwlock_rdlock(&remapping);
+            lock_take_shared(&access_lock);
             give_back(mapping);
-            pthread_rwlock_unlock(&remapping);
+            lock_drop_shared(&access_lock);
         }
-        lock_take();
-        space_leave(mapping);
-        lock_drop();
+        lock_take(&main_lock);
+        space_leave(&heap->space, mapping);
+        lock_drop(&main_lock);
         if (mapping->owner)
             give_back(mapping);
     }
 }
 
-void mappings_unmap(struct mapping *mapping)
+void mappings_unmap(struct heap *heap, struct mapping *mapping)
 {
-    pthread_rwlock_rdlock(&remapping);
+    ASSERT(mapping->mapped && !mapping->owner && mapping->cell_count == 1);
+    lock_take_shared(&access_lock);
     give_back(mapping);
-    lock_take();
+    lock_take(&main_lock);
     mapping->mapped = false;
-    count_mapped(mapping, false);
-    lock_drop();
-    pthread_rwlock_unlock(&remapping);
-}
-
-void mappings_set_access(struct pool *pool, uint64_t access)
-{
-    pthread_rwlock_wrlock(&remapping);
-    lock_take();
-    pool->access = access;
-    for (struct mapping *mapping = all; mapping; mapping = mapping->next) {
-        if (mapping->pool != pool || !mapping->mapped)
-            continue;
-        if (mapping->owner ? !pool->context : grant(mapping, access) != CUDA_SUCCESS)
-            journal_note("Some buffers could not be opened to another GPU; if the job fails on that, use "
-                         "--mode record.");
-        for (uint32_t cell = 0; cell < mapping->cell_count; cell++)
-            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE) {
-                mapping->cells[cell]->buffer.record.access = access;
-                records_update(&mapping->cells[cell]->buffer);
-            }
-    }
-    lock_drop();
-    pthread_rwlock_unlock(&remapping);
+    count_mapped(heap, mapping, false);
+    lock_drop(&main_lock);
+    lock_drop_shared(&access_lock);
 }

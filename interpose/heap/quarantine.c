@@ -1,181 +1,124 @@
 #include "interpose/heap/quarantine.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <utlist.h>
-
-#include "interpose/base/lock.h"
-#include "interpose/base/time.h"
-#include "interpose/heap/cache.h"
+#include "interpose/base/numbers.h"
 #include "interpose/heap/mappings.h"
+#include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
-#include "interpose/redzones/batch.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/waits.h"
 
 enum {
-    MOST_RETIRED = 16384,
-    MOST_EVICTIONS = 8,
-    LEAST_WATCHED = 256 << 10 /* bytes, even with no budget */
+    MOST_UNMAPPED = 16384,
+    MOST_EVICTIONS = 8,         /* for each new poisoned slot */
+    LEAST_POISONED = 256 << 10, /* bytes that are allowed even with no budget */
 };
 
-void (*traps_on_armed)(void);
-
-static struct slot *armed, *retired;
-static atomic_size_t armed_count;
-static size_t retired_count;
-static uint64_t retired_span;
-
-/* Held while unmapping, so that a launch cannot overtake the thread that is springing its trap. */
-static pthread_mutex_t springing = PTHREAD_MUTEX_INITIALIZER;
-
-static uint64_t span_of(const struct slot *slot)
+/* The oldest go back to the cache, without their paint. */
+static void evict_poisoned(struct device_heap *device_heap, uint64_t allowed, size_t most) REQUIRES(main_lock)
 {
-    return slot->mapping->span_end - slot->mapping->span_start;
-}
-
-void traps_remove(struct slot *slot)
-{
-    struct arena *arena = slot->home;
-    if (slot->state == SLOT_ARMED) {
-        DL_DELETE(armed, slot);
-        armed_count--;
-    } else if (slot->state == SLOT_WATCHED) {
-        DL_DELETE(arena->scanned, slot);
-        DL_DELETE2(arena->watched, slot, prev_equal, next_equal);
-        arena->watched_bytes -= slot->room;
-    } else {
-        DL_DELETE(retired, slot);
-        retired_count--;
-        retired_span -= span_of(slot);
-    }
-    slot->state = SLOT_TAKEN;
-}
-
-/* Locked. The oldest go back to the cache, without their paint. */
-static void thin_out_watched(struct arena *arena, uint64_t allowed, size_t most)
-{
-    for (size_t i = 0; i < most && arena->watched_bytes > allowed && slot_is_quiet(arena->watched); i++) {
-        struct slot *oldest = arena->watched;
-        traps_remove(oldest);
+    for (size_t i = 0;
+         i < most && device_heap->bytes.poisoned > allowed && slot_is_quiet(device_heap->poisoned); i++) {
+        struct slot *oldest = device_heap->poisoned;
         records_drop(&oldest->buffer);
-        oldest->painted = false;
-        cache_put(oldest);
+        oldest->paint.present = false;
+        slot_move(oldest, SLOT_CACHED);
     }
 }
 
-/* Locked; drops the lock for a while. */
-static void watch(struct slot *slot, struct batch *batch)
+void quarantine_release_poisoned(struct device_heap *device_heap)
 {
-    struct arena *arena = slot->home;
-    const struct device *device = slot->mapping->pool->device;
-    thin_out_watched(arena, slot_budget(device) / 8 + LEAST_WATCHED, MOST_EVICTIONS);
-    bool can_paint = batch->stream && !slot->busy && batch->stream->context->device == device &&
-                     order_before(slot->ours, batch->stream) && order_before(slot->freed, batch->stream);
-    slot->state = SLOT_WATCHED;
-    slot->painted = false;
-    slot->touched = true;
-    DL_PREPEND(arena->scanned, slot);
-    DL_APPEND2(arena->watched, slot, prev_equal, next_equal);
-    arena->watched_bytes += slot->room;
-    if (can_paint) {
-        batch_add(batch, slot, REDZONE_PAINT);
-        batch_submit(batch);
-    }
+    lock_take(&main_lock);
+    evict_poisoned(device_heap, 0, SIZE_MAX);
+    lock_drop(&main_lock);
 }
 
-void traps_set(struct slot *slot, struct stream *stream)
+/* The start of the freed buffer becomes the slot's only zone, which shows writes but not reads. */
+static void poison(struct slot *slot) REQUIRES(main_lock)
 {
+    struct device_heap *device_heap = slot->device_heap;
+    evict_poisoned(device_heap, device_heap->budget / 8 + LEAST_POISONED, MOST_EVICTIONS);
+    slot->paint.present = false;
+    slot->paint.zone_count = 1;
+    slot->paint.zones[0] =
+        (struct zone){slot->buffer.record.address, at_most(slot->geometry.size, REDZONE_PERIOD)};
+    slot_move(slot, SLOT_POISONED);
+    scan_queue_promote(&device_heap->scan_queue, &slot->paint);
+}
+
+void quarantine_add(struct slot *slot, struct stream *stream)
+{
+    const struct heap_config *config = &slot->device_heap->heap->config;
+    bool can_unmap = slot->geometry.guarded;
     struct batch batch;
     batch_begin(&batch, stream, 0);
-    slot->state = SLOT_TAKEN;
-    if (stream && order_before(slot->freed, stream) && batch_can_scan(&batch, slot)) {
-        batch_add(&batch, slot, REDZONE_SCAN);
-        batch_submit(&batch);
+    bool reachable = stream && order_before(slot->freed, stream) && batch_can_reach(&batch, &slot->paint);
+    if (reachable && slot->paint.present)
+        batch_add(&batch, &slot->paint, REDZONE_SCAN);
+    if (can_unmap) {
+        slot->waited_for = false;
+        slot_move(slot, SLOT_UNMAP_PENDING);
+    } else {
+        poison(slot);
+        if (reachable)
+            batch_add(&batch, &slot->paint, REDZONE_PAINT);
     }
-    if (!slot->shape.guarded) {
-        watch(slot, &batch);
-        return;
-    }
-    slot->state = SLOT_ARMED;
-    slot->waited_for = false;
-    DL_APPEND(armed, slot);
-    armed_count++;
-    lock_drop();
-    if (traps_on_armed)
-        traps_on_armed();
-    lock_take();
+    batch_submit(&batch);
+    if (can_unmap && config->on_unmap_pending)
+        config->on_unmap_pending();
 }
 
-/* Locked; drops the lock for a while. */
-static void spring(struct slot *slot)
+/* Unmapped slots cost only addresses, and the oldest give those up when there are too many. */
+static void unmap(struct slot *slot) MAY_DROP(main_lock) REQUIRES(unmap_lock)
 {
-    struct mapping *ended = NULL;
-    slot->busy = true;
-    lock_drop();
-    mappings_unmap(slot->mapping);
-    lock_take();
-    slot->busy = false;
-    traps_remove(slot);
-    slot->home->idle -= slot->room;
-    slot->home->rounding -= slot_rounding(slot);
-    slot->state = SLOT_RETIRED;
-    DL_APPEND(retired, slot);
-    retired_count++;
-    retired_span += span_of(slot);
-    while (retired && (retired_count > MOST_RETIRED || retired_span > space_allowance())) {
-        struct slot *oldest = retired;
-        traps_remove(oldest);
-        struct mapping *mapping = mappings_end_slot(oldest);
-        LL_PREPEND(ended, mapping);
-    }
-    lock_drop();
-    mappings_destroy(ended);
-    lock_take();
+    struct heap *heap = slot->device_heap->heap;
+    struct mapping *emptied = NULL;
+    slot->paint.busy = true;
+    lock_drop(&main_lock);
+    mappings_unmap(heap, slot->mapping);
+    lock_take(&main_lock);
+    slot->paint.busy = false;
+    slot_move(slot, SLOT_UNMAPPED);
+    while (heap->unmapped &&
+           (heap->unmapped_count > MOST_UNMAPPED || heap->unmapped_span > space_for_unmapped(&heap->space)))
+        mappings_destroy_slot(heap->unmapped, &emptied);
+    lock_drop(&main_lock);
+    mappings_destroy(heap, emptied);
+    lock_take(&main_lock);
 }
 
-static void wait_for_newest(uint64_t deadline)
+/* A slot whose work outlasts a long wait is not waited for again, so that it cannot slow every launch. */
+static void wait_for_newest(struct heap *heap, uint64_t limit) EXCLUDES(main_lock)
 {
-    struct fence freed = {0}, ours = {0};
-    lock_take();
-    if (armed && !armed->prev->waited_for) {
-        freed = armed->prev->freed;
-        ours = armed->prev->ours;
-        armed->prev->waited_for = deadline >= MILLISECOND;
+    struct fence freed = {0}, scanned = {0};
+    lock_take(&main_lock);
+    struct slot *newest = heap->unmap_pending ? heap->unmap_pending->prev : NULL;
+    if (newest && !newest->waited_for) {
+        freed = newest->freed;
+        scanned = newest->paint.last;
+        newest->waited_for = limit >= MILLISECOND;
     }
-    lock_drop();
-    if (waits_for(freed, deadline))
-        waits_for(ours, deadline);
+    lock_drop(&main_lock);
+    if (waits_for(freed, limit))
+        waits_for(scanned, limit);
 }
 
-bool traps_spring(uint64_t deadline)
+/* unmap_lock keeps a launch from overtaking another thread that is half-way through unmapping its buffer. */
+bool heap_unmap_quarantined(struct heap *heap, uint64_t wait)
 {
-    if (!armed_count)
+    if (!heap->unmap_pending_count)
         return false;
-    if (deadline)
-        wait_for_newest(deadline);
-    pthread_mutex_lock(&springing);
-    lock_take();
-    for (struct slot *slot = armed; slot;)
+    if (wait)
+        wait_for_newest(heap, wait);
+    lock_take(&unmap_lock);
+    lock_take(&main_lock);
+    for (struct slot *slot = heap->unmap_pending; slot;)
         if (slot_is_quiet(slot)) {
-            spring(slot);
-            slot = armed;
+            unmap(slot);
+            slot = heap->unmap_pending;
         } else {
             slot = slot->next;
         }
-    lock_drop();
-    pthread_mutex_unlock(&springing);
-    return armed_count != 0;
-}
-
-void traps_stop_watching(const struct device *device)
-{
-    lock_take();
-    thin_out_watched(slot_arena(device), 0, SIZE_MAX);
-    lock_drop();
-}
-
-bool traps_armed(void)
-{
-    return armed_count != 0;
+    lock_drop(&main_lock);
+    lock_drop(&unmap_lock);
+    return heap->unmap_pending_count != 0;
 }

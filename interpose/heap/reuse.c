@@ -1,9 +1,8 @@
-/* Taking over another shape's slot costs a launch, to paint it. That is much for a small buffer and little
- * for a large one, whose memory is also worth more. So small shapes get slots of their own, and large ones
- * share. */
+/* A slot that takes a buffer of another geometry must be painted again, which costs a launch. That is much
+ * for a small buffer and little for a large one, whose memory is also worth more. So small geometries get
+ * slots of their own, and large ones share. */
 #include "interpose/heap/reuse.h"
 
-#include "interpose/base/lock.h"
 #include "interpose/base/numbers.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
@@ -11,90 +10,93 @@
 #include "interpose/timeline/waits.h"
 
 enum {
-    MISSES_REMEMBERED = 512,
     LARGEST_TINY = 4 << 20,
     LARGEST_SMALL = 16 << 20,
     /* An index that wraps goes at least 2 GiB back, and must not find the rest of the slot there. */
     MOST_UNUSED = 1 << 30
 };
 
-/* Whether the cache has lately lacked this very shape before. */
-static bool recurs(const struct shape *shape)
+/* Notes that the cache lacks this geometry, and returns whether it has lately lacked it before. */
+static bool recurs(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock)
 {
-    static uint64_t missed[MISSES_REMEMBERED];
-    uint64_t hash = hash_bytes(0, shape, sizeof *shape), *place = &missed[hash % MISSES_REMEMBERED];
-    bool again = *place == hash;
-    *place = hash;
+    uint64_t hash = hash_bytes(0, geometry, sizeof *geometry),
+             *entry = &heap->missed[hash % MISSES_REMEMBERED];
+    bool again = *entry == hash;
+    *entry = hash;
     return again;
 }
 
-/* How far the heap may grow beyond what the job has needed, for one more slot. Shapes that come round in a
- * loop would take slots from each other for ever, so they get more than one that is new. */
-static uint64_t spare_for(uint64_t room, bool recurring, uint64_t needed, uint64_t budget)
+/* How far the heap may grow beyond what the job has needed, for one more slot. Geometries that come round in
+ * a loop would take slots from each other for ever, so they are allowed more than one that is new. */
+static uint64_t spare_for(uint64_t capacity, bool recurring, uint64_t needed, uint64_t budget)
 {
-    if (room > LARGEST_SMALL)
+    if (capacity > LARGEST_SMALL)
         return recurring ? needed / 32 : 0;
     if (!recurring)
         return needed / 32 + budget / 16;
-    return (room > LARGEST_TINY ? needed / 32 : needed / 3) + budget / 8;
+    return (capacity > LARGEST_TINY ? needed / 32 : needed / 3) + budget / 8;
 }
 
-static bool may_grow(const struct shape *shape, uint64_t room)
+static bool may_grow(const struct device_heap *device_heap, const struct geometry *geometry,
+                     uint64_t capacity) REQUIRES(main_lock)
 {
-    const struct device *device = shape->pool->device;
-    const struct arena *arena = slot_arena(device);
-    uint64_t rounding = shape->guarded ? room - shape->size : 0, budget = slot_budget(device);
-    uint64_t needed = arena->most_live > arena->live ? arena->most_live : arena->live;
-    uint64_t spare = spare_for(room, recurs(shape), needed, budget);
-    if (mappings_have_cell(shape))
-        return arena->idle <= budget;
-    return arena->rounding + rounding <= budget && arena->mapped + room <= needed + spare;
+    const struct slot_counters *bytes = &device_heap->bytes;
+    uint64_t budget = device_heap->budget,
+             needed = device_heap->most_live > bytes->live ? device_heap->most_live : bytes->live;
+    uint64_t spare = spare_for(capacity, recurs(device_heap->heap, geometry), needed, budget);
+    if (mappings_have_cell(device_heap->heap, geometry))
+        return bytes->idle <= budget;
+    return bytes->rounding + geometry_rounding(geometry) <= budget &&
+           device_heap->mapped + capacity <= needed + spare;
 }
 
 /* What a buffer leaves unused cannot be given back while it lives. A large one may leave as much again as it
  * needs, out of that part of the budget which guards have never wanted. */
-static struct rooms rooms_that_fit(const struct shape *shape, uint64_t room)
+static struct capacities capacities_that_fit(const struct device_heap *device_heap,
+                                             const struct geometry *geometry, uint64_t capacity)
+    REQUIRES(main_lock)
 {
-    const struct arena *arena = slot_arena(shape->pool->device);
-    uint64_t budget = slot_budget(shape->pool->device), share = slot_common_share(budget),
-             taken = arena->wanted_for_guards + arena->unused, unused = room / 4;
-    if (slot_is_cell(shape))
+    uint64_t taken = device_heap->wanted_for_guards + device_heap->bytes.unused, unused = capacity / 4;
+    if (geometry_is_cell(geometry))
         unused = 0;
-    else if (room > LARGEST_SMALL && shape->guarded)
-        unused = at_most(less(share, taken), room);
-    return (struct rooms){room, room + at_most(unused, MOST_UNUSED)};
+    else if (capacity > LARGEST_SMALL && geometry->guarded)
+        unused = at_most(less(heap_common_budget(device_heap), taken), capacity);
+    return (struct capacities){capacity, capacity + at_most(unused, MOST_UNUSED)};
 }
 
-static void flush(const struct stream *ordered, struct stream *worker)
+/* A buffer that is wanted at once cannot rely on stream order, so it waits for the scan. */
+static void flush(struct heap *heap, const struct stream *ordered, struct stream *worker) MAY_DROP(main_lock)
 {
-    struct fence scanned = dirty_flush(worker, ordered != NULL);
+    struct fence scanned = dirty_flush(heap, worker, ordered != NULL);
     if (ordered)
         return;
-    lock_drop();
+    lock_drop(&main_lock);
     waits_for_internal(scanned);
-    lock_take();
+    lock_take(&main_lock);
 }
 
-struct slot *reuse_slot(const struct shape *shape, const struct stream *ordered, struct stream *worker)
+struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, const struct stream *ordered,
+                        struct stream *worker)
 {
-    struct slot *slot = cache_take_equal(shape, ordered);
+    struct slot *slot = cache_find_equal(heap, geometry, ordered);
     if (slot)
         return slot;
-    uint64_t room = slot_room_for(shape);
-    bool grows = may_grow(shape, room);
-    struct rooms fitting = rooms_that_fit(shape, room),
-                 nearly = {room - at_most(room / 4, (fitting.most - room) / 2), room - 1};
-    bool large = room > LARGEST_SMALL;
-    if (grows ? dirty_worth_flushing(worker, shape)
-              : dirty_has(worker, (struct rooms){large ? nearly.least : room, fitting.most})) {
-        flush(ordered, worker);
-        slot = cache_take_equal(shape, ordered);
+    const struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
+    uint64_t capacity = geometry_capacity(geometry);
+    bool grows = may_grow(device_heap, geometry, capacity), large = capacity > LARGEST_SMALL;
+    struct capacities fitting = capacities_that_fit(device_heap, geometry, capacity),
+                      nearly = {capacity - at_most(capacity / 4, (fitting.most - capacity) / 2),
+                                capacity - 1};
+    if (grows ? dirty_is_worth_flushing(heap, worker, geometry)
+              : dirty_has(heap, worker, (struct capacities){large ? nearly.least : capacity, fitting.most})) {
+        flush(heap, ordered, worker);
+        slot = cache_find_equal(heap, geometry, ordered);
     }
     if (slot || grows)
         return slot;
-    slot = cache_take_alike(shape, fitting, ordered);
-    /* The new slot will also serve whatever one that is a little too small has served. */
-    struct slot *outgrown = !slot && large ? cache_take_alike(shape, nearly, ordered) : NULL;
+    slot = cache_find_alike(heap, geometry, fitting, ordered);
+    /* A new slot replaces one that is a little too small, since it can also serve whatever that one did. */
+    struct slot *outgrown = !slot && large ? cache_find_alike(heap, geometry, nearly, ordered) : NULL;
     if (outgrown)
         cache_give_up(outgrown);
     return slot;

@@ -1,44 +1,30 @@
 #include "interpose/heap/space.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <utlist.h>
 
-#include "interpose/base/lock.h"
 #include "interpose/journal/journal.h"
 
 #define GIB (UINT64_C(1) << 30)
 #define LARGEST_RESERVATION (16384 * GIB)
-#define ROOMY_RESERVATION (1024 * GIB)
+#define AMPLE_RESERVATION (1024 * GIB)
 #define SMALLEST_RESERVATION (16 * GIB)
 #define LEAST_GAP (UINT64_C(128) << 20)
 
 enum {
     PAGE_BITS = 21,
     LEAF_BITS = 13,
-    ROOT_BITS = 14,
-    LEAF_PAGES = 1 << LEAF_BITS,
-    NEARBY_ENTRIES = 8192
+    LEAF_PAGES = 1 << LEAF_BITS
 };
 _Static_assert(DEVICE_PAGE == 1 << PAGE_BITS, "the directory is by page");
 
-static struct leaf {
+struct space_leaf {
     size_t used;
     struct mapping *pages[LEAF_PAGES];
-} * directory[1 << ROOT_BITS];
-
-/* A short cut past the directory, which is sparse, for mappings that are one slot. */
-static struct slot *nearby[NEARBY_ENTRIES];
-
-uint64_t space_low, space_size;
-
-static uint64_t reserved, reserved_size;
-static struct mapping *in_order; /* by address */
-static struct mapping *ahead;    /* the first one past the cursor */
-static uint64_t cursor;
+};
 
 /* Device addresses count against the process's limit, and the job needs most of what is left. */
 static uint64_t our_share(void)
@@ -55,61 +41,69 @@ static uint64_t our_share(void)
     return limit.rlim_cur > used ? (limit.rlim_cur - used) / 4 : 0;
 }
 
-static void reserve(void)
+static void reserve(struct space *space) EXCLUDES(main_lock)
 {
     CUdeviceptr base = 0;
     uint64_t size = LARGEST_RESERVATION, share = our_share();
     while (size >= SMALLEST_RESERVATION &&
            (size > share || driver.cuMemAddressReserve(&base, size, DEVICE_PAGE, 0, 0) != CUDA_SUCCESS))
         size /= 2;
-    lock_take();
-    if (share < ROOMY_RESERVATION)
+    lock_take(&main_lock);
+    if (share < AMPLE_RESERVATION)
         journal_note("The limit on address space (ulimit -v) leaves little room for guards, so far overruns "
                      "may go unseen.");
-    cursor = reserved = base;
-    reserved_size = size >= SMALLEST_RESERVATION ? size : 0;
-    lock_drop();
+    space->cursor = space->reserved = base;
+    space->reserved_size = size >= SMALLEST_RESERVATION ? size : 0;
+    lock_drop(&main_lock);
 }
 
-bool space_reserve(void)
+bool space_reserve(struct space *space)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, reserve);
-    return reserved_size != 0;
+    if (!space->tried) {
+        lock_take_alone(&access_lock);
+        if (!space->tried)
+            reserve(space);
+        space->tried = true;
+        lock_drop_alone(&access_lock);
+    }
+    return space->reserved_size != 0;
 }
 
-uint64_t space_allowance(void)
+uint64_t space_for_unmapped(const struct space *space)
 {
-    return reserved_size / 4;
+    return space->reserved_size / 4;
 }
 
 /* A 32-bit index that wraps lands up to 2^31 elements of 16 bytes away; only a buffer near 2 GiB can make one
  * wrap. */
-static uint64_t gap_for(uint64_t length)
+static uint64_t gap_for(const struct space *space, uint64_t length)
 {
     uint64_t gap = length >= 2 * GIB - DEVICE_PAGE ? 32 * GIB + length
                    : length > LEAST_GAP            ? length
                                                    : LEAST_GAP;
-    uint64_t most =
-        reserved_size / (reserved_size >= ROOMY_RESERVATION ? 16 : SMALLEST_RESERVATION / DEVICE_PAGE);
+    uint64_t most = space->reserved_size /
+                    (space->reserved_size >= AMPLE_RESERVATION ? 16 : SMALLEST_RESERVATION / DEVICE_PAGE);
     return gap < most ? gap : most;
 }
 
-bool space_place(struct mapping *mapping)
+bool space_place(struct space *space, struct mapping *mapping)
 {
-    uint64_t gap = gap_for(mapping->length), span = mapping->length + 2 * gap;
-    for (int laps = 0; (ahead ? ahead->span_start : reserved + reserved_size) - cursor < span;) {
-        if (!ahead && ++laps == 2) {
+    uint64_t gap = gap_for(space, mapping->length), span = mapping->length + 2 * gap;
+    for (int laps = 0;
+         (space->past_cursor ? space->past_cursor->span_start : space->reserved + space->reserved_size) -
+             space->cursor <
+         span;) {
+        if (!space->past_cursor && ++laps == 2) {
             journal_note("cufence ran out of addresses, so some buffers were left to the driver, unchecked.");
             return false;
         }
-        cursor = ahead ? ahead->span_end : reserved;
-        ahead = ahead ? ahead->next_in_space : in_order;
+        space->cursor = space->past_cursor ? space->past_cursor->span_end : space->reserved;
+        space->past_cursor = space->past_cursor ? space->past_cursor->next_in_space : space->by_address;
     }
-    mapping->span_start = cursor;
-    mapping->base = cursor + gap;
-    mapping->span_end = cursor += span;
-    DL_PREPEND_ELEM2(in_order, ahead, mapping, prev_in_space, next_in_space);
+    mapping->span_start = space->cursor;
+    mapping->base = space->cursor + gap;
+    mapping->span_end = space->cursor += span;
+    DL_PREPEND_ELEM2(space->by_address, space->past_cursor, mapping, prev_in_space, next_in_space);
     return true;
 }
 
@@ -120,32 +114,32 @@ static void pages_of(const struct mapping *mapping, uint64_t *first, uint64_t *e
     *end = ((mapping->base + mapping->length) >> PAGE_BITS) + beside;
 }
 
-bool space_enter(struct mapping *mapping)
+bool space_enter(struct space *space, struct mapping *mapping)
 {
     uint64_t first, end;
     pages_of(mapping, &first, &end);
-    if (end >> (LEAF_BITS + ROOT_BITS))
+    if (end >> (LEAF_BITS + SPACE_ROOT_BITS))
         return false;
     for (uint64_t page = first; page < end; page++) {
-        struct leaf **leaf = &directory[page >> LEAF_BITS];
+        struct space_leaf **leaf = &space->directory[page >> LEAF_BITS];
         if (!*leaf && !(*leaf = calloc(1, sizeof **leaf)))
             return false;
         (*leaf)->pages[page % LEAF_PAGES] = mapping;
         (*leaf)->used++;
     }
-    uint64_t high = space_low + space_size > end << PAGE_BITS ? space_low + space_size : end << PAGE_BITS;
-    if (!space_size || first << PAGE_BITS < space_low)
-        space_low = first << PAGE_BITS;
-    space_size = high - space_low;
+    uint64_t high = space->low + space->size > end << PAGE_BITS ? space->low + space->size : end << PAGE_BITS;
+    if (!space->size || first << PAGE_BITS < space->low)
+        space->low = first << PAGE_BITS;
+    space->size = high - space->low;
     return true;
 }
 
-void space_leave(struct mapping *mapping)
+void space_leave(struct space *space, struct mapping *mapping)
 {
     uint64_t first, end;
     pages_of(mapping, &first, &end);
-    for (uint64_t page = first; page < end && !(page >> (LEAF_BITS + ROOT_BITS)); page++) {
-        struct leaf **leaf = &directory[page >> LEAF_BITS];
+    for (uint64_t page = first; page < end && !(page >> (LEAF_BITS + SPACE_ROOT_BITS)); page++) {
+        struct space_leaf **leaf = &space->directory[page >> LEAF_BITS];
         if (!*leaf || (*leaf)->pages[page % LEAF_PAGES] != mapping)
             continue;
         (*leaf)->pages[page % LEAF_PAGES] = NULL;
@@ -156,26 +150,26 @@ void space_leave(struct mapping *mapping)
     }
     if (!mapping->span_end)
         return;
-    if (ahead == mapping)
-        ahead = mapping->next_in_space;
-    DL_DELETE2(in_order, mapping, prev_in_space, next_in_space);
+    if (space->past_cursor == mapping)
+        space->past_cursor = mapping->next_in_space;
+    DL_DELETE2(space->by_address, mapping, prev_in_space, next_in_space);
 }
 
-static struct slot **nearby_entry(uint64_t address)
+static struct slot **shortcut_for(struct space *space, uint64_t address) REQUIRES(main_lock)
 {
-    return &nearby[address / LEAST_GAP % NEARBY_ENTRIES];
+    return &space->shortcuts[address / LEAST_GAP % SPACE_SHORTCUTS];
 }
 
-void space_forget(const struct slot *slot)
+void space_forget(struct space *space, const struct slot *slot)
 {
-    for (uint64_t at = slot->start; at < slot->start + slot->room + LEAST_GAP; at += LEAST_GAP)
-        if (*nearby_entry(at) == slot)
-            *nearby_entry(at) = NULL;
+    for (uint64_t at = slot->start; at < slot->start + slot->capacity + LEAST_GAP; at += LEAST_GAP)
+        if (*shortcut_for(space, at) == slot)
+            *shortcut_for(space, at) = NULL;
 }
 
-static struct slot *look_up(uint64_t address)
+static struct slot *walk_directory(struct space *space, uint64_t address) REQUIRES(main_lock)
 {
-    const struct leaf *leaf = directory[address >> (PAGE_BITS + LEAF_BITS)];
+    const struct space_leaf *leaf = space->directory[address >> (PAGE_BITS + LEAF_BITS)];
     const struct mapping *mapping = leaf ? leaf->pages[(address >> PAGE_BITS) % LEAF_PAGES] : NULL;
     if (!mapping)
         return NULL;
@@ -188,17 +182,15 @@ static struct slot *look_up(uint64_t address)
 
 static bool holds(const struct slot *slot, uint64_t address)
 {
-    return slot && address - slot->start < slot->room;
+    return slot && address - slot->start < slot->capacity;
 }
 
-struct slot *space_slot_at(uint64_t address)
+struct slot *space_look_up(struct space *space, uint64_t address)
 {
-    if (address - space_low >= space_size)
-        return NULL;
-    struct slot **entry = nearby_entry(address);
+    struct slot **entry = shortcut_for(space, address);
     if (holds(*entry, address))
         return *entry;
-    struct slot *slot = look_up(address);
+    struct slot *slot = walk_directory(space, address);
     if (holds(slot, address) && slot->mapping->cell_count == 1)
         *entry = slot;
     return slot;

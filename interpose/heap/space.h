@@ -1,22 +1,27 @@
-/* Device addresses: where a mapping goes, and which mapping an address belongs to. Locked, but for
- * space_reserve. */
+/* Device addresses: where a mapping goes, and which slot an address belongs to. */
 #pragma once
 
-#include "interpose/heap/slot.h"
+#include "interpose/heap/types.h"
 
-/* Makes the one large reservation, if that has not been tried. Inside a visit. */
-bool space_reserve(void);
-/* Sets base and span, far from any other mapping. Addresses are used again as late as can be. */
-bool space_place(struct mapping *mapping);
-/* Makes it findable. One that is not cuMemAlloc memory also answers for the page on either side. */
-bool space_enter(struct mapping *mapping);
+/* Makes the one large reservation, if that has not been tried, and returns whether there is one. */
+bool space_reserve(struct space *space) EXCLUDES(main_lock);
+/* The part of the reservation that unmapped slots may keep. */
+uint64_t space_for_unmapped(const struct space *space);
+
+/* Sets the mapping's base and span, far from any other. Addresses are used again as late as can be. */
+bool space_place(struct space *space, struct mapping *mapping) REQUIRES(main_lock);
+/* Enters it in the directory. One that we have mapped also answers for the guard page on either side. */
+bool space_enter(struct space *space, struct mapping *mapping) REQUIRES(main_lock);
 /* Undoes both. */
-void space_leave(struct mapping *mapping);
+void space_leave(struct space *space, struct mapping *mapping) REQUIRES(main_lock);
+/* Before the slot is destroyed. */
+void space_forget(struct space *space, const struct slot *slot) REQUIRES(main_lock);
 
-/* Every mapping lies in this range. */
-extern uint64_t space_low, space_size;
-struct slot *space_slot_at(uint64_t address);
-/* The part of the reservation that retired slots may keep. */
-uint64_t space_allowance(void);
-/* Before the slot ends. */
-void space_forget(const struct slot *slot);
+struct slot *space_look_up(struct space *space, uint64_t address) REQUIRES(main_lock);
+
+/* NULL unless a slot there has had a buffer. Every word of every launch comes here, and most are no address.
+ */
+static inline struct slot *space_slot_at(struct space *space, uint64_t address) REQUIRES(main_lock)
+{
+    return address - space->low < space->size ? space_look_up(space, address) : NULL;
+}

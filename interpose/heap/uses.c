@@ -1,136 +1,105 @@
-#include <utlist.h>
-
-#include "interpose/base/lock.h"
-#include "interpose/heap/cache.h"
-#include "interpose/heap/dirty.h"
-#include "interpose/heap/heap.h"
+/* Which buffers the job's launches and graphs are given. */
 #include "interpose/heap/quarantine.h"
 #include "interpose/heap/space.h"
-#include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
 
-/* PyTorch passes up to four pointers as one small array; larger structs carry stale words from the stack. */
 enum {
+    /* PyTorch passes up to four pointers as one small array. Larger structs carry stale words from the stack.
+     */
     LARGEST_CERTAIN_PARAMETER = 32,
-    MOST_WATCHED_TOUCHED = 1024
+    MOST_POISONED_PER_GRAPH = 1024
 };
 
-static bool can_trap(const struct slot *slot, uint64_t address)
+/* Whether the address is in a freed buffer whose slot is neither reused nor quarantined. */
+static bool is_stale(const struct slot *slot, uint64_t address) REQUIRES(main_lock)
 {
-    return (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) && !slot->site->never_quarantined &&
+    return (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) && !slot->excused &&
            address - slot->buffer.record.address < slot->buffer.record.size;
 }
 
-void heap_names_read(struct pointer_arguments *names, const void *bytes, size_t size,
-                     const struct journal_parameter *layout, size_t count)
+void heap_read_pointers(struct heap *heap, struct pointer_arguments *pointers, const void *bytes, size_t size,
+                        const struct journal_parameter *layout, size_t count)
 {
     const struct journal_parameter *parameter = layout, *end = layout ? layout + count : NULL;
-    names->count = 0;
-    names->stale = names->armed = false;
-    for (size_t offset = 0; offset + sizeof(uint64_t) <= size && names->count < HEAP_MOST_NAMES;
+    pointers->count = 0;
+    pointers->stale = pointers->unmap_pending = false;
+    for (size_t offset = 0; offset + sizeof(uint64_t) <= size && pointers->count < HEAP_MOST_POINTERS;
          offset += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)bytes + offset, sizeof word);
-        const struct slot *slot = word - space_low < space_size ? space_slot_at(word) : NULL;
+        const struct slot *slot = space_slot_at(&heap->space, word);
         if (!slot)
             continue;
         while (parameter != end && parameter->offset + parameter->size <= offset)
             parameter++;
         bool certain = parameter != end && parameter->size <= LARGEST_CERTAIN_PARAMETER &&
                        parameter->size >= sizeof word;
-        names->stale |= certain && can_trap(slot, word);
-        names->armed |= certain && slot->state == SLOT_ARMED;
-        names->certain[names->count] = certain;
-        names->addresses[names->count++] = word;
+        pointers->stale |= certain && is_stale(slot, word);
+        pointers->unmap_pending |= certain && slot->state == SLOT_UNMAP_PENDING;
+        pointers->certain[pointers->count] = certain;
+        pointers->addresses[pointers->count++] = word;
     }
 }
 
-static void move_to_front(struct slot *slot)
+void heap_use(struct heap *heap, const struct pointer_arguments *pointers, struct fence fence)
 {
-    struct arena *arena = slot->home;
-    slot->touched = true;
-    if (slot->brought_forward)
-        return;
-    slot->brought_forward = true;
-    DL_DELETE(arena->scanned, slot);
-    DL_PREPEND(arena->scanned, slot);
-}
-
-/* One entry for each stream. With more streams than entries the last is lost, which can only hide a bug. */
-static void add_use(struct slot *slot, struct use use)
-{
-    struct use *entry = slot->uses;
-    while (entry < slot->uses + SLOT_USES && entry->fence.stream != use.fence.stream)
-        entry++;
-    if (entry < slot->uses + SLOT_USES)
-        use.certain |= entry->certain && entry->fence.tick > entry->fence.stream->done;
-    else
-        for (entry = slot->uses; entry < slot->uses + SLOT_USES - 1 && !order_passed(entry->fence);)
-            entry++;
-    *entry = use;
-}
-
-void heap_names_used(const struct pointer_arguments *names, struct fence fence)
-{
-    /* Taken here, a probe for all free memory that no kernel ever uses does not count as a need. */
-    struct arena *arena = slot_arena(fence.stream->context->device);
-    if (arena->live > arena->most_live)
-        arena->most_live = arena->live;
-    for (size_t i = 0; i < names->count; i++) {
-        struct slot *slot = space_slot_at(names->addresses[i]);
-        if (!slot || (slot->state != SLOT_LIVE && slot->state != SLOT_WATCHED))
+    /* The peak is taken at launches, so that a probe for all free memory, which no kernel uses, is not a
+     * need. */
+    struct device_heap *device_heap = heap_on(heap, fence.stream->context->device);
+    if (device_heap->bytes.live > device_heap->most_live)
+        device_heap->most_live = device_heap->bytes.live;
+    for (size_t i = 0; i < pointers->count; i++) {
+        struct slot *slot = space_slot_at(&heap->space, pointers->addresses[i]);
+        if (!slot || (slot->state != SLOT_LIVE && slot->state != SLOT_POISONED))
             continue;
-        add_use(slot, (struct use){fence, names->certain[i]});
-        move_to_front(slot);
+        uses_add(&slot->paint.uses, (struct use){fence, pointers->certain[i]});
+        scan_queue_promote(&slot->device_heap->scan_queue, &slot->paint);
     }
 }
 
-void heap_names_trap(const struct pointer_arguments *names, struct stream *stream)
+void heap_quarantine_stale(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream)
 {
-    lock_take();
-    for (size_t i = 0; i < names->count; i++) {
-        struct slot *slot = space_slot_at(names->addresses[i]);
-        if (!slot || !names->certain[i] || !can_trap(slot, names->addresses[i]))
+    lock_take(&main_lock);
+    for (size_t i = 0; i < pointers->count; i++) {
+        struct slot *slot = space_slot_at(&heap->space, pointers->addresses[i]);
+        if (!slot || !pointers->certain[i] || !is_stale(slot, pointers->addresses[i]))
             continue;
-        if (slot->state == SLOT_DIRTY) {
-            dirty_remove(slot);
-        } else {
-            cache_remove(slot);
-            slot->painted = false; /* it has had its scan, and another would only delay the trap */
-        }
+        if (slot->state == SLOT_CACHED)
+            slot->paint.present = false; /* it has had its scan, and another would only delay the unmapping */
         records_quarantine(&slot->buffer, QUARANTINE_STALE);
-        traps_set(slot, stream);
+        quarantine_add(slot, stream);
     }
     struct fence now = stream ? order_advance(stream) : (struct fence){0};
-    lock_drop();
-    if (stream)
-        marks_place(now);
-    traps_spring(TRAPS_PATIENCE);
+    lock_drop(&main_lock);
+    progress_ask(now, PROGRESS_TO_REUSE);
+    heap_unmap_quarantined(heap, HEAP_UNMAP_WAIT);
 }
 
-uint64_t heap_graph_holds(uint64_t address)
+uint64_t heap_add_graph_reference(struct heap *heap, uint64_t address)
 {
-    struct slot *slot = space_slot_at(address);
+    struct slot *slot = space_slot_at(&heap->space, address);
     if (!slot || slot->state != SLOT_LIVE)
         return 0;
-    slot->graphs++;
+    slot->graph_references++;
     return slot->buffer.record.id;
 }
 
-void heap_graph_drops(uint64_t address, uint64_t id)
+void heap_drop_graph_reference(struct heap *heap, uint64_t address, uint64_t id)
 {
-    struct slot *slot = space_slot_at(address);
-    if (slot && slot->buffer.record.id == id && slot->graphs)
-        slot->graphs--;
+    struct slot *slot = space_slot_at(&heap->space, address);
+    if (slot && slot->buffer.record.id == id && slot->graph_references)
+        slot->graph_references--;
 }
 
-void heap_graph_launches(const struct device *device)
+void heap_before_graph_launch(struct heap *heap, const struct device *device)
 {
-    traps_spring(TRAPS_PATIENCE);
-    lock_take();
-    struct slot *slot = slot_arena(device)->watched;
-    for (int i = 0; slot && i < MOST_WATCHED_TOUCHED; i++, slot = slot->next_equal)
-        if (slot->graphs)
-            move_to_front(slot);
-    lock_drop();
+    struct device_heap *device_heap = heap_on(heap, device);
+    heap_unmap_quarantined(heap, HEAP_UNMAP_WAIT);
+    lock_take(&main_lock);
+    struct slot *slot = device_heap->poisoned;
+    for (int i = 0; slot && i < MOST_POISONED_PER_GRAPH; i++, slot = slot->next)
+        if (slot->graph_references)
+            scan_queue_promote(&device_heap->scan_queue, &slot->paint);
+    lock_drop(&main_lock);
 }

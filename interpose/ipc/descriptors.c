@@ -11,11 +11,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "interpose/base/lock.h"
 #include "interpose/base/time.h"
 #include "interpose/shared/hash.h"
 
 enum {
-    PATIENCE_SECONDS = 30
+    TIMEOUT_SECONDS = 30
 };
 
 static int (*handler)(struct descriptor_request request);
@@ -25,17 +26,17 @@ static int listener;
 struct message {
     char byte;
     struct iovec data;
-    struct msghdr message;
+    struct msghdr header;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static void wrap(struct message *message)
+static void prepare(struct message *message)
 {
     *message = (struct message){.data = {&message->byte, 1}};
-    message->message = (struct msghdr){.msg_iov = &message->data,
-                                       .msg_iovlen = 1,
-                                       .msg_control = message->control,
-                                       .msg_controllen = sizeof message->control};
+    message->header = (struct msghdr){.msg_iov = &message->data,
+                                      .msg_iovlen = 1,
+                                      .msg_control = message->control,
+                                      .msg_controllen = sizeof message->control};
 }
 
 static struct sockaddr_un address_of(uint64_t server_id)
@@ -49,7 +50,7 @@ static struct sockaddr_un address_of(uint64_t server_id)
 static bool is_same_user(int connection)
 {
     struct ucred peer;
-    return setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = PATIENCE_SECONDS},
+    return setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = TIMEOUT_SECONDS},
                       sizeof(struct timeval)) == 0 &&
            getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
            peer.uid == geteuid();
@@ -65,16 +66,16 @@ static void answer(int connection)
             : -1;
     if (descriptor < 0)
         return;
-    wrap(&message);
+    prepare(&message);
     struct cmsghdr *header = (struct cmsghdr *)message.control;
     *header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
-    sendmsg(connection, &message.message, MSG_NOSIGNAL);
+    sendmsg(connection, &message.header, MSG_NOSIGNAL);
     close(descriptor);
 }
 
-static void *attend(void *unused)
+static void *serve_connections(void *unused)
 {
     for (int connection; (connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 ||
                          errno == ECONNABORTED || errno == EINTR;)
@@ -98,7 +99,8 @@ static uint64_t start(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-                   listen(listener, SOMAXCONN) == 0 && pthread_create(&thread, NULL, attend, NULL) == 0;
+                   listen(listener, SOMAXCONN) == 0 &&
+                   pthread_create(&thread, NULL, serve_connections, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
         pthread_detach(thread);
@@ -109,15 +111,14 @@ static uint64_t start(void)
 
 uint64_t descriptors_open(int (*serve)(struct descriptor_request request))
 {
-    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-    static uint64_t server_id;
-    pthread_mutex_lock(&opening);
+    static uint64_t server_id GUARDED_BY(server_lock);
+    lock_take(&server_lock);
     if (!server_id) {
         handler = serve;
         server_id = start();
     }
     uint64_t opened = server_id;
-    pthread_mutex_unlock(&opening);
+    lock_drop(&server_lock);
     return opened;
 }
 
@@ -128,12 +129,12 @@ int descriptors_fetch(uint64_t server_id, struct descriptor_request request)
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), descriptor = -1;
     if (connection < 0)
         return -1;
-    wrap(&message);
+    prepare(&message);
     if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0 &&
         is_same_user(connection) &&
         send(connection, &request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
-        TEMP_FAILURE_RETRY(recvmsg(connection, &message.message, MSG_CMSG_CLOEXEC)) == 1 &&
-        message.message.msg_controllen >= CMSG_LEN(sizeof descriptor))
+        TEMP_FAILURE_RETRY(recvmsg(connection, &message.header, MSG_CMSG_CLOEXEC)) == 1 &&
+        message.header.msg_controllen >= CMSG_LEN(sizeof descriptor))
         memcpy(&descriptor, CMSG_DATA((struct cmsghdr *)message.control), sizeof descriptor);
     close(connection);
     return descriptor;

@@ -6,7 +6,7 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/buffers/foreign.h"
-#include "interpose/heap/space.h"
+#include "interpose/heap/heap.h"
 #include "interpose/ipc/descriptors.h"
 #include "interpose/timeline/waits.h"
 
@@ -25,50 +25,22 @@ static struct import {
     CUdeviceptr reserved; /* with a page unmapped on each side */
     unsigned opened;
     struct import *next;
-} * imports;
+} * imports GUARDED_BY(main_lock);
 
-/* Locked. */
-static const struct slot *shareable(uint64_t address)
-{
-    const struct slot *slot = space_slot_at(address);
-    return slot && slot->state == SLOT_LIVE && slot->mapping->pool->context && !slot->mapping->owner &&
-                   slot->mapping->pool->device->can_share
-               ? slot
-               : NULL;
-}
-
-/* The lock keeps the buffer from being freed meanwhile; the export does not wait for the device. */
 static int descriptor_of(struct descriptor_request request)
 {
-    int descriptor = -1;
-    lock_take();
-    const struct slot *slot = shareable(request.words[0]);
-    if (slot && slot->buffer.record.id == request.words[1] &&
-        driver_direct.cuMemExportToShareableHandle(&descriptor, slot->mapping->allocation,
-                                                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-                                                   0) != CUDA_SUCCESS)
-        descriptor = -1;
-    lock_drop();
-    return descriptor;
+    return heap_export_descriptor(job_heap, request.words[0], request.words[1]);
 }
 
 CUresult ipc_export(uint64_t address, CUipcMemHandle *handle)
 {
-    struct ticket ticket = {0};
-    lock_take();
-    const struct slot *slot = shareable(address);
-    if (slot) {
-        const struct journal_buffer *buffer = &slot->buffer.record;
-        ticket = (struct ticket){MAGIC,
-                                 0,
-                                 {{buffer->address, buffer->id}},
-                                 slot->mapping->length,
-                                 buffer->address - slot->mapping->base,
-                                 buffer->size};
-    }
-    lock_drop();
-    if (!slot || !handle || !(ticket.server_id = descriptors_open(descriptor_of)))
+    struct heap_export export;
+    uint64_t server_id =
+        handle && heap_find_exportable(job_heap, address, &export) ? descriptors_open(descriptor_of) : 0;
+    if (!server_id)
         return CUDA_ERROR_INVALID_VALUE;
+    struct ticket ticket = {MAGIC,         server_id,  {{export.address, export.id}}, export.mapping_length,
+                            export.offset, export.size};
     *handle = (CUipcMemHandle){0};
     memcpy(handle, &ticket, sizeof ticket);
     return CUDA_SUCCESS;
@@ -115,7 +87,7 @@ CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_
 {
     struct import wanted = {.context = context, .opened = 1}, *import;
     memcpy(&wanted.ticket, handle, sizeof wanted.ticket);
-    lock_take();
+    lock_take(&main_lock);
     LL_FOREACH (imports, import)
         if (import->context == context && memcmp(&import->ticket, &wanted.ticket, sizeof wanted.ticket) == 0)
             break;
@@ -123,7 +95,7 @@ CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_
         import->opened++;
         *address = address_of(import);
     }
-    lock_drop();
+    lock_drop(&main_lock);
     if (import)
         return CUDA_SUCCESS;
     import = malloc(sizeof *import);
@@ -139,27 +111,27 @@ CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_
                                         .context = (uint16_t)context->id,
                                         .device = (uint8_t)context->device->index,
                                         .memory = MEMORY_MAPPED});
-    lock_take();
+    lock_take(&main_lock);
     LL_PREPEND(imports, import);
-    lock_drop();
+    lock_drop(&main_lock);
     return CUDA_SUCCESS;
 }
 
 bool ipc_close(CUdeviceptr address, uint32_t site)
 {
     struct import *import;
-    lock_take();
+    lock_take(&main_lock);
     LL_FOREACH (imports, import)
         if (address_of(import) == address)
             break;
     bool found = import != NULL, last = found && --import->opened == 0;
     if (last)
         LL_DELETE(imports, import);
-    lock_drop();
+    lock_drop(&main_lock);
     if (!last)
         return found;
-    /* If its work cannot be waited for, during a capture, the mapping has to stay. */
-    if (waits_for_context(import->context) == CUDA_SUCCESS) {
+    /* If its work cannot be waited for, the mapping has to stay. */
+    if (waits_as_for_free(import->context) == CUDA_SUCCESS) {
         foreign_remove(address, 1, site, 0);
         driver.cuMemUnmap(import->reserved + DEVICE_PAGE, import->ticket.length);
         driver.cuMemAddressFree(import->reserved, import->ticket.length + 2 * DEVICE_PAGE);

@@ -6,8 +6,9 @@
 #include "interpose/devices/contexts.h"
 
 /* For a live buffer from cuMemAlloc that holds the address. */
-CUresult ipc_export(uint64_t address, CUipcMemHandle *handle);
+CUresult ipc_export(uint64_t address, CUipcMemHandle *handle) EXCLUDES(main_lock);
 bool ipc_is_our_handle(const CUipcMemHandle *handle);
-CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_t site, CUdeviceptr *address);
+CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_t site, CUdeviceptr *address)
+    EXCLUDES(main_lock);
 /* False if ipc_open did not give this address. */
-bool ipc_close(CUdeviceptr address, uint32_t site);
+bool ipc_close(CUdeviceptr address, uint32_t site) EXCLUDES(main_lock);

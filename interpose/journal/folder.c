@@ -37,7 +37,7 @@ static bool is_earlier(const struct journal_header *header, const struct journal
 {
     bool same_run = *own->run && strncmp(header->run, own->run, sizeof header->run) == 0;
     return memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) == 0 &&
-           header->version == JOURNAL_VERSION && header->heartbeat < own->start_time && !same_run;
+           header->version <= JOURNAL_VERSION && header->heartbeat < own->start_time && !same_run;
 }
 
 static bool is_summary(const struct journal_header *header)

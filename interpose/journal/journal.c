@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "interpose/base/arch/arch.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/settings.h"
 #include "interpose/base/time.h"
@@ -14,8 +15,7 @@
 #include "interpose/shared/hash.h"
 
 enum {
-    PAGE = 4096,
-    CACHE_LINE = 64,
+
     LONGEST_STRING = 1 << 20
 };
 
@@ -24,7 +24,7 @@ struct journal_header *journal;
 static struct interned {
     uint32_t string;
     UT_hash_handle hh;
-} * interned;
+} * interned GUARDED_BY(main_lock);
 
 static int32_t first_number(const char *const *variables)
 {
@@ -40,16 +40,17 @@ static int32_t first_number(const char *const *variables)
 
 static void lay_out(struct journal_header *header)
 {
-    static const struct journal_section shapes[] = {
-#define X(enumerator, record, room, ring) {.record_size = sizeof(record), .capacity = (room)},
+    static const struct journal_section sections[] = {
+#define X(enumerator, record, most, ring) {.record_size = sizeof(record), .capacity = (most)},
         JOURNAL_SECTIONS(X)
 #undef X
     };
-    header->size = PAGE;
+    header->size = ARCH_PAGE;
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        header->sections[i] = shapes[i];
+        header->sections[i] = sections[i];
         header->sections[i].offset = header->size;
-        header->size += ((uint64_t)shapes[i].record_size * shapes[i].capacity + PAGE - 1) / PAGE * PAGE;
+        header->size += ((uint64_t)sections[i].record_size * sections[i].capacity + ARCH_PAGE - 1) /
+                        ARCH_PAGE * ARCH_PAGE;
     }
     header->sections[SECTION_STRINGS].count = 1; /* string 0 is empty */
 }
@@ -83,18 +84,18 @@ bool journal_open(uint32_t driver_version)
     struct journal_header *mapped = file_create(&header, host);
     if (!mapped)
         return false;
-    lock_take();
+    lock_take(&main_lock);
     journal = mapped;
     journal->host = journal_string(host);
     journal->program = journal_string(program_invocation_short_name);
     journal->folder = journal_string(getcwd(folder, sizeof folder));
     journal->visible_devices = journal_string(getenv("CUDA_VISIBLE_DEVICES"));
     journal->writer = journal_string(CUFENCE_VERSION);
-    lock_drop();
+    lock_drop(&main_lock);
     return true;
 }
 
-static void *at_index(enum journal_section_name section, uint64_t index)
+static void *at_index(enum journal_section_name section, uint64_t index) REQUIRES(main_lock)
 {
     return (char *)journal + journal->sections[section].offset +
            index * journal->sections[section].record_size;
@@ -113,7 +114,7 @@ void *journal_ring_record(enum journal_section_name section, uint64_t n)
 void journal_prefetch(enum journal_section_name section, uint64_t n, size_t bytes)
 {
     const char *first = journal_ring_record(section, n);
-    for (size_t offset = 0; offset < bytes + CACHE_LINE; offset += CACHE_LINE)
+    for (size_t offset = 0; offset < bytes + ARCH_CACHE_LINE; offset += ARCH_CACHE_LINE)
         __builtin_prefetch(first + offset, 1);
 }
 
@@ -147,20 +148,22 @@ void journal_commit(void *to, const void *record, size_t size)
     __atomic_store_n(last, *(const uint64_t *)((const char *)record + body), __ATOMIC_RELEASE);
 }
 
-void journal_touch_ahead(void)
+/* It reads only the sections' places, which never change, and their counts, as hints. */
+void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
 {
     enum {
-        POPULATE_WRITE = 23,
+        POPULATE_WRITE = 23, /* an advice that came with Linux 5.14 */
         MOST_AHEAD = 4 << 20,
         LEAD = 4
-    }; /* the advice came with Linux 5.14 */
+    };
     static const enum journal_section_name rings[] = {SECTION_FREES, SECTION_LAUNCHES, SECTION_LAUNCH_BYTES};
     static uint64_t written_before[SECTION_COUNT];
     for (size_t i = 0; i < sizeof rings / sizeof *rings; i++) {
         const struct journal_section *ring = &journal->sections[rings[i]];
         uint64_t written = __atomic_load_n(&ring->count, __ATOMIC_RELAXED) * ring->record_size,
                  size = (uint64_t)ring->capacity * ring->record_size;
-        uint64_t ahead = LEAD * (written - written_before[rings[i]]), start = written % size / PAGE * PAGE;
+        uint64_t ahead = LEAD * (written - written_before[rings[i]]),
+                 start = written % size / ARCH_PAGE * ARCH_PAGE;
         written_before[rings[i]] = written;
         ahead = ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
         if (ahead)
@@ -212,7 +215,7 @@ void journal_note(const char *text)
 
 void journal_note_unlocked(const char *text)
 {
-    lock_take();
+    lock_take(&main_lock);
     journal_note(text);
-    lock_drop();
+    lock_drop(&main_lock);
 }

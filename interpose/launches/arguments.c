@@ -33,8 +33,8 @@ void arguments_gather(struct arguments *arguments, const struct kernel *kernel, 
         gather_extra(arguments, extra);
     if (!params || !kernel || !kernel->size)
         return;
-    char *bytes =
-        kernel->size <= sizeof arguments->room ? arguments->room : (arguments->spill = malloc(kernel->size));
+    char *bytes = kernel->size <= sizeof arguments->storage ? arguments->storage
+                                                            : (arguments->spill = malloc(kernel->size));
     if (!bytes)
         return;
     memset(bytes, 0, kernel->size);

@@ -6,8 +6,8 @@
 struct arguments {
     const void *bytes;
     uint32_t size;
-    void *spill;
-    _Alignas(8) char room[4096];
+    void *spill; /* from malloc, for parameters that do not fit below */
+    _Alignas(8) char storage[4096];
 };
 
 /* From either way of passing them. Empty if the layout is needed and not known. */

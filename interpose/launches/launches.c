@@ -18,9 +18,9 @@ static uint32_t this_thread(void)
     return id ? id : (id = (uint32_t)syscall(SYS_gettid));
 }
 
-/* Parameters never straddle the end of their ring. The count moves first, so that what they overwrite is
- * disowned. */
-static uint64_t store_bytes(const void *bytes, size_t size)
+/* Parameters never straddle the end of their ring. The count moves first, so that a reader never takes the
+ * new bytes for those of the old launch that they overwrite. */
+static uint64_t store_bytes(const void *bytes, size_t size) REQUIRES(main_lock)
 {
     uint64_t capacity = journal->sections[SECTION_LAUNCH_BYTES].capacity,
              position = journal_count(SECTION_LAUNCH_BYTES);
@@ -32,7 +32,7 @@ static uint64_t store_bytes(const void *bytes, size_t size)
     return position;
 }
 
-static struct journal_launch *in_ring(uint64_t number)
+static struct journal_launch *in_ring(uint64_t number) REQUIRES(main_lock)
 {
     struct journal_launch *launch = journal_ring_record(SECTION_LAUNCHES, number - 1);
     return number && launch->number == number ? launch : NULL;
@@ -67,8 +67,9 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
     launch->tick = fence.tick;
     launch->flags |= (--stream->submitting ? LAUNCH_RACED : 0) | (accepted ? 0 : LAUNCH_REFUSED);
     journal->launches += accepted && launch->kind != LAUNCH_COPY;
+    struct journal_stream *stream_record = journal_record(SECTION_STREAMS, stream->id);
     if (accepted)
-        ((struct journal_stream *)journal_record(SECTION_STREAMS, stream->id))->launched = fence.tick;
+        stream_record->launched = stream->launched = fence.tick;
     struct journal_launch *record = in_ring(launch->number);
     if (record) {
         record->flags = launch->flags;

@@ -1,26 +1,31 @@
-/* The ring of recent work: kernels, copies and graph launches. Locked, all of it. */
+/* The ring of recent work: kernels, copies and graph launches. */
 #pragma once
 
 #include "interpose/shared/journal/format.h"
 #include "interpose/timeline/streams.h"
 
 /* Before the driver sees it. Fills in the time, thread, stream and number. */
-void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream);
+void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream)
+    REQUIRES(main_lock);
 /* After the driver has answered. The fence is zero if it refused. */
-struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted);
+struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted)
+    REQUIRES(main_lock);
 
-/* NULL once the ring has come round. */
-const struct journal_launch *launches_at(uint64_t number);
-const void *launches_bytes(const struct journal_launch *launch);
+/* These give NULL once the ring has come round. */
+const struct journal_launch *launches_at(uint64_t number) REQUIRES(main_lock);
+const void *launches_bytes(const struct journal_launch *launch) REQUIRES(main_lock);
+/* Whether any word of these parameters points into the buffer, or just past it. */
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer);
 
 /* Copies a launch to where the ring cannot overwrite it, as part of this evidence. */
-void launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes);
-/* The newest kernel in this range of numbers that named the buffer while the address was its own. */
+void launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
+    REQUIRES(main_lock);
+/* The newest kernel in this range of numbers that was given the buffer while the address was its own. */
 const struct journal_launch *launches_last_reference(const struct journal_buffer *buffer, uint64_t since,
-                                                     uint64_t before);
+                                                     uint64_t before) REQUIRES(main_lock);
 /* Counts all those from `since` on, and keeps the last few. */
 void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                              uint64_t since);
+                              uint64_t since) REQUIRES(main_lock);
 /* Visits the first unfinished launch of each stream. */
-void launches_each_current(void (*visit)(const struct journal_launch *launch, void *data), void *data);
+void launches_each_current(void (*visit)(const struct journal_launch *launch, void *data), void *data)
+    REQUIRES(main_lock);

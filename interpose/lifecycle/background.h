@@ -1,12 +1,11 @@
-/* Our one thread. It springs traps, copies marks into the journal, collects damage, trims, and notices hangs
- * and faults that the job does not. It never touches the job's streams. */
+/* Our background thread. It unmaps quarantined slots, runs the watchdog, collects damage, trims the heap, and
+ * notices a fault that the job does not. It never touches the job's streams. */
 #pragma once
 
-#include <stdbool.h>
+#include "interpose/base/lock.h"
 
-void background_start(void);
+void background_start(void) EXCLUDES(main_lock);
+/* A slot is waiting to be unmapped. Never blocks. */
 void background_wake(void);
-/* Withdraws a hang that has ended, now: the process may be gone before the next round. */
-void background_reconsider(bool job_succeeded);
-/* Waits for it to end. */
+/* Waits for the thread to end. */
 void background_stop(void);

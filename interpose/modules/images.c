@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -28,7 +27,8 @@ struct code {
     void *copy;
     char *path;
     struct image_summary summary;
-    bool summarized, kept;
+    bool summarized;
+    bool kept; /* it is in the trailer, or being written there, so its copy is never freed */
     uint32_t id;
 };
 
@@ -38,10 +38,8 @@ static struct loaded {
     CUcontext context;
     struct code code;
     UT_hash_handle hh;
-} * table;
+} * table GUARDED_BY(images_lock);
 
-/* Searching an image can take long, so the table has its own lock. It comes before the main one. */
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic size_t copied;
 
 static void *read_file(const char *path, size_t *size)
@@ -69,14 +67,14 @@ static void summarize(struct code *code)
 static struct code open_code(const void *data, const char *path)
 {
     struct code code = {0};
-    struct loaded_object holder;
+    struct loaded_object object;
     size_t length = IMAGE_TRUSTED;
     void *file = path ? read_file(path, &length) : NULL;
     data = path ? file : data;
     if (!data || image_open(data, length, &code.image) != IMAGE_OK)
         code.image = (struct image){0};
-    bool lasting = code.image.start && !path && loader_object_at((uintptr_t)code.image.start, &holder);
-    code.path = path ? strdup(path) : lasting ? strdup(holder.path) : NULL;
+    bool lasting = code.image.start && !path && loader_object_at((uintptr_t)code.image.start, &object);
+    code.path = path ? strdup(path) : lasting ? strdup(object.path) : NULL;
     if (code.image.start && !lasting) {
         summarize(&code);
         size_t size = code.image.size;
@@ -92,12 +90,12 @@ static struct code open_code(const void *data, const char *path)
 static void close_code(struct code *code)
 {
     copied -= code->copy ? code->image.size : 0;
-    free(code->copy);
+    if (!code->kept)
+        free(code->copy);
     free(code->path);
 }
 
-/* With table_lock. */
-static void drop(struct loaded *loaded)
+static void drop(struct loaded *loaded) REQUIRES(images_lock)
 {
     HASH_DEL(table, loaded); /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow uthash's list */
     close_code(&loaded->code);
@@ -107,7 +105,7 @@ static void drop(struct loaded *loaded)
 static void put(struct loaded entry)
 {
     struct loaded *loaded;
-    pthread_mutex_lock(&table_lock);
+    lock_take(&images_lock);
     TABLE_FIND(table, &entry.key, loaded);
     if (loaded)
         drop(loaded);
@@ -118,7 +116,7 @@ static void put(struct loaded entry)
     } else {
         close_code(&entry.code);
     }
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
 }
 
 void images_add(const void *handle, const void *data, const char *path, CUcontext context)
@@ -134,25 +132,24 @@ void images_add_alias(const void *handle, const void *library, CUcontext context
 void images_remove(const void *handle)
 {
     struct loaded *loaded;
-    pthread_mutex_lock(&table_lock);
+    lock_take(&images_lock);
     TABLE_FIND(table, &handle, loaded);
     if (loaded)
         drop(loaded);
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
 }
 
 void images_forget_context(CUcontext context)
 {
     struct loaded *loaded, *next;
-    pthread_mutex_lock(&table_lock);
+    lock_take(&images_lock);
     HASH_ITER (hh, table, loaded, next)
         if (loaded->context == context)
             drop(loaded);
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
 }
 
-/* With table_lock. */
-static struct code *code_of(const void *handle, CUcontext *context)
+static struct code *code_of(const void *handle, CUcontext *context) REQUIRES(images_lock)
 {
     struct loaded *loaded;
     TABLE_FIND(table, &handle, loaded);
@@ -164,7 +161,7 @@ static struct code *code_of(const void *handle, CUcontext *context)
     return loaded ? &loaded->code : NULL;
 }
 
-static uint32_t journal_code(struct code *code)
+static uint32_t journal_code(struct code *code) EXCLUDES(main_lock)
 {
     if (code->id)
         return code->id;
@@ -177,20 +174,20 @@ static uint32_t journal_code(struct code *code)
         record.targets[record.target_count] =
             (struct journal_target){target.arch, (uint8_t)target.suffix, target.code == IMAGE_CODE_PTX};
     }
-    lock_take();
+    lock_take(&main_lock);
     record.path = journal_string(code->path);
     code->id = journal_append(SECTION_IMAGES, &record, 1);
-    lock_drop();
+    lock_drop(&main_lock);
     return code->id;
 }
 
 struct image_facts images_describe(const void *handle)
 {
     struct image_facts facts;
-    pthread_mutex_lock(&table_lock);
+    lock_take(&images_lock);
     struct code *code = code_of(handle, &facts.context);
     facts.id = code ? journal_code(code) : 0;
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
     return facts;
 }
 
@@ -227,32 +224,37 @@ int images_parameters(const void *handle, unsigned capability, const char *kerne
     void *library = loader_open_private("liblz4.so.1");
     struct lz4 lz4 = {library ? dlsym(library, "LZ4_decompress_safe") : NULL, NULL};
     CUcontext context;
-    pthread_mutex_lock(&table_lock);
+    lock_take(&images_lock);
     const struct code *code = code_of(handle, &context);
     int count = code && code->image.start
                     ? image_parameters(&code->image, capability, kernel,
                                        &(struct image_unpacker){unpack, &lz4}, parameters, most)
                     : -1;
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
     free(lz4.plain);
     return count;
 }
 
+/* The abort handler calls this too, and may have interrupted the lock's holder. */
 void images_keep(uint32_t id)
 {
-    static size_t kept; /* with table_lock */
+    static size_t kept GUARDED_BY(images_lock);
+    struct image image = {0};
     char key[32];
-    if (!id || pthread_mutex_trylock(&table_lock) != 0)
+    if (!id || !lock_is_obtainable(&images_lock))
         return;
-    snprintf(key, sizeof key, "image %u", id);
-    for (struct loaded *loaded = table; loaded; loaded = loaded->hh.next) {
+    lock_take(&images_lock);
+    for (struct loaded *loaded = table; loaded && !image.start; loaded = loaded->hh.next) {
         struct code *code = &loaded->code;
         if (code->id == id && !code->kept && code->image.start && code->image.size <= LARGEST_KEPT &&
             kept + code->image.size <= ALL_KEPT) {
-            file_trailer(key, code->image.start, code->image.size);
+            image = code->image;
             code->kept = true;
-            kept += code->image.size;
+            kept += image.size;
         }
     }
-    pthread_mutex_unlock(&table_lock);
+    lock_drop(&images_lock);
+    snprintf(key, sizeof key, "image %u", id);
+    if (image.start)
+        file_trailer(key, image.start, image.size);
 }

@@ -16,26 +16,25 @@ enum {
 
 static struct handle {
     const void *key;
-    const void *holder; /* the module or library in which it was looked up */
-    char *name;         /* and under what name */
-    CUcontext context;  /* for a library kernel's function, which runs only there */
+    const void *container; /* the module or library in which it was looked up */
+    char *name;            /* and under what name */
+    CUcontext context;     /* for a library kernel's function, which runs only there */
     struct kernel *kernel;
     uint64_t era;
     UT_hash_handle hh;
-} * handles;
+} * handles GUARDED_BY(main_lock);
 
 /* Equal kernels share one record, so reloading the same code costs nothing. */
 static struct identity {
     uint64_t key;
     struct kernel *kernel;
     UT_hash_handle hh;
-} * identities;
+} * identities GUARDED_BY(main_lock);
 
-static struct kernel *newest;
-static uint64_t era;
+static struct kernel *newest GUARDED_BY(main_lock);
+static uint64_t era GUARDED_BY(main_lock); /* how often the handles have been forgotten */
 
-/* Locked. */
-static struct handle *handle_for(const void *key)
+static struct handle *handle_for(const void *key) REQUIRES(main_lock)
 {
     struct handle *handle;
     TABLE_FIND(handles, &key, handle);
@@ -46,8 +45,8 @@ static struct handle *handle_for(const void *key)
     return handle;
 }
 
-/* Locked. */
-static void set_name(const void *key, const void *holder, const char *name, CUcontext context)
+static void set_name(const void *key, const void *container, const char *name, CUcontext context)
+    REQUIRES(main_lock)
 {
     char *copy = name ? strdup(name) : NULL;
     struct handle *handle = handle_for(key);
@@ -57,36 +56,36 @@ static void set_name(const void *key, const void *holder, const char *name, CUco
     }
     free(handle->name);
     handle->name = copy;
-    handle->holder = holder;
+    handle->container = container;
     handle->context = context;
     handle->kernel = NULL;
 }
 
-void kernels_named(const void *handle, const void *holder, const char *name)
+void kernels_named(const void *handle, const void *container, const char *name)
 {
-    lock_take();
-    set_name(handle, holder, name, NULL);
-    lock_drop();
+    lock_take(&main_lock);
+    set_name(handle, container, name, NULL);
+    lock_drop(&main_lock);
 }
 
 void kernels_named_like(const void *handle, const void *kernel, CUcontext context)
 {
     struct handle *original, *known;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(handles, &kernel, original);
     TABLE_FIND(handles, &handle, known);
     if (original && original->name &&
-        !(known && known->holder == original->holder && known->context == context && known->name &&
+        !(known && known->container == original->container && known->context == context && known->name &&
           !strcmp(known->name, original->name)))
-        set_name(handle, original->holder, original->name, context);
-    lock_drop();
+        set_name(handle, original->container, original->name, context);
+    lock_drop(&main_lock);
 }
 
 void kernels_forget_handles(void)
 {
-    lock_take();
+    lock_take(&main_lock);
     era++;
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 /* Each query answers for one kind of handle only (driver 580). */
@@ -119,7 +118,7 @@ static int ask_parameters(CUfunction handle, bool from_library, struct image_par
     return NOT_LISTED;
 }
 
-static const void *ask_holder(CUfunction handle, bool from_library)
+static const void *ask_container(CUfunction handle, bool from_library)
 {
     CUlibrary library = NULL;
     CUmodule module = NULL;
@@ -150,8 +149,8 @@ static struct kernel *with_layout(const struct image_parameter *parameters, int 
     return kernel;
 }
 
-/* Locked. Takes over `kernel`. */
-static struct kernel *intern(struct kernel *kernel, const char *name)
+/* Takes over `kernel`. */
+static struct kernel *intern(struct kernel *kernel, const char *name) REQUIRES(main_lock)
 {
     uint64_t key = hash_mix(hash_bytes(kernel->image, name, strlen(name)),
                             (uintptr_t)kernel->context + kernel->from_library + 2UL * kernel->layout_known);
@@ -168,7 +167,7 @@ static struct kernel *intern(struct kernel *kernel, const char *name)
     else
         journal_note("The arguments of some kernels could not be read; this driver cannot list them.");
     kernel->id = journal_append(SECTION_KERNELS, &record, 1);
-    kernel->name = record.name ? journal_text(record.name) : NULL;
+    kernel->name = record.name ? journal_text(record.name) : strdup(name);
     kernel->older = newest;
     newest = kernel;
     *identity = (struct identity){.key = key, .kernel = kernel};
@@ -177,43 +176,44 @@ static struct kernel *intern(struct kernel *kernel, const char *name)
 }
 
 __attribute__((cold)) static struct kernel *learn(CUfunction function, const struct device *device)
+    EXCLUDES(main_lock)
 {
     const char *name = ask_name(function, true);
     bool from_library = name != NULL;
     name = name ? name : ask_name(function, false);
 
     struct handle *handle;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
     bool named = handle && handle->name && (!name || strcmp(name, handle->name) == 0);
     char *looked_up = named ? strdup(handle->name) : NULL;
-    const void *holder = named ? handle->holder : NULL;
+    const void *container = named ? handle->container : NULL;
     CUcontext context = named ? handle->context : NULL;
-    lock_drop();
+    lock_drop(&main_lock);
     name = name ? name : looked_up;
 
     struct image_parameter *parameters = name ? malloc(MOST_PARAMETERS * sizeof *parameters) : NULL;
     struct kernel *kernel = NULL;
     if (parameters) {
-        holder = holder ? holder : ask_holder(function, from_library);
+        container = container ? container : ask_container(function, from_library);
         int count = ask_parameters(function, from_library, parameters);
         if (count == NOT_LISTED)
-            count =
-                images_parameters(holder, device ? device->capability : 0, name, parameters, MOST_PARAMETERS);
+            count = images_parameters(container, device ? device->capability : 0, name, parameters,
+                                      MOST_PARAMETERS);
         kernel = count == GPU_LOST ? NULL : with_layout(parameters, count);
     }
     if (kernel) {
-        struct image_facts image = images_describe(holder);
+        struct image_facts image = images_describe(container);
         kernel->from_library = from_library;
         kernel->image = image.id;
         kernel->context = context ? context : image.context;
-        lock_take();
+        lock_take(&main_lock);
         kernel = intern(kernel, name);
         if ((handle = handle_for(function))) {
             handle->kernel = kernel;
             handle->era = era;
         }
-        lock_drop();
+        lock_drop(&main_lock);
     }
     free(parameters);
     free(looked_up);
@@ -225,10 +225,10 @@ struct kernel *kernels_find(CUfunction function, const struct device *device)
     struct handle *handle;
     if (!function)
         return NULL;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
     struct kernel *kernel = handle && handle->era == era ? handle->kernel : NULL;
-    lock_drop();
+    lock_drop(&main_lock);
     /* A runtime can unload code through private tables, and a stale layout would have us read past the job's
      * arguments. */
     const char *name = kernel && kernel->name ? ask_name(function, kernel->from_library) : NULL;

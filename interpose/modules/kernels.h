@@ -1,4 +1,4 @@
-/* Kernels, by launch handle: a CUfunction or a CUkernel. Records are never freed. None of this is locked. */
+/* Kernels, by launch handle: a CUfunction or a CUkernel. Records are never freed. */
 #pragma once
 
 #include "interpose/devices/contexts.h"
@@ -12,22 +12,22 @@ struct kernel {
     CUcontext context; /* NULL if it runs in any, or we do not know */
     uint32_t size;     /* of its parameters */
     uint32_t count;
-    uint64_t false_alarms;        /* Locked: launches that named a freed buffer */
-    _Atomic(CUfunction) function; /* as loaded where it first ran */
+    uint64_t stale_launches GUARDED_BY(main_lock); /* those that were given a freed buffer */
+    _Atomic(CUfunction) function;                  /* as loaded where it first ran */
     struct kernel *older;
     struct journal_parameter parameters[];
 };
 
 /* NULL if nothing is known about the handle. */
-struct kernel *kernels_find(CUfunction handle, const struct device *device);
+struct kernel *kernels_find(CUfunction handle, const struct device *device) EXCLUDES(main_lock);
 /* The CUfunction behind a handle, in the current context; loads it if need be. */
-CUfunction kernels_function(const struct kernel *kernel, CUfunction handle);
-/* The job has looked up a kernel. Drivers before 12.3 give names in no other way. */
-void kernels_named(const void *handle, const void *holder, const char *name);
+CUfunction kernels_function(const struct kernel *kernel, CUfunction handle) EXCLUDES(main_lock);
+/* The job has looked up a kernel in a module or library. Drivers before 12.3 give names in no other way. */
+void kernels_named(const void *handle, const void *container, const char *name) EXCLUDES(main_lock);
 /* The job has asked for a CUkernel's function in this context. */
-void kernels_named_like(const void *handle, const void *kernel, CUcontext context);
+void kernels_named_like(const void *handle, const void *kernel, CUcontext context) EXCLUDES(main_lock);
 /* After an unload, any handle may come to mean another kernel. */
-void kernels_forget_handles(void);
+void kernels_forget_handles(void) EXCLUDES(main_lock);
 
-/* The kernel whose code most likely holds this address, and the offset in it. Locked. */
-const struct kernel *kernels_at(uint64_t pc, uint64_t *offset);
+/* The kernel whose code most likely holds this address, and the offset in it.  */
+const struct kernel *kernels_at(uint64_t pc, uint64_t *offset) REQUIRES(main_lock);

@@ -1,60 +1,72 @@
 #include "interpose/redzones/batch.h"
 
-#include "interpose/base/lock.h"
+#include "interpose/base/check.h"
 #include "interpose/redzones/scanner.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/waits.h"
 
 void batch_begin(struct batch *batch, struct stream *stream, uint64_t tag)
 {
     batch->stream = stream;
     batch->work_follows = false;
-    batch->slot_count = batch->zone_count = 0;
+    batch->count = batch->zone_count = 0;
     batch->work.tag = tag;
 }
 
 bool batch_is_full(const struct batch *batch)
 {
-    return batch->slot_count == BATCH_SLOTS;
+    return batch->count == BATCH_BUFFERS;
 }
 
-bool batch_can_scan(const struct batch *batch, const struct slot *slot)
+bool batch_can_reach(const struct batch *batch, const struct paint *paint)
 {
-    return slot->painted && !slot->busy && slot->mapping->pool->device == batch->stream->context->device &&
-           order_before(slot->ours, batch->stream);
+    return !paint->busy && paint->device == batch->stream->context->device &&
+           order_before(paint->last, batch->stream);
 }
 
-void batch_add(struct batch *batch, struct slot *slot, enum redzone_action action)
+bool batch_can_scan(const struct batch *batch, const struct paint *paint)
 {
-    struct redzone *zones = batch->work.zones + batch->zone_count;
-    size_t count = 1;
-    if (slot->state == SLOT_WATCHED)
-        *zones = slot_body(slot, action);
-    else
-        count = slot_zones(slot, action, zones);
-    slot->painted = true;
-    if (!count)
+    return paint->present && batch_can_reach(batch, paint);
+}
+
+void batch_add(struct batch *batch, struct paint *paint, enum redzone_action action)
+{
+    ASSERT(!batch_is_full(batch));
+    paint->present = true;
+    if (!paint->zone_count)
         return;
-    slot->busy = true;
-    batch->zone_count += count;
-    batch->slots[batch->slot_count++] = slot;
+    for (const struct zone *zone = paint->zones; zone < paint->zones + paint->zone_count; zone++)
+        batch->work.zones[batch->zone_count++] = (struct redzone){zone->address, (uint32_t)zone->length,
+                                                                  action, paint->buffer, paint->clean_since};
+    paint->busy = true;
+    batch->paints[batch->count++] = paint;
 }
 
 struct fence batch_submit(struct batch *batch)
 {
     struct fence fence = {0};
-    if (!batch->slot_count)
+    if (!batch->count)
         return fence;
-    lock_drop();
+    lock_drop(&main_lock);
     bool queued =
         scanner_submit(batch->stream, &batch->work, batch->zone_count, !batch->work_follows, &fence);
-    lock_take();
-    for (size_t i = 0; i < batch->slot_count; i++) {
-        struct slot *slot = batch->slots[i];
-        slot->busy = false;
-        slot->painted &= queued;
+    lock_take(&main_lock);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct paint *paint = batch->paints[i];
+        paint->busy = false;
+        paint->present &= queued;
         if (fence.stream)
-            slot->ours = fence;
+            paint->last = fence;
     }
-    batch->slot_count = batch->zone_count = 0;
+    batch->count = batch->zone_count = 0;
     return fence;
+}
+
+bool batch_submit_and_wait(struct batch *batch)
+{
+    struct fence fence = batch_submit(batch);
+    lock_drop(&main_lock);
+    bool finished = waits_for_internal(fence);
+    lock_take(&main_lock);
+    return finished;
 }

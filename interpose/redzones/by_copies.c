@@ -26,7 +26,10 @@ struct copies {
     uint8_t pattern[2 * REDZONE_PERIOD]; /* any zone's pattern is one run of it */
     uint8_t staging[STAGING_BYTES];
     struct pending pending[MOST_PENDING];
-    uint64_t first, end, staged;
+    uint64_t
+        first GUARDED_BY(main_lock); /* the oldest entry of `pending` that is in use; these three only grow */
+    uint64_t end GUARDED_BY(main_lock);
+    uint64_t staged GUARDED_BY(main_lock);
 };
 
 struct copies *by_copies_create(void)
@@ -49,8 +52,7 @@ static struct pending *pending_at(struct copies *copies, uint64_t n)
     return &copies->pending[n % MOST_PENDING];
 }
 
-/* Locked. */
-static bool reserve(struct copies *copies, const struct redzone *zone, uint64_t tag)
+static bool reserve(struct copies *copies, const struct redzone *zone, uint64_t tag) REQUIRES(main_lock)
 {
     uint64_t position = copies->staged, left = STAGING_BYTES - position % STAGING_BYTES;
     position += left < zone->length ? left : 0;
@@ -66,13 +68,13 @@ bool by_copies_submit(struct copies *copies, struct redzone_ring *ring, const st
                       const struct redzone_batch *batch, size_t count, struct by_copies_ticket *ticket)
 {
     bool whole = true;
-    lock_take();
+    lock_take(&main_lock);
     by_copies_compare(copies, ring);
     ticket->first = copies->end;
     for (size_t i = 0; i < count && whole; i++)
         whole = batch->zones[i].action != REDZONE_SCAN || reserve(copies, &batch->zones[i], batch->tag);
     ticket->count = copies->end - ticket->first;
-    lock_drop();
+    lock_drop(&main_lock);
 
     uint64_t next = ticket->first;
     for (const struct redzone *zone = batch->zones; zone < batch->zones + count && whole; zone++) {
@@ -85,10 +87,10 @@ bool by_copies_submit(struct copies *copies, struct redzone_ring *ring, const st
                 driver.cuMemcpyHtoDAsync_v2(zone->address, copies->pattern + zone->address % REDZONE_PERIOD,
                                             zone->length, stream->key.handle) == CUDA_SUCCESS;
     }
-    lock_take();
+    lock_take(&main_lock);
     for (uint64_t n = ticket->first; !whole && n < ticket->first + ticket->count; n++)
         pending_at(copies, n)->zone.length = 0; /* nothing to compare */
-    lock_drop();
+    lock_drop(&main_lock);
     return whole;
 }
 

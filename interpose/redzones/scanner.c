@@ -7,16 +7,16 @@
 #include "interpose/base/lock.h"
 #include "interpose/journal/journal.h"
 #include "interpose/redzones/by_copies.h"
-#include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
 #include "kernels/embedded.h"
 
 struct scanner {
     struct redzone_ring *ring; /* NULL if the context cannot paint */
     CUdeviceptr device_ring;
-    CUfunction kernel; /* or else */
-    struct copies *copies;
-    uint32_t taken; /* Locked: the last ticket read */
+    CUfunction kernel;
+    struct copies *copies;                /* in place of the kernel */
+    uint32_t taken GUARDED_BY(main_lock); /* the last ticket read */
 };
 
 static CUfunction load_kernel(void)
@@ -47,10 +47,15 @@ bool scanner_prepare(struct context *context)
         if (!atomic_compare_exchange_strong(&context->scanner, &none, scanner))
             free(scanner);
     }
-    return scanner_is_ready(context);
+    return scanner_can_paint(context);
 }
 
-bool scanner_is_ready(const struct context *context)
+bool scanner_is_prepared(const struct context *context)
+{
+    return context->scanner != NULL;
+}
+
+bool scanner_can_paint(const struct context *context)
 {
     return context->scanner && context->scanner->ring;
 }
@@ -75,21 +80,21 @@ bool scanner_submit(struct stream *stream, struct redzone_batch *batch, size_t c
     bool queued = ready && (!count || (scanner->kernel ? launch(scanner, stream, batch, count)
                                                        : by_copies_submit(scanner->copies, scanner->ring,
                                                                           stream, batch, count, &ticket)));
-    lock_take();
+    lock_take(&main_lock);
     *fence = entered ? order_advance(stream) : (struct fence){0};
     if (ticket.count)
         by_copies_submitted(scanner->copies, ticket, *fence);
-    lock_drop();
+    lock_drop(&main_lock);
     if (entered) {
         if (mark)
-            marks_place(*fence);
+            progress_ask(*fence, PROGRESS_TO_REUSE);
         contexts_leave(&scope);
     }
     return queued;
 }
 
 /* The entry that comes next, if it has been written. Tickets that were overwritten are passed over. */
-static const struct redzone_damage *next_damage(struct scanner *scanner)
+static const struct redzone_damage *next_damage(struct scanner *scanner) REQUIRES(main_lock)
 {
     if (!scanner || !scanner->ring)
         return NULL;
@@ -117,11 +122,11 @@ bool scanner_take(struct context *context, struct redzone_damage *damage)
 void scanner_forget(struct context *context)
 {
     struct scanner *scanner = context->scanner;
-    lock_take();
+    lock_take(&main_lock);
     if (scanner && scanner->ring) {
         munmap(scanner->ring, sizeof *scanner->ring);
         by_copies_destroy(scanner->copies);
         scanner->ring = NULL;
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }

@@ -30,7 +30,7 @@ void spans_sort(struct damaged_zone *zones, size_t count)
     qsort(zones, count, sizeof *zones, by_address);
 }
 
-static bool spans_on(const struct damaged_zone *from, const struct damaged_zone *to)
+static bool continues_into(const struct damaged_zone *from, const struct damaged_zone *to)
 {
     if (!from->slab || from->slab != to->slab)
         return false;
@@ -46,7 +46,7 @@ static bool spans_on(const struct damaged_zone *from, const struct damaged_zone 
 size_t spans_length(const struct damaged_zone *zones, size_t count)
 {
     size_t length = 1;
-    while (length < count && spans_on(&zones[length - 1], &zones[length]))
+    while (length < count && continues_into(&zones[length - 1], &zones[length]))
         length++;
     return length;
 }

@@ -1,4 +1,5 @@
-/* From damaged zones to culprits. One long overrun in a slab tramples the zones of many neighbours. */
+/* Grouping damaged zones into spans that one write would explain. A long overrun in a slab tramples the zones
+ * of many neighbours. */
 #pragma once
 
 #include <stdbool.h>

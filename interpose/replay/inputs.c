@@ -39,12 +39,11 @@ static bool matches(const char *symbol)
     return symbol && fnmatch(pattern, symbol, 0) == 0;
 }
 
-/* Locked. */
-static void add_buffer_at(struct saving *saving, uint64_t address)
+static void add_buffer_at(struct saving *saving, uint64_t address) REQUIRES(main_lock)
 {
-    struct heap_answer answer;
+    struct heap_buffer answer;
     const struct journal_buffer *buffer =
-        heap_find(address, &answer) ? &answer.record : foreign_find(address);
+        heap_find(job_heap, address, &answer) ? &answer.record : foreign_find(address);
     if (!buffer || buffer->died || address - buffer->address > buffer->size)
         return;
     for (size_t i = 0; i < saving->count; i++)
@@ -59,15 +58,15 @@ static void add_buffer_at(struct saving *saving, uint64_t address)
     saving->total += buffer->size;
 }
 
-static void add_named(struct saving *saving, const char *bytes, size_t size)
+static void add_pointed_to(struct saving *saving, const char *bytes, size_t size) EXCLUDES(main_lock)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (size_t offset = 0; offset + sizeof(uint64_t) <= size; offset += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, bytes + offset, sizeof word);
         add_buffer_at(saving, word);
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 static bool put(int file, const void *bytes, size_t size)
@@ -92,7 +91,7 @@ static bool put_buffer(struct saving *saving, int file, struct saved_input entry
         good = good && put(file, saving->chunk, part);
     }
     if (good && entry.size <= SAVED_INPUTS_LARGEST_TABLE)
-        add_named(saving, saving->chunk, entry.size);
+        add_pointed_to(saving, saving->chunk, entry.size);
     return good;
 }
 
@@ -112,7 +111,7 @@ static bool write_file(struct saving *saving)
                    : -1;
     if (file < 0)
         return false;
-    add_named(saving, request->bytes, request->launch->size);
+    add_pointed_to(saving, request->bytes, request->launch->size);
     bool good = put(file, SAVED_INPUTS_MAGIC, SAVED_INPUTS_MAGIC_SIZE);
     for (size_t i = 0; good && i < saving->count; i++)
         good = put_buffer(saving, file, saving->entries[i]);
@@ -124,10 +123,10 @@ static bool write_file(struct saving *saving)
     return good;
 }
 
-static void retire_oldest(struct saving *saving)
+static void remove_oldest(struct saving *saving) EXCLUDES(main_lock)
 {
-    static uint64_t numbers[FILES_KEPT], written;
-    lock_take();
+    static uint64_t numbers[FILES_KEPT] GUARDED_BY(main_lock), written GUARDED_BY(main_lock);
+    lock_take(&main_lock);
     uint64_t oldest = numbers[written % FILES_KEPT];
     numbers[written++ % FILES_KEPT] = saving->request->launch->number;
     for (uint32_t id = 1; oldest && id <= journal_count(SECTION_KEPT); id++) {
@@ -139,7 +138,7 @@ static void retire_oldest(struct saving *saving)
         "share them only as you would share the job's tensors.");
     if (saving->incomplete)
         journal_note("A captured launch had more than 256 buffers or 4 GiB; the rest was not saved.");
-    lock_drop();
+    lock_drop(&main_lock);
     if (oldest && path_of(oldest, saving->path))
         unlink(saving->path);
 }
@@ -155,7 +154,7 @@ void inputs_save(const struct inputs_request *request)
     if (saving) {
         saving->request = request;
         if (write_file(saving))
-            retire_oldest(saving);
+            remove_oldest(saving);
         else
             log_once("cannot save the inputs of %s: %s", request->symbol, strerror(errno));
     }

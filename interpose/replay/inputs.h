@@ -1,4 +1,4 @@
-/* The `capture` option: a kernel's buffers, saved before it runs. */
+/* Saved inputs, for the `capture` option: a kernel's buffers, written to a file before it runs. */
 #pragma once
 
 #include "interpose/devices/contexts.h"
@@ -13,6 +13,6 @@ struct inputs_request {
     CUstream stream;
 };
 
-/* Not locked. If the symbol matches, waits for the stream and writes the file. Only the newest few files
+/* If the symbol matches, waits for the stream and writes the file. Only the newest few files
  * stay, and those of launches that evidence has kept. */
-void inputs_save(const struct inputs_request *request);
+void inputs_save(const struct inputs_request *request) EXCLUDES(main_lock);

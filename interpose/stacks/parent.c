@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "interpose/base/time.h"
-#include "interpose/shared/journal/format.h"
 
 enum {
     MOST_THREADS = 8
@@ -13,19 +12,20 @@ enum {
 /* A thread that found nobody in backward() does not look again sooner. */
 #define SEARCH_INTERVAL MILLISECOND
 
-/* Read and written without a lock: whatever is read here is checked against the thread itself, or is only a
- * hint. */
+/* These need no lock: a thread is checked against its own frames, and the last site is only a hint. */
 static struct {
     _Atomic uintptr_t threads[MOST_THREADS]; /* most recent first */
-    const struct stack *_Atomic last;
+    const struct site *_Atomic last;
     _Atomic uint64_t count;
 } offers;
 
+/* What this thread found when it last looked for the caller of backward(). */
 static _Thread_local struct {
-    const struct stack *caller;
-    struct python_trail trail;
+    uint64_t key; /* 0 if it found none */
     uint64_t offers_seen, last_call, last_search;
-} mine;
+    struct frame_list frames;
+    struct python_trail trail;
+} caller;
 
 static void put_first(uintptr_t thread)
 {
@@ -35,37 +35,55 @@ static void put_first(uintptr_t thread)
             break;
 }
 
-void parent_offer(uintptr_t thread, const struct stack *stack)
+void parent_offer(uintptr_t thread, const struct site *site)
 {
     if (offers.threads[0] != thread)
         put_first(thread);
-    atomic_store_explicit(&offers.last, stack, memory_order_release);
+    atomic_store_explicit(&offers.last, site, memory_order_release);
     atomic_store_explicit(&offers.count, offers.count + 1, memory_order_relaxed);
 }
 
-static const struct stack *search(void)
+static uint64_t search(const char *const *backward_functions)
 {
     struct python_stack stack;
     for (size_t i = 0; i < MOST_THREADS && offers.threads[i]; i++)
-        if (python_walk_backward_caller(offers.threads[i], &stack, &mine.trail))
-            return interned_python(&stack);
-    return NULL;
+        if (python_walk_waiting(offers.threads[i], backward_functions, &stack, &caller.trail)) {
+            frames_of_python(&stack, &caller.frames);
+            return stack.key;
+        }
+    return 0;
 }
 
-const struct stack *parent_stack(uint32_t *origin)
+/* Checking the caller's frames takes a system call, which is spared while this thread's calls follow each
+ * other too closely for that thread to have moved on. */
+struct parent parent_find(const char *const *backward_functions)
 {
     uint64_t count = offers.count;
     if (!count)
-        return NULL;
+        return (struct parent){.origin = ORIGIN_OWN};
     uint64_t now = time_steady();
-    bool unbroken = count == mine.offers_seen && now - mine.last_call < SHORTEST_TURNAROUND;
-    if (mine.caller ? !unbroken && !python_trail_holds(&mine.trail)
-                    : now - mine.last_search > SEARCH_INTERVAL) {
-        mine.caller = search();
-        now = mine.last_search = time_steady();
+    bool unbroken = count == caller.offers_seen && now - caller.last_call < SHORTEST_TURNAROUND;
+    if (caller.key ? !unbroken && !python_trail_holds(&caller.trail)
+                   : now - caller.last_search > SEARCH_INTERVAL) {
+        caller.key = search(backward_functions);
+        now = caller.last_search = time_steady();
     }
-    mine.offers_seen = count;
-    mine.last_call = now;
-    *origin = mine.caller ? ORIGIN_BACKWARD : ORIGIN_LAST_SEEN;
-    return mine.caller ? mine.caller : offers.last;
+    caller.offers_seen = count;
+    caller.last_call = now;
+    return caller.key ? (struct parent){caller.key, ORIGIN_BACKWARD}
+                      : (struct parent){(uintptr_t)offers.last, ORIGIN_LAST_SEEN};
+}
+
+uint64_t parent_frames(struct parent parent, struct frame_list *list)
+{
+    if (parent.origin == ORIGIN_BACKWARD) {
+        *list = caller.frames;
+        return caller.key;
+    }
+    const struct site *last = (const struct site *)(uintptr_t)parent.key;
+    lock_take(&main_lock);
+    tree_frames(last ? last->python : NULL, list);
+    uint64_t key = last && last->python ? last->python_key : 0;
+    lock_drop(&main_lock);
+    return key;
 }

@@ -5,47 +5,17 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "interpose/base/arch/cpython.h"
 #include "interpose/base/loader.h"
 #include "interpose/shared/hash.h"
 
-/* Byte offsets in CPython's structures, for ordinary x86-64 builds. */
-static const struct layout {
-    int minor;
-    int top, top_inner;   /* thread state to innermost frame; -1 if there is no second step */
-    int previous, code;   /* in a frame */
-    int position, scale;  /* an int to multiply by `scale`; with scale 0 a pointer into the bytecode */
-    int bytecode;         /* in a code object */
-    int first_line, file; /* the name follows the file, and then the table of lines */
-    int ascii, wide;      /* where a compact string's characters start */
-    int owner;            /* in a frame: from 3 up, it is one of the interpreter's own entry frames */
-    int serial;           /* in a code object: a number that no other has had. These two came with 3.12. */
-} layouts[] = {
-    {7, 24, -1, 24, 32, 104, 1, 0, 36, 96, 48, 72, 0, 0},
-    {8, 24, -1, 24, 32, 104, 1, 0, 40, 104, 48, 72, 0, 0},
-    {9, 24, -1, 24, 32, 104, 1, 0, 40, 104, 48, 72, 0, 0},
-    {10, 24, -1, 24, 32, 96, 2, 0, 40, 104, 48, 72, 0, 0},
-    {11, 56, 8, 48, 32, 56, 0, 184, 72, 112, 48, 72, 0, 0},
-    {12, 56, 0, 8, 0, 56, 0, 192, 68, 112, 40, 56, 70, 92},
-    {13, 72, -1, 8, 0, 56, 0, 200, 68, 112, 40, 56, 70, 92},
-    {14, 72, -1, 8, 0, 56, 0, 208, 68, 112, 40, 56, 74, 92},
-};
-enum {
-    OBJECT_TYPE = 8,
-    OBJECT_SIZE = 16,
-    BYTES_DATA = 32,
-    STRING_HASH = 24,
-    STRING_STATE = 32,
-    STRING_COMPACT = 32,
-    STRING_ASCII = 64,
-    REFERENCE_TAG = 7
-};
 enum {
     MOST_STEPS = 4 * PYTHON_MOST_FRAMES,
     MOST_DIGESTED = 2048
 };
 
 static struct {
-    const struct layout *layout;
+    const struct cpython_layout *layout;
     void *code_type;
     int (*is_initialized)(void);
     void *(*this_thread)(void);
@@ -66,9 +36,9 @@ const char *python_start(void)
     const char *text = version();
     if (python.code_type && python.is_initialized && python.this_thread && python.line_of &&
         !traces_references && strncmp(text, "3.", 2) == 0 && !strstr(text, "free-threading"))
-        for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
-            if (layouts[i].minor == strtol(text + 2, NULL, 10))
-                python.layout = &layouts[i];
+        for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
+            if (cpython_layouts[i].minor == strtol(text + 2, NULL, 10))
+                python.layout = &cpython_layouts[i];
     return python.layout
                ? NULL
                : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.14 can be read.";
@@ -114,7 +84,7 @@ digest(uintptr_t data, uint64_t size, uint64_t most, const struct python_trail *
  * that is replaced by a near copy, so there the table counts in full. */
 static inline uint64_t frame_key(const struct python_frame *frame, const struct python_trail *trail)
 {
-    const struct layout *layout = python.layout;
+    const struct cpython_layout *layout = python.layout;
     uintptr_t names = frame->code + layout->file, file = load(names, trail), name = load(names + 8, trail),
               lines = load(names + (layout->minor >= 11 ? 24 : 16), trail);
     uint64_t first_line = (uint32_t)load(frame->code + layout->first_line, trail),
@@ -142,7 +112,7 @@ static inline bool is_entry_frame(uintptr_t at, const struct python_trail *trail
 static inline __attribute__((always_inline)) void walk(uintptr_t thread, struct python_stack *stack,
                                                        struct python_trail *trail, size_t most)
 {
-    const struct layout *layout = python.layout;
+    const struct cpython_layout *layout = python.layout;
     uintptr_t at = innermost_frame(thread, trail);
     stack->count = 0;
     stack->key = 0;
@@ -184,7 +154,7 @@ __attribute__((noinline)) static uint64_t key_by_walking(uintptr_t thread)
  * that address. */
 uint64_t python_fingerprint_own(uintptr_t thread)
 {
-    const struct layout *layout = python.layout;
+    const struct cpython_layout *layout = python.layout;
     if (!layout->serial)
         return key_by_walking(thread);
     uint64_t key = 0;
@@ -243,7 +213,8 @@ void python_describe(const struct python_frame *frame, struct python_place *plac
     place->line = line > 0 ? (uint32_t)line : (uint32_t)load(frame->code + python.layout->first_line, NULL);
 }
 
-bool python_walk_backward_caller(uintptr_t thread, struct python_stack *stack, struct python_trail *trail)
+bool python_walk_waiting(uintptr_t thread, const char *const *functions, struct python_stack *stack,
+                         struct python_trail *trail)
 {
     char name[32];
     trail->count = 0;
@@ -251,8 +222,9 @@ bool python_walk_backward_caller(uintptr_t thread, struct python_stack *stack, s
     if (!stack->count)
         return false;
     copy_string(load(stack->frames[0].code + python.layout->file + 8, trail), name, sizeof name, trail);
-    if (strcmp(name, "_engine_run_backward") != 0 && strcmp(name, "backward") != 0 &&
-        strcmp(name, "grad") != 0)
+    while (*functions && strcmp(name, *functions) != 0)
+        functions++;
+    if (!*functions)
         return false;
     uint64_t innermost = stack->frames[0].key;
     trail->count = 0;
@@ -263,10 +235,10 @@ bool python_walk_backward_caller(uintptr_t thread, struct python_stack *stack, s
 bool python_trail_holds(const struct python_trail *trail)
 {
     enum {
-        ROOM = sizeof trail->values / sizeof *trail->values
+        MOST_WORDS = sizeof trail->values / sizeof *trail->values
     };
-    uint64_t values[ROOM];
-    struct iovec remote[ROOM], local = {values, trail->count * sizeof *values};
+    uint64_t values[MOST_WORDS];
+    struct iovec remote[MOST_WORDS], local = {values, trail->count * sizeof *values};
     for (size_t i = 0; i < trail->count; i++)
         remote[i] = (struct iovec){(void *)trail->addresses[i], sizeof *values};
     return trail->count &&

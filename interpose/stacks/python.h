@@ -30,21 +30,23 @@ struct python_place {
 const char *python_start(void);
 /* The calling thread's state, or 0. */
 uintptr_t python_this_thread(void);
-/* Its frames, which cannot change while it is in a hook. */
+/* That thread's frames, which cannot change while it is in a hook. */
 void python_walk_own(uintptr_t thread, struct python_stack *stack);
-/* Only a key for them, quickly; 0 if there are none. Equal keys mean equal stacks, but two compilations of
- * the same code may have different keys. */
+/* A quick hash of them; 0 if there are none. Equal fingerprints mean equal stacks, but two compilations of
+ * the same code may have different ones. */
 uint64_t python_fingerprint_own(uintptr_t thread);
 
-/* The words that a walk of another thread rested on. */
+/* The words that a walk of another thread read, by which we can tell later whether it has moved. */
 struct python_trail {
     size_t count;
     uintptr_t addresses[2 * PYTHON_MOST_FRAMES + 2];
     uint64_t values[2 * PYTHON_MOST_FRAMES + 2];
 };
 
-/* The frames of another thread, if it is waiting in PyTorch's backward(). Any address is safe to pass. */
-bool python_walk_backward_caller(uintptr_t thread, struct python_stack *stack, struct python_trail *trail);
+/* The frames of another thread, if its innermost function has one of these names, which end with NULL. Any
+ * address is safe to pass as the thread. */
+bool python_walk_waiting(uintptr_t thread, const char *const *functions, struct python_stack *stack,
+                         struct python_trail *trail);
 /* Whether that thread is still where it was; one system call. */
 bool python_trail_holds(const struct python_trail *trail);
 /* The frame must still be running. */

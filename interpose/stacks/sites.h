@@ -1,27 +1,52 @@
-/* A site is one way for the job to reach a call: its Python and native stacks together. Sites are never
- * freed. */
+/* A site is one way for the job to reach a driver call: its Python and native stacks together.
+ *
+ * A long test suite has millions of them, so when the journal is full, sites that nothing refers to and that
+ * have not been seen lately are collected. A site's pointer is good for the call that got it. Its id is good
+ * for ever: that of a collected site names nothing, never another site. */
 #pragma once
 
+#include "interpose/shared/journal/format.h"
 #include "interpose/stacks/tree.h"
 
 struct site {
-    uint64_t key;
-    uint32_t id;
-    uint32_t name;  /* string: its place, for suppressions */
-    unsigned marks; /* STACK_IN_* */
-    const struct stack *python;
-    uint64_t unwound; /* Locked */
+    uint32_t id;                 /* 0 if the journal had no room */
+    bool in_vendor_library;      /* one of NVIDIA's closed libraries is on the native stack */
+    bool in_framework_allocator; /* or the library that `allocator_library` names */
 
     /* From the suppression file. */
     bool padded, never_quarantined;
-    uint64_t padding;
+    uint64_t padding; /* 0 for the default */
 
-    /* The heap's counts for buffers allocated here. Locked. */
-    uint64_t guarded, quarantined, uncertain_quarantines;
+    _Atomic uint64_t last_seen;                /* how many sites had been made by then */
+    uint64_t references GUARDED_BY(main_lock); /* it is not collected while there are any */
+
+    /* The heap's counts of buffers allocated here. */
+    uint64_t guarded GUARDED_BY(main_lock); /* live ones */
+    uint64_t quarantined GUARDED_BY(main_lock);
+    uint64_t uncertain_quarantines GUARDED_BY(main_lock);
+
+    uint64_t key;
+    uint64_t python_key; /* equal for equal Python stacks; 0 if there is none */
+    struct stack *python GUARDED_BY(main_lock);
+    struct stack *native GUARDED_BY(main_lock);
+    uint64_t times_unwound GUARDED_BY(main_lock);
+    struct site *next_vacant;
     UT_hash_handle hh;
 };
 
-/* Reads the suppression file. Call once, after journal_open. */
-void sites_start(void);
+/* What a framework's front end knows about its stacks. */
+struct stack_hints {
+    const char *allocator_library;         /* how the file name of its allocator's library starts */
+    const char *const *backward_functions; /* where Python waits for its autograd threads; ends with NULL */
+};
+
+/* Call once, after journal_open. It reads the suppression file. */
+void sites_start(const struct stack_hints *hints) EXCLUDES(main_lock);
 /* Where this thread is now; never NULL. */
-struct site *sites_here(void);
+struct site *sites_here(void) EXCLUDES(main_lock);
+
+/* These keep a site from being collected, for an id that is held outside the journal. */
+void sites_retain(uint32_t id) REQUIRES(main_lock);
+void sites_release(uint32_t id) REQUIRES(main_lock);
+/* The journal's string that a suppression would name the site by; 0 if it is not known. */
+uint32_t sites_place(uint32_t id) REQUIRES(main_lock);

@@ -1,24 +1,20 @@
-/* Stacks in the journal, each written once. None of this is locked. */
+/* Stacks as a tree. A node is one frame below its caller's node, so stacks that begin alike share that part,
+ * in memory and in the journal. */
 #pragma once
 
-#include <stdbool.h>
+#include "interpose/stacks/frames.h"
 
-#include "interpose/shared/hash.h"
-#include "interpose/stacks/python.h"
+/* A stack is known by the node of its innermost frame. NULL is the empty stack. */
+struct stack;
 
-enum {
-    STACK_IN_PYTORCH_ALLOCATOR = 1,
-    STACK_IN_VENDOR_LIBRARY = 2
-};
+/* The node stays until a tree_prune that it was not kept for. */
+struct stack *tree_add(const struct frame_list *list) REQUIRES(main_lock);
+void tree_frames(const struct stack *stack, struct frame_list *list) REQUIRES(main_lock);
+/* In the journal; 0 if there was no room. */
+uint32_t tree_id(const struct stack *stack) REQUIRES(main_lock);
+/* How many more nodes the journal can take. */
+size_t tree_room(void) REQUIRES(main_lock);
 
-struct stack {
-    uint64_t key;
-    uint32_t id;
-    uint32_t name;  /* string: its place, for suppressions */
-    unsigned marks; /* STACK_IN_* */
-    UT_hash_handle hh;
-};
-
-/* NULL for an empty stack, or when the journal is full. */
-const struct stack *interned_python(const struct python_stack *stack);
-const struct stack *interned_native(uint64_t key, void *const *addresses, size_t count);
+void tree_keep(struct stack *stack) REQUIRES(main_lock);
+/* Frees every node that has not been kept since the last call. */
+void tree_prune(void) REQUIRES(main_lock);

@@ -14,7 +14,7 @@ enum {
     WAYS = 4
 };
 
-struct memory {
+struct entry {
     uint64_t key;
     const void *frame;
     void *value;
@@ -26,49 +26,49 @@ struct memory {
 };
 
 struct table {
-    struct memory *sets[SETS][WAYS]; /* newest first */
+    struct entry *sets[SETS][WAYS]; /* newest first */
 };
 
-static _Thread_local struct table *mine;
+static _Thread_local struct table *cache;
 static pthread_key_t at_thread_exit;
 static bool has_key;
 
-static struct memory **set_for(uint64_t key, const void *frame)
+static struct entry **set_for(uint64_t key, const void *frame)
 {
-    return mine->sets[hash_mix(key, (uintptr_t)frame) % SETS];
+    return cache->sets[hash_mix(key, (uintptr_t)frame) % SETS];
 }
 
 /* It stops at the first difference, so it never reads beyond the frames that are really there. */
-__attribute__((no_sanitize("address", "thread"))) static bool holds(const struct memory *memory)
+__attribute__((no_sanitize("address", "thread"))) static bool matches(const struct entry *entry)
 {
-    const uintptr_t *words = memory->frame;
-    for (size_t i = 0; i < memory->count; i++)
-        if ((uint32_t)words[memory->returns[i].word] != memory->returns[i].address)
+    const uintptr_t *words = entry->frame;
+    for (size_t i = 0; i < entry->count; i++)
+        if ((uint32_t)words[entry->returns[i].word] != entry->returns[i].address)
             return false;
     return true;
 }
 
 void *unwind_cache_find(uint64_t key, const void *frame)
 {
-    struct memory **set = mine ? set_for(key, frame) : NULL;
+    struct entry **set = cache ? set_for(key, frame) : NULL;
     for (size_t way = 0; set && way < WAYS && set[way]; way++)
-        if (set[way]->key == key && set[way]->frame == frame && holds(set[way]))
+        if (set[way]->key == key && set[way]->frame == frame && matches(set[way]))
             return set[way]->value;
     return NULL;
 }
 
 static size_t size_for(size_t count)
 {
-    return sizeof(struct memory) + count * sizeof *((struct memory *)NULL)->returns;
+    return sizeof(struct entry) + count * sizeof *((struct entry *)NULL)->returns;
 }
 
-static void forget(struct memory *memory)
+static void forget(struct entry *entry)
 {
-    if (!memory)
+    if (!entry)
         return;
-    lock_take();
-    metadata_free(memory, size_for(memory->count));
-    lock_drop();
+    lock_take(&main_lock);
+    metadata_free(entry, size_for(entry->count));
+    lock_drop(&main_lock);
 }
 
 static void forget_all(void *unused)
@@ -76,9 +76,9 @@ static void forget_all(void *unused)
     (void)unused;
     for (size_t set = 0; set < SETS; set++)
         for (size_t way = 0; way < WAYS; way++)
-            forget(mine->sets[set][way]);
-    free(mine);
-    mine = NULL;
+            forget(cache->sets[set][way]);
+    free(cache);
+    cache = NULL;
 }
 
 /* In a forked child, the lock may belong to a thread that is not there. */
@@ -99,21 +99,21 @@ void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const uintptr_t *places[NATIVE_MOST_FRAMES];
     pthread_once(&once, make_key);
-    if (!mine && has_key && (mine = calloc(1, sizeof *mine)))
-        pthread_setspecific(at_thread_exit, mine);
-    count = mine ? native_find_returns(frame, places, count) : 0;
-    lock_take();
-    struct memory *memory = count ? metadata_alloc(size_for(count)) : NULL;
-    lock_drop();
-    if (!memory)
+    if (!cache && has_key && (cache = calloc(1, sizeof *cache)))
+        pthread_setspecific(at_thread_exit, cache);
+    count = cache ? native_find_returns(frame, places, count) : 0;
+    lock_take(&main_lock);
+    struct entry *entry = count ? metadata_alloc(size_for(count)) : NULL;
+    lock_drop(&main_lock);
+    if (!entry)
         return;
-    *memory = (struct memory){key, frame, value, count};
+    *entry = (struct entry){key, frame, value, count};
     for (size_t i = 0; i < count; i++) {
-        memory->returns[i].word = (uint32_t)(places[i] - (const uintptr_t *)frame);
-        memory->returns[i].address = (uint32_t)*places[i];
+        entry->returns[i].word = (uint32_t)(places[i] - (const uintptr_t *)frame);
+        entry->returns[i].address = (uint32_t)*places[i];
     }
-    struct memory **set = set_for(key, frame);
+    struct entry **set = set_for(key, frame);
     forget(set[WAYS - 1]);
     memmove(set + 1, set, (WAYS - 1) * sizeof *set);
-    set[0] = memory;
+    set[0] = entry;
 }

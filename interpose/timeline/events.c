@@ -8,12 +8,12 @@ static struct event {
     CUevent key;
     struct vector_clock clock;
     UT_hash_handle hh;
-} * events;
+} * events GUARDED_BY(main_lock);
 
 void events_set(CUevent handle, const struct vector_clock *clock)
 {
     struct event *event;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(events, &handle, event);
     if (event && !clock) {
         HASH_DEL(events, event);
@@ -24,17 +24,17 @@ void events_set(CUevent handle, const struct vector_clock *clock)
         *event = (struct event){.key = handle, .clock = *clock};
         TABLE_ADD(events, event);
     }
-    lock_drop();
+    lock_drop(&main_lock);
 }
 
 void events_get(CUevent handle, struct vector_clock *clock)
 {
     struct event *event;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(events, &handle, event);
     if (event)
         *clock = event->clock;
     else
         clock->count = 0;
-    lock_drop();
+    lock_drop(&main_lock);
 }

@@ -1,9 +1,9 @@
-/* What each event stands for. */
+/* The vector clock that each event was last recorded with. */
 #pragma once
 
 #include "interpose/timeline/streams.h"
 
-/* A clock of NULL forgets the event. */
-void events_set(CUevent event, const struct vector_clock *clock);
+/* NULL forgets the event. */
+void events_set(CUevent event, const struct vector_clock *clock) EXCLUDES(main_lock);
 /* Empty for an event that we do not know. */
-void events_get(CUevent event, struct vector_clock *clock);
+void events_get(CUevent event, struct vector_clock *clock) EXCLUDES(main_lock);

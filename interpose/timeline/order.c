@@ -1,5 +1,6 @@
 #include "interpose/timeline/order.h"
 
+#include "interpose/base/check.h"
 #include "interpose/timeline/marks.h"
 
 struct fence order_advance(struct stream *stream)
@@ -33,7 +34,7 @@ bool order_implied(struct fence fence, const struct stream *stream)
 }
 
 /* The newest entry goes last; finished ones, and if need be the oldest, make room. */
-static void learn(struct vector_clock *clock, struct fence fence)
+static void learn(struct vector_clock *clock, struct fence fence) REQUIRES(main_lock)
 {
     size_t kept = 0;
     for (size_t i = 0; i < clock->count; i++) {
@@ -43,7 +44,7 @@ static void learn(struct vector_clock *clock, struct fence fence)
         if (seen.stream != fence.stream && seen.tick > seen.stream->done)
             clock->seen[kept++] = seen;
     }
-    if (kept == CLOCK_ENTRIES)
+    if (kept == VECTOR_CLOCK_ENTRIES)
         memmove(clock->seen, clock->seen + 1, --kept * sizeof fence);
     clock->seen[kept] = fence;
     clock->count = kept + 1;
@@ -74,6 +75,7 @@ struct fence order_dependency(const struct stream *stream)
 
 void order_complete(struct fence fence)
 {
+    ASSERT(!fence.stream || fence.tick <= fence.stream->tick);
     if (fence.stream && fence.tick > fence.stream->done)
         fence.stream->done = fence.tick;
 }

@@ -5,34 +5,37 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/base/metadata.h"
+#include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
+#include "interpose/timeline/captures.h"
 #include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
 
 enum {
-    REMEMBERED_DEATHS = 256
+    DESTROYED_REMEMBERED = 256
 };
 
-static struct stream *by_key, *records[STREAM_LIMIT];
-static size_t record_count;
+static struct stream *by_key GUARDED_BY(main_lock), *records[STREAM_LIMIT] GUARDED_BY(main_lock);
+static size_t record_count GUARDED_BY(main_lock);
 
 static struct {
     CUstream handle;
     uint32_t site;
-} deaths[REMEMBERED_DEATHS];
-static size_t death_count;
+} destroyed[DESTROYED_REMEMBERED] GUARDED_BY(main_lock);
+static size_t destroyed_count GUARDED_BY(main_lock);
 
 static pthread_key_t thread_key;
 static _Thread_local char this_thread;
 
-/* What this thread found last. It holds until any stream is retired. */
+/* What this thread found last. It is valid until any stream ends. */
 static _Thread_local struct {
     CUstream handle;
     CUcontext context;
     struct stream *stream;
-    uint64_t retirements;
+    uint64_t streams_ended;
 } last_found;
-static _Atomic uint64_t retirements;
+static _Atomic uint64_t streams_ended;
 
 size_t streams_count(void)
 {
@@ -44,22 +47,23 @@ struct stream *streams_at(size_t index)
     return records[index];
 }
 
-/* Locked. */
-static void retire(struct stream *stream)
+static void end_stream(struct stream *stream) REQUIRES(main_lock)
 {
-    if (!stream->retired && !stream->ours)
+    if (!stream->destroyed && !stream->internal) {
         HASH_DEL(by_key, stream);
-    stream->retired = true;
-    retirements++;
+        captures_end(&stream->key);
+    }
+    stream->destroyed = true;
+    streams_ended++;
 }
 
-static void on_thread_exit(void *thread)
+static void on_thread_exit(void *thread) EXCLUDES(main_lock)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (size_t i = 0; i < record_count; i++)
         if (records[i]->key.thread == thread)
-            retire(records[i]);
-    lock_drop();
+            end_stream(records[i]);
+    lock_drop(&main_lock);
 }
 
 /* In a forked child, the lock may belong to a thread that is not there. */
@@ -74,9 +78,9 @@ static void make_thread_key(void)
         pthread_atfork(NULL, NULL, forget_this_thread);
 }
 
-/* Locked. Old records are used again only when there is no room for new ones, which keeps numbers in reports
+/* Old records are used again only when there is no room for new ones, which keeps numbers in reports
  * apart. */
-static struct stream *spare_record(void)
+static struct stream *spare_record(void) REQUIRES(main_lock)
 {
     static size_t next;
     if (record_count < STREAM_LIMIT) {
@@ -88,15 +92,14 @@ static struct stream *spare_record(void)
     }
     for (size_t i = 0; i < STREAM_LIMIT; i++) {
         struct stream *stream = records[next++ % STREAM_LIMIT];
-        if (stream->retired && order_passed((struct fence){stream, stream->tick}))
+        if (stream->destroyed && !stream->queries && order_passed((struct fence){stream, stream->tick}))
             return stream;
     }
     journal_note("The job had more streams at once than can be followed; work on the others is unchecked.");
     return NULL;
 }
 
-/* Locked. */
-static struct stream *add(const struct stream *like)
+static struct stream *add(const struct stream *like) REQUIRES(main_lock)
 {
     struct stream *stream = spare_record();
     if (!stream)
@@ -105,7 +108,7 @@ static struct stream *add(const struct stream *like)
                               .id = stream->id,
                               .context = like->context,
                               .blocking = like->blocking,
-                              .ours = like->ours,
+                              .internal = like->internal,
                               .tick = stream->tick,
                               .marked = stream->tick,
                               .done = stream->tick};
@@ -113,20 +116,20 @@ static struct stream *add(const struct stream *like)
     struct journal_stream *record = journal_record(SECTION_STREAMS, stream->id);
     record->context = stream->context->id;
     record->done = stream->done;
-    record->role = stream->ours          ? STREAM_INTERNAL
+    record->role = stream->internal      ? STREAM_INTERNAL
                    : stream->key.thread  ? STREAM_PER_THREAD
                    : stream->key.context ? STREAM_LEGACY
                                          : STREAM_CREATED;
-    if (!stream->ours) {
+    if (!stream->internal) {
         TABLE_ADD(by_key, stream);
-        stream->retired = !TABLE_HOLDS(stream);
+        stream->destroyed = !TABLE_HOLDS(stream);
     }
-    return stream->retired ? NULL : stream;
+    return stream->destroyed ? NULL : stream;
 }
 
 /* Asking for the flags of a stream that is capturing ends the capture (driver 580). To take a blocking stream
  * for a non-blocking one only loses some ordering. */
-__attribute__((cold)) static struct stream *adopt(struct stream *like, bool capturing)
+__attribute__((cold)) static struct stream *adopt(struct stream *like, bool capturing) EXCLUDES(main_lock)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     CUcontext handle = like->key.context;
@@ -143,34 +146,40 @@ __attribute__((cold)) static struct stream *adopt(struct stream *like, bool capt
         pthread_setspecific(thread_key, like->key.thread);
     }
     struct stream *stream;
-    lock_take();
+    lock_take(&main_lock);
     TABLE_FIND(by_key, &like->key, stream);
     stream = stream ? stream : add(like);
-    lock_drop();
+    lock_drop(&main_lock);
     return stream;
+}
+
+bool streams_key(CUstream handle, bool per_thread, struct stream_key *key)
+{
+    *key = (struct stream_key){.handle = handle       ? handle
+                                         : per_thread ? CU_STREAM_PER_THREAD
+                                                      : CU_STREAM_LEGACY};
+    if (key->handle == CU_STREAM_PER_THREAD)
+        key->thread = &this_thread;
+    else if (key->handle != CU_STREAM_LEGACY)
+        return true;
+    return driver.cuCtxGetCurrent(&key->context) == CUDA_SUCCESS && key->context;
 }
 
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream)
 {
-    __typeof__((*stream)->key) key = {.handle = handle       ? handle
-                                                : per_thread ? CU_STREAM_PER_THREAD
-                                                             : CU_STREAM_LEGACY};
+    struct stream_key key;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     *stream = NULL;
-    if (driver.cuStreamIsCapturing(key.handle, &capture) != CUDA_SUCCESS)
+    if (!streams_key(handle, per_thread, &key) ||
+        driver.cuStreamIsCapturing(key.handle, &capture) != CUDA_SUCCESS)
         return STREAM_UNTRACKED;
-    if ((key.handle == CU_STREAM_LEGACY || key.handle == CU_STREAM_PER_THREAD) &&
-        (driver.cuCtxGetCurrent(&key.context) != CUDA_SUCCESS || !key.context))
-        return STREAM_UNTRACKED;
-    if (key.handle == CU_STREAM_PER_THREAD)
-        key.thread = &this_thread;
-    uint64_t era = retirements;
+    uint64_t era = streams_ended;
     *stream = last_found.stream;
     if (!*stream || last_found.handle != key.handle || last_found.context != key.context ||
-        last_found.retirements != era) {
-        lock_take();
+        last_found.streams_ended != era) {
+        lock_take(&main_lock);
         TABLE_FIND(by_key, &key, *stream);
-        lock_drop();
+        lock_drop(&main_lock);
         if (!*stream)
             *stream = adopt(&(struct stream){.key = key}, capture != CU_STREAM_CAPTURE_STATUS_NONE);
         last_found = (__typeof__(last_found)){key.handle, key.context, *stream, era};
@@ -180,11 +189,10 @@ enum stream_state streams_find(CUstream handle, bool per_thread, struct stream *
                                                       : STREAM_CAPTURES;
 }
 
-/* Locked. */
-static struct stream *known_internal(const struct context *context)
+static struct stream *known_internal(const struct context *context) REQUIRES(main_lock)
 {
     for (size_t i = 0; i < record_count; i++)
-        if (records[i]->ours && records[i]->context == context && !records[i]->retired)
+        if (records[i]->internal && records[i]->context == context && !records[i]->destroyed)
             return records[i];
     return NULL;
 }
@@ -192,21 +200,22 @@ static struct stream *known_internal(const struct context *context)
 struct stream *streams_internal(struct context *context)
 {
     enum {
-        FIRST_IN_LINE = -100
-    }; /* the driver clamps this to its highest priority */
+        HIGHEST_PRIORITY = -100 /* the driver clamps it */
+    };
     struct context_scope scope;
-    lock_take();
+    lock_take(&main_lock);
     struct stream *stream = known_internal(context);
-    lock_drop();
+    lock_drop(&main_lock);
     if (stream || !marks_prepare(context) || !contexts_enter(context, &scope))
         return stream;
     CUstream handle;
-    if (driver.cuStreamCreateWithPriority(&handle, CU_STREAM_NON_BLOCKING, FIRST_IN_LINE) == CUDA_SUCCESS) {
-        lock_take();
+    if (driver.cuStreamCreateWithPriority(&handle, CU_STREAM_NON_BLOCKING, HIGHEST_PRIORITY) ==
+        CUDA_SUCCESS) {
+        lock_take(&main_lock);
         stream = known_internal(context);
-        stream =
-            stream ? stream : add(&(struct stream){.key.handle = handle, .context = context, .ours = true});
-        lock_drop();
+        stream = stream ? stream
+                        : add(&(struct stream){.key.handle = handle, .context = context, .internal = true});
+        lock_drop(&main_lock);
         if (!stream || stream->key.handle != handle)
             driver.cuStreamDestroy_v2(handle);
     }
@@ -214,45 +223,58 @@ struct stream *streams_internal(struct context *context)
     return stream;
 }
 
-void streams_retire(CUstream handle, uint32_t site)
+static bool is_being_queried(const struct stream *stream) EXCLUDES(main_lock)
+{
+    lock_take(&main_lock);
+    bool queried = stream->queries != 0;
+    lock_drop(&main_lock);
+    return queried;
+}
+
+void streams_destroy(CUstream handle, uint32_t site)
 {
     struct stream *stream;
-    __typeof__(stream->key) key = {.handle = handle};
-    lock_take();
+    struct stream_key key = {.handle = handle};
+    lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stream);
     struct fence last = stream && stream->marked < stream->tick ? order_advance(stream) : (struct fence){0};
-    deaths[death_count % REMEMBERED_DEATHS].handle = handle;
-    deaths[death_count++ % REMEMBERED_DEATHS].site = site;
-    lock_drop();
-    /* Its last frees can only be seen to finish if a mark follows them. */
+    destroyed[destroyed_count % DESTROYED_REMEMBERED].handle = handle;
+    destroyed[destroyed_count++ % DESTROYED_REMEMBERED].site = site;
+    lock_drop(&main_lock);
+    /* Once it is gone, only a mark can show that its last frees and launches have finished. */
     if (last.stream && streams_find(handle, false, &stream) == STREAM_RUNS)
-        marks_place(last);
-    lock_take();
+        progress_ask(last, PROGRESS_TO_REUSE);
+    lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stream);
     if (stream)
-        retire(stream);
-    lock_drop();
+        end_stream(stream);
+    else
+        captures_end(&key);
+    lock_drop(&main_lock);
+    for (struct deadline deadline = time_deadline(SECOND);
+         stream && is_being_queried(stream) && time_pause(&deadline);)
+        continue;
 }
 
 void streams_created(CUstream handle)
 {
     struct stream *stale;
-    __typeof__(stale->key) key = {.handle = handle};
-    lock_take();
+    struct stream_key key = {.handle = handle};
+    lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stale);
     if (stale)
-        retire(stale);
-    for (size_t i = 0; i < REMEMBERED_DEATHS; i++)
-        if (deaths[i].handle == handle)
-            deaths[i].site = 0;
-    lock_drop();
+        end_stream(stale);
+    for (size_t i = 0; i < DESTROYED_REMEMBERED; i++)
+        if (destroyed[i].handle == handle)
+            destroyed[i].site = 0;
+    lock_drop(&main_lock);
 }
 
 uint32_t streams_destroyed_site(CUstream handle)
 {
-    for (size_t i = 0; handle && i < REMEMBERED_DEATHS; i++)
-        if (deaths[i].handle == handle && deaths[i].site)
-            return deaths[i].site;
+    for (size_t i = 0; handle && i < DESTROYED_REMEMBERED; i++)
+        if (destroyed[i].handle == handle && destroyed[i].site)
+            return destroyed[i].site;
     return 0;
 }
 
@@ -266,11 +288,12 @@ const struct context *streams_destroyed_context(CUstream handle)
 
 void streams_forget_context(const struct context *context)
 {
-    lock_take();
+    lock_take(&main_lock);
     for (size_t i = 0; i < record_count; i++)
         if (records[i]->context == context) {
             order_complete((struct fence){records[i], records[i]->tick});
-            retire(records[i]);
+            end_stream(records[i]);
         }
-    lock_drop();
+    captures_end_in(context);
+    lock_drop(&main_lock);
 }

@@ -1,8 +1,9 @@
-/* The job's streams, and one of our own in each context.
+/* The job's streams, and an internal one in each context for our own work.
  *
- * Work takes the next tick of its stream after the driver has accepted it. A mark then has the stream write
- * that tick to pinned memory, so a tick that shows there vouches for all work with a tick up to it, whichever
- * thread gave it. Records are never freed; one that is used again keeps counting, so old fences stay true. */
+ * Work takes the next tick of its stream after the driver has accepted it. A progress mark then has the
+ * stream write that tick to pinned memory, so a tick that shows there proves that all work up to it has
+ * finished, whichever thread submitted it. Records are never freed; one that is used again keeps counting, so
+ * old fences stay true. */
 #pragma once
 
 #include "interpose/devices/contexts.h"
@@ -10,10 +11,10 @@
 
 enum {
     STREAM_LIMIT = 4096,
-    CLOCK_ENTRIES = 16
+    VECTOR_CLOCK_ENTRIES = 16
 };
 
-/* A point in a stream. All zero has always been passed. */
+/* A point in a stream. The zero fence has always been passed. */
 struct fence {
     struct stream *stream;
     uint64_t tick;
@@ -22,26 +23,32 @@ struct fence {
 /* Points in other streams that are known to come earlier. Forgetting one is always safe. */
 struct vector_clock {
     size_t count;
-    struct fence seen[CLOCK_ENTRIES];
+    struct fence seen[VECTOR_CLOCK_ENTRIES];
+};
+
+/* What tells one of the job's streams from all others. */
+struct stream_key {
+    CUstream handle;    /* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD are spelled out */
+    CUcontext context;  /* only for those two */
+    const void *thread; /* only for the second */
 };
 
 struct stream {
-    struct {
-        CUstream handle;    /* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD are spelled out */
-        CUcontext context;  /* only for those two */
-        const void *thread; /* only for the second */
-    } key;
+    struct stream_key key;
     uint32_t id;
     struct context *context;
-    bool blocking, ours;
+    bool blocking, internal;
 
-    /* Locked. */
-    bool retired;
-    bool waited; /* it has waited for another stream since its last mark */
-    uint64_t tick, marked, done;
-    uint64_t overdue; /* a wait for this tick ran out */
-    unsigned submitting;
-    struct vector_clock clock;
+    bool destroyed GUARDED_BY(main_lock);
+    bool waited GUARDED_BY(main_lock);         /* it has waited for another stream since its last mark */
+    uint64_t tick GUARDED_BY(main_lock);       /* the newest; frees and our own work take ticks too */
+    uint64_t launched GUARDED_BY(main_lock);   /* the tick of the job's newest work */
+    uint64_t marked GUARDED_BY(main_lock);     /* the newest tick that a progress mark will write */
+    uint64_t done GUARDED_BY(main_lock);       /* all work up to this tick has finished */
+    uint64_t overdue GUARDED_BY(main_lock);    /* a wait for this tick ran out */
+    unsigned submitting GUARDED_BY(main_lock); /* threads that are inside a launch on it */
+    unsigned queries GUARDED_BY(main_lock);    /* threads of ours that are asking the driver about it */
+    struct vector_clock clock GUARDED_BY(main_lock);
     UT_hash_handle hh;
 };
 
@@ -51,21 +58,23 @@ enum stream_state {
     STREAM_UNTRACKED
 };
 
+/* What the job means by `handle` on this thread. False if that needs a context, and none is current. */
+bool streams_key(CUstream handle, bool per_thread, struct stream_key *key) EXCLUDES(main_lock);
 /* The stream that the job means by `handle`. Sets *stream unless it is untracked. */
-enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream);
-/* Ours; NULL if it cannot be had. */
+enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream) EXCLUDES(main_lock);
+/* The context's internal stream; NULL if it cannot be made. */
 struct stream *streams_internal(struct context *context);
-/* Locked. */
-size_t streams_count(void);
-struct stream *streams_at(size_t index);
+size_t streams_count(void) REQUIRES(main_lock);
+struct stream *streams_at(size_t index) REQUIRES(main_lock);
 
-/* Before the driver destroys it. */
-void streams_retire(CUstream handle, uint32_t site);
-/* The handle is a new stream's. */
-void streams_created(CUstream handle);
-/* Locked. Where the stream with this handle was destroyed, or 0. */
-uint32_t streams_destroyed_site(CUstream handle);
-/* Locked. The context of the last stream with this handle, if that context was destroyed. */
-const struct context *streams_destroyed_context(CUstream handle);
-/* All its work has ended with it. */
-void streams_forget_context(const struct context *context);
+/* The driver has given this handle to a new stream. */
+void streams_created(CUstream handle) EXCLUDES(main_lock);
+/* The job is about to destroy the stream. */
+void streams_destroy(CUstream handle, uint32_t site) EXCLUDES(main_lock);
+/* The context has ended, and with it its streams, their work and their captures. */
+void streams_forget_context(const struct context *context) EXCLUDES(main_lock);
+
+/* Where the stream with this handle was destroyed, or 0. */
+uint32_t streams_destroyed_site(CUstream handle) REQUIRES(main_lock);
+/* The context of the last stream with this handle, if that context was destroyed. */
+const struct context *streams_destroyed_context(CUstream handle) REQUIRES(main_lock);

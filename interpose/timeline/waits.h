@@ -1,24 +1,24 @@
-/* Waiting on the host. None of this is locked. */
+/* Waiting on the host for the GPU. */
 #pragma once
 
 #include "interpose/timeline/streams.h"
 
 /* Whether the fence was passed within the limit, in nanoseconds. */
-bool waits_for(struct fence fence, uint64_t limit);
+bool waits_for(struct fence fence, uint64_t limit) EXCLUDES(main_lock);
 
-/* A short wait for our own work, which a busy GPU may hold up. Once one has run out, the stream is not waited
- * for again until it has caught up. */
-bool waits_for_internal(struct fence fence);
+/* A short wait for work on an internal stream, which a busy GPU may hold up. Once one has run out, the stream
+ * is not waited for again until it has caught up. */
+bool waits_for_internal(struct fence fence) EXCLUDES(main_lock);
 
-/* Runs `synchronize`, which waits for the whole context, and learns from it. */
-CUresult waits_around(struct context *context, CUresult (*synchronize)(CUcontext));
-/* cuCtxSynchronize, in that shape. */
-CUresult waits_synchronize_current(CUcontext handle);
-/* Waits for the context on our own account. That would end a capture, so during one it does nothing and gives
+/* Runs `synchronize`, which waits for the whole context, and notes what has then finished. */
+CUresult waits_around(struct context *context, CUresult (*synchronize)(CUcontext)) EXCLUDES(main_lock);
+/* cuCtxSynchronize, in the form that waits_around takes. */
+CUresult waits_synchronize_current(CUcontext handle) EXCLUDES(main_lock);
+/* Waits for the context on our own account. While a capture is open it does nothing, and gives
  * CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED. */
-CUresult waits_for_context(struct context *context);
+CUresult waits_for_context(struct context *context) EXCLUDES(main_lock);
+/* Waits as the driver does inside cuMemFree: for the whole context, even while a capture is open. Only for a
+ * call of the job's that would natively wait so. */
+CUresult waits_as_for_free(struct context *context) EXCLUDES(main_lock);
 /* A sticky error, if the driver has one for the context; never blocks. */
-CUresult waits_poll(struct context *context);
-
-void waits_capture_begins(void);
-void waits_capture_ended(void);
+CUresult waits_poll(struct context *context) EXCLUDES(main_lock);

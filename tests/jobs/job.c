@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/process/shell.h"
+
 /* A process on a GPU spends most of its time waiting for the driver. */
 enum {
     AT_ONCE_REAL = 12,
@@ -23,13 +25,14 @@ static void write_script(struct job *job, size_t number)
     while (memchr(start, '=', strcspn(start, " ")))
         start += strcspn(start, " ") + 1;
     job->program = arena_copy_n(&job_arena, start, strcspn(start, " "));
-    const char *script = TEXT("PATH=$BUILD/tests/jobs/programs:$BUILD/examples/driver:$PATH\n"
-                              "%s\n"
-                              "%.*s cufence run --dir $0.logs -- %s >$0.out 2>$0.err\n"
-                              "echo $? >$0.status\n"
-                              "cufence report --json $0.logs >$0.json 2>>$0.err\n",
-                              on_real_driver() ? "" : "export LD_LIBRARY_PATH=$BUILD/sim",
-                              (int)(start - job->command), job->command, start);
+    const char *script =
+        TEXT("PATH=$BUILD/tests/jobs/programs:$BUILD/examples/driver:$PATH\n"
+             "%s\n"
+             "%.*s %scufence run --dir $0.logs -- %s >$0.out 2>$0.err\n"
+             "echo $? >$0.status\n"
+             "cufence report --json $0.logs >$0.json 2>>$0.err\n",
+             on_real_driver() ? "" : "export LD_LIBRARY_PATH=$BUILD/sim", (int)(start - job->command),
+             job->command, job->checked || SANITIZED ? "$BUILD/checked/bin/" : "", start);
     process_write(TEXT("job-%zu", number), script, strlen(script));
 }
 
@@ -58,6 +61,13 @@ void job_run_all(struct job *jobs, size_t count)
 struct job job_run(const char *command)
 {
     struct job job = {.command = command};
+    job_run_all(&job, 1);
+    return job;
+}
+
+struct job job_run_checked(const char *command)
+{
+    struct job job = {.command = command, .checked = true};
     job_run_all(&job, 1);
     return job;
 }

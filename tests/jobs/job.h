@@ -16,6 +16,7 @@ enum {
 struct job {
     /* "[VARIABLE=VALUE...] PROGRAM [ARGUMENT...]", with a program from programs/ or examples/driver. */
     const char *command;
+    bool checked; /* under the checked library; with a sanitizer, every job is */
     const char *program;
     struct outcome outcome;
     json_t *report;
@@ -26,6 +27,7 @@ extern struct arena job_arena;
 #define TEXT(...) arena_printf(&job_arena, __VA_ARGS__)
 
 struct job job_run(const char *command);
+struct job job_run_checked(const char *command);
 /* Several at a time. Only `command` need be set. */
 void job_run_all(struct job *jobs, size_t count);
 

@@ -52,6 +52,7 @@ START_TEST(a_correct_job_is_unharmed)
     ck_assert_uint_gt(seeds, 0);
     for (size_t i = 0; i < seeds; i++) {
         size_t seed = i * COUNT(models) + (size_t)_i;
+        jobs[i].checked = true;
         jobs[i].command = TEXT("CUFENCE_SIM_SEED=%zu %s model %zu %s", seed, models[_i].settings, seed,
                                models[_i].arguments);
     }

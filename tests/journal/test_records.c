@@ -53,7 +53,7 @@ static uint64_t count_of(const struct journal *journal, uint64_t number)
     const char *name = journal_get_text(journal, kernel.name);
     const unsigned char *bytes = journal_get_bytes(journal, SECTION_LAUNCHES, &launch);
     if (launch.number == number && name && strcmp(name, "fill_bytes") == 0 && bytes &&
-        JOURNAL_GET(journal, SECTION_SITES, launch.site, &site))
+        journal_get_site(journal, launch.site, &site))
         memcpy(&count, bytes + SIZE_ARGUMENT * sizeof count, sizeof count);
     return count;
 }

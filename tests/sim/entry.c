@@ -1,5 +1,6 @@
 #include "tests/sim/entry.h"
 
+#include "tests/checked/checked.h"
 #include "tests/sim/device.h"
 #include "tests/sim/fault.h"
 #include "tests/sim/inject.h"
@@ -46,8 +47,12 @@ static CUresult check_needs(unsigned needs)
     return result;
 }
 
+#pragma weak cufence_test_driver_called
+
 CUresult entry_begin(struct entry *entry)
 {
+    if (cufence_test_driver_called)
+        cufence_test_driver_called(entry->name);
     if (!entry_lock())
         return entry->needs == BEFORE_INIT ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
     entry->calls++;

@@ -1,3 +1,7 @@
-$(BUILD)/tests/unit/test_unwind_cache: $(call objects,interpose/stacks/unwind_cache.c interpose/stacks/native.c interpose/base/loader.c \
-    interpose/base/metadata.c interpose/base/lock.c interpose/base/time.c)
-$(BUILD)/tests/unit/test_lock: $(call objects,interpose/base/lock.c interpose/base/time.c)
+# These suites call the library's own functions, as the checked library has them, on the simulated driver.
+UNIT_SUITES := $(patsubst %.c,$(BUILD)/%,$(filter-out %/test_text.c,$(wildcard tests/unit/test_*.c)))
+CORE_SOURCES := $(call sources,$(addprefix interpose/,base journal devices stacks timeline redzones buffers heap))
+
+$(UNIT_SUITES): $(call checked_objects,$(CORE_SOURCES) tests/checked/heap_checker.c) \
+                $(call objects,tests/unit/core.c examples/driver/support.c kernels/embedded.S) $(SIM)
+$(UNIT_SUITES): private TOOL_LIBS += $(SIM) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim'

@@ -58,7 +58,7 @@ def library_may_include(folder: str, header: str) -> bool:
         bypasses_heap = other == "heap" != folder and header != HEAP_INTERFACE
         return goes_down(LIBRARY_ROWS, folder, other) and not bypasses_heap
     if header == "shim/hooks.h":
-        return folder in ("frontends/driver", "lifecycle")
+        return folder == "lifecycle" or folder.startswith("frontends/")
     return header == "shim/driver.h" or header.startswith("kernels/")
 
 

@@ -1,9 +1,5 @@
 /* dlsym. glibc tells who is asking from the return address, and RTLD_NEXT and RTLD_DEFAULT depend on that, so a
- * look-up that is not ours to answer must go on by a jump. */
-#ifndef __x86_64__
-#error "cufence runs on x86-64 only"
-#endif
-
+ * look-up that is not ours to answer must go on by a jump. lookup_decide is in shim/lookup.c. */
         .text
         .globl  dlsym
         .type   dlsym, @function

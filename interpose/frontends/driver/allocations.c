@@ -6,14 +6,16 @@
 #include "interpose/faults/calls.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/driver/call.h"
-#include "interpose/frontends/driver/free_memory.h"
+#include "interpose/frontends/paddle/paddle.h"
+#include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/heap/heap.h"
 #include "interpose/launches/arguments.h"
-#include "interpose/lifecycle/frameworks.h"
+#include "interpose/lifecycle/checkpoint.h"
 #include "interpose/lifecycle/lifecycle.h"
 
 enum {
-    PITCH_UNIT = 512
+    PITCH_UNIT = 512,
+    DRIVER_ALIGNMENT = 512 /* what cuMemAlloc gives in practice, and textures need */
 };
 
 /* False if the driver should serve it. That includes what we have no room for even after trimming: the driver
@@ -25,12 +27,18 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
         pool->device != context->device)
         return false;
     struct site *site = sites_here();
-    CUresult result = heap_allocate(pool, context, stream, size, site, made);
-    for (int waits = 0; waits < 2 && result == CUDA_ERROR_OUT_OF_MEMORY; waits++) {
-        heap_trim(NULL, waits);
-        result = heap_allocate(pool, context, stream, size, site, made);
-    }
-    return result == CUDA_SUCCESS;
+    bool is_tensor = stream && site->in_framework_allocator;
+    struct heap_request request = {
+        .size = stream ? pytorch_size_to_serve(site, size) : size,
+        .alignment = settings()->align ? (uint32_t)settings()->align
+                     : is_tensor       ? PYTORCH_ALIGNMENT
+                                       : DRIVER_ALIGNMENT,
+        .pool = pool,
+        .site = site,
+        .context = context,
+        .stream = stream,
+    };
+    return heap_allocate(job_heap, &request, made) == CUDA_SUCCESS;
 }
 
 static CUresult recorded(CUresult result, const void *made, size_t size, enum journal_memory memory,
@@ -46,9 +54,9 @@ static CUresult recorded(CUresult result, const void *made, size_t size, enum jo
                                     .device = (uint8_t)(pool ? pool->device : context->device)->index,
                                     .memory = (uint8_t)memory};
     memcpy(&record.address, made, sizeof record.address);
-    lock_take();
+    lock_take(&main_lock);
     record.access = pool ? pool->access : 0;
-    lock_drop();
+    lock_drop(&main_lock);
     foreign_add(record);
     return result;
 }
@@ -56,7 +64,7 @@ static CUresult recorded(CUresult result, const void *made, size_t size, enum jo
 CUresult hook_cuMemAlloc_v2(CUdeviceptr *made, size_t size)
 {
     struct context *context = call_context();
-    if (context && serve(pools_of_context(context), context, NULL, size, made))
+    if (context && serve(heap_context_pool(job_heap, context), context, NULL, size, made))
         return CUDA_SUCCESS;
     return recorded(VIA->cuMemAlloc_v2(made, size), made, size, MEMORY_PLAIN, NULL, NULL);
 }
@@ -65,10 +73,11 @@ CUresult hook_cuMemAllocPitch_v2(CUdeviceptr *made, size_t *pitch, size_t width,
                                  unsigned element)
 {
     struct context *context = call_context();
-    size_t ours = round_up(width, PITCH_UNIT);
+    size_t our_pitch = round_up(width, PITCH_UNIT);
     if (context && pitch && (element == 4 || element == 8 || element == 16) &&
-        serve(pools_of_context(context), context, NULL, arguments_extent(ours, height, 1, ours, 0), made)) {
-        *pitch = ours;
+        serve(heap_context_pool(job_heap, context), context, NULL,
+              arguments_extent(our_pitch, height, 1, our_pitch, 0), made)) {
+        *pitch = our_pitch;
         return CUDA_SUCCESS;
     }
     CUresult result = VIA->cuMemAllocPitch_v2(made, pitch, width, height, element);
@@ -90,9 +99,8 @@ static CUresult allocate_ordered(CUdeviceptr *made, size_t size, const CUmemoryP
     CUmemoryPool from = handle ? *handle : NULL;
     if (!handle && stream && driver.cuDeviceGetMemPool(&from, stream->context->device->index) != CUDA_SUCCESS)
         from = NULL;
-    struct pool *pool = stream ? pools_of_handle(from) : NULL;
-    if (pool && state == STREAM_RUNS &&
-        serve(pool, stream->context, stream, free_memory_size_to_serve(size), made))
+    struct pool *pool = stream ? call_pool(from) : NULL;
+    if (pool && state == STREAM_RUNS && serve(pool, stream->context, stream, size, made))
         return CUDA_SUCCESS;
     CUresult result = handle ? VIA->cuMemAllocFromPoolAsync(made, size, *handle, stream_handle)
                              : VIA->cuMemAllocAsync(made, size, stream_handle);
@@ -109,12 +117,12 @@ CUresult hook_cuMemAllocFromPoolAsync(CUdeviceptr *made, size_t size, CUmemoryPo
     return allocate_ordered(made, size, &pool, stream);
 }
 
-static bool is_ours(CUdeviceptr address, struct heap_answer *answer)
+static bool is_in_heap(CUdeviceptr address, struct heap_buffer *answer)
 {
-    lock_take();
-    bool ours = heap_find(address, answer);
-    lock_drop();
-    return ours;
+    lock_take(&main_lock);
+    bool found = heap_find(job_heap, address, answer);
+    lock_drop(&main_lock);
+    return found;
 }
 
 /* `buffer` is what we know at that address, if anything. */
@@ -123,13 +131,13 @@ __attribute__((cold)) static CUresult bad_free(CUdeviceptr address, const struct
     struct journal_evidence evidence = {
         .kind = EVIDENCE_BAD_FREE, .result = CUDA_ERROR_INVALID_VALUE, .address = address};
     bool excused = false;
-    lock_take();
+    lock_take(&main_lock);
     buffer = buffer ? buffer : foreign_find(address);
     if (buffer)
         evidence.buffer = *buffer;
     else /* destructors that run after a device reset free what went with it, and nobody minds */
         excused = records_find_freed_at(address, &evidence.buffer) && !evidence.buffer.free_site;
-    lock_drop();
+    lock_drop(&main_lock);
     const struct context *context = call_context();
     evidence.context = context ? context->id : evidence.buffer.context;
     if (!excused)
@@ -146,11 +154,11 @@ static void forget(uint64_t address, const struct stream *stream)
 
 static bool is_recorded_start(uint64_t address, bool pinned)
 {
-    lock_take();
+    lock_take(&main_lock);
     const struct journal_buffer *record = foreign_find(address);
     bool found = record && record->address == address && record->memory != MEMORY_MAPPED &&
                  (record->memory == MEMORY_PINNED) == pinned;
-    lock_drop();
+    lock_drop(&main_lock);
     return found;
 }
 
@@ -167,31 +175,31 @@ static CUresult free_foreign(CUdeviceptr address, const CUstream *handle, const 
 
 CUresult hook_cuMemFree_v2(CUdeviceptr address)
 {
-    struct heap_answer answer;
-    CUresult result;
-    if (frameworks_keep_freed())
+    struct heap_buffer answer;
+    if (paddle_keeps_freed())
         return CUDA_SUCCESS;
-    if (!is_ours(address, &answer))
+    if (!is_in_heap(address, &answer))
         return free_foreign(address, NULL, NULL);
-    if (!heap_free_now(address, sites_here()->id, &result))
+    CUresult result = heap_free(job_heap, address, NULL, sites_here()->id);
+    if (result == CUDA_ERROR_NOT_FOUND)
         return bad_free(address, &answer.record);
-    lock_take();
+    lock_take(&main_lock);
     struct context *context = contexts_by_id(answer.record.context);
-    lock_drop();
+    lock_drop(&main_lock);
     if (result == CUDA_SUCCESS)
-        lifecycle_collect(context);
+        checkpoint_report(context);
     return result;
 }
 
 CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
 {
-    struct heap_answer answer;
+    struct heap_buffer answer;
     struct stream *stream;
     enum stream_state state = call_stream(handle, &stream);
     if (state == STREAM_RUNS && settings()->mode != MODE_RECORD &&
-        heap_free_ordered(address, stream, sites_here()->id))
+        heap_free(job_heap, address, stream, sites_here()->id) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
-    if (!is_ours(address, &answer))
+    if (!is_in_heap(address, &answer))
         return free_foreign(address, &handle, stream);
     if (faults_happened()) /* PyTorch frees in destructors, where an error would abort it */
         return CUDA_SUCCESS;
@@ -245,8 +253,8 @@ CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGen
     CUresult result = VIA->cuMemMap(address, size, offset, handle, flags);
     if (result == CUDA_SUCCESS)
         driver.cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
-    struct pool home = {.device = lifecycle_started() ? devices_at(device) : NULL};
-    return recorded(result, &address, size, MEMORY_MAPPED, NULL, home.device ? &home : NULL);
+    struct pool on_device = {.device = lifecycle_started() ? devices_at(device) : NULL};
+    return recorded(result, &address, size, MEMORY_MAPPED, NULL, on_device.device ? &on_device : NULL);
 }
 
 CUresult hook_cuMemUnmap(CUdeviceptr address, size_t size)

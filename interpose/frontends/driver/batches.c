@@ -26,7 +26,7 @@ static struct journal_copy ranges_at(const struct batch_call *call, size_t index
     if (!box)
         return (struct journal_copy){call->to[index], call->sizes[index], call->from[index],
                                      call->sizes[index]};
-    /* With an array at one end the extent counts its elements, so in bytes it is a least. */
+    /* With an array at one end the extent counts its elements, so the true number of bytes may be larger. */
     struct journal_copy ranges = {0};
     if (box->dst.type == CU_MEMCPY_OPERAND_TYPE_POINTER) {
         ranges.to = box->dst.op.ptr.ptr;

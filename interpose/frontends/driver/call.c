@@ -2,8 +2,7 @@
 
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/python/startup.h"
-#include "interpose/heap/heap.h"
-#include "interpose/lifecycle/frameworks.h"
+#include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/shared/fault_record.h"
 
@@ -28,6 +27,28 @@ enum stream_state call_stream(CUstream handle, struct stream **stream)
                : STREAM_UNTRACKED;
 }
 
+/* Devices in use are asked first, since the question makes the driver set a pool up. */
+static struct pool *find_default_pool(CUmemoryPool handle)
+{
+    for (int round = 0; round < 2; round++)
+        for (int index = 0; index < devices_count(); index++) {
+            CUmemoryPool standard = NULL;
+            lock_take(&main_lock);
+            bool in_use = contexts_on(devices_at(index)) != NULL;
+            lock_drop(&main_lock);
+            if (in_use == (round == 0) &&
+                driver.cuDeviceGetDefaultMemPool(&standard, index) == CUDA_SUCCESS && standard == handle)
+                return heap_add_pool(job_heap, handle, devices_at(index));
+        }
+    return NULL;
+}
+
+struct pool *call_pool(CUmemoryPool handle)
+{
+    struct pool *pool = handle ? heap_find_pool(job_heap, handle) : NULL;
+    return pool || !handle || !lifecycle_started() ? pool : find_default_pool(handle);
+}
+
 bool hooks_active(void)
 {
     return !lifecycle_in_forked_child();
@@ -41,7 +62,8 @@ bool hooks_failed(CUresult result, unsigned attempt)
         faults_report(result, shim_call.name, faults_happened() ? 0 : sites_here()->id);
     if (result != CUDA_ERROR_OUT_OF_MEMORY || attempt >= MOST_TRIMS)
         return false;
-    return (attempt < TRIMS_WITHOUT_WAITING && heap_trim(NULL, false)) || heap_trim(NULL, true);
+    return (attempt < TRIMS_WITHOUT_WAITING && heap_trim(job_heap, NULL, false)) ||
+           heap_trim(job_heap, NULL, true);
 }
 
 void hooks_ioctl(int descriptor, unsigned long request, void *argument)
@@ -52,5 +74,5 @@ void hooks_ioctl(int descriptor, unsigned long request, void *argument)
 char *hooks_getenv(const char *name, char *value)
 {
     return strcmp(name, "PYTHONPATH") == 0 ? startup_answer_pythonpath(value)
-                                           : frameworks_answer_pytorch(name, value);
+                                           : pytorch_answer_getenv(name, value);
 }

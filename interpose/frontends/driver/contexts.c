@@ -2,8 +2,9 @@
 #include "interpose/base/time.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/heap/heap.h"
-#include "interpose/heap/mappings.h"
 #include "interpose/journal/journal.h"
+#include "interpose/lifecycle/checkpoint.h"
+#include "interpose/lifecycle/ending.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/waits.h"
 
@@ -71,9 +72,9 @@ CUresult hook_cuCtxPopCurrent_v2(CUcontext *popped)
 
 static struct context *known(CUcontext handle)
 {
-    lock_take();
+    lock_take(&main_lock);
     struct context *context = contexts_known(handle);
-    lock_drop();
+    lock_drop(&main_lock);
     return context;
 }
 
@@ -82,9 +83,9 @@ static CUresult destroy(CUcontext handle, CUresult (*real)(CUcontext))
     struct context *context = known(handle);
     if (!context)
         return real(handle);
-    lifecycle_context_before(context);
+    ending_before_context(context);
     CUresult result = real(handle);
-    lifecycle_context_after(context, result == CUDA_SUCCESS, sites_here()->id);
+    ending_after_context(context, result == CUDA_SUCCESS, sites_here()->id);
     return result;
 }
 
@@ -98,22 +99,22 @@ CUresult hook_cuCtxDestroy_v2(CUcontext handle)
     return destroy(handle, VIA->cuCtxDestroy_v2);
 }
 
-/* A primary context keeps its handle through a reset. The runtime may retain it unseen, so the count is a
- * least. */
+/* A primary context keeps its handle through a reset. The runtime may retain it unseen, so the true count may
+ * be higher. */
 static struct {
     CUcontext handle;
     unsigned retains;
-} primaries[JOURNAL_MOST_DEVICES];
+} primaries[JOURNAL_MOST_DEVICES] GUARDED_BY(main_lock);
 
 CUresult hook_cuDevicePrimaryCtxRetain(CUcontext *made, CUdevice device)
 {
     CUresult result = VIA->cuDevicePrimaryCtxRetain(made, device);
     if (result != CUDA_SUCCESS || !lifecycle_start() || !devices_at(device))
         return result;
-    lock_take();
+    lock_take(&main_lock);
     primaries[device].handle = *made;
     primaries[device].retains++;
-    lock_drop();
+    lock_drop(&main_lock);
     contexts_find(*made);
     return result;
 }
@@ -127,50 +128,49 @@ static bool is_active(CUdevice device)
 
 static CUcontext primary_of(CUdevice device)
 {
-    lock_take();
+    lock_take(&main_lock);
     CUcontext handle = primaries[device].handle;
-    lock_drop();
+    lock_drop(&main_lock);
     if (!handle && is_active(device) && driver.cuDevicePrimaryCtxRetain(&handle, device) == CUDA_SUCCESS)
         driver.cuDevicePrimaryCtxRelease_v2(device);
     return handle;
 }
 
-static CUresult let_go(CUdevice device, CUresult (*real)(CUdevice), bool resets)
+static CUresult release_primary(CUdevice device, CUresult (*real)(CUdevice), bool resets)
 {
     struct context *context = lifecycle_started() && devices_at(device) ? known(primary_of(device)) : NULL;
     if (!context)
         return real(device);
-    lock_take();
+    lock_take(&main_lock);
     bool last = resets || primaries[device].retains <= 1;
     primaries[device].retains -= !resets && primaries[device].retains;
-    lock_drop();
+    lock_drop(&main_lock);
     if (!last)
         return real(device);
-    lifecycle_context_before(context);
+    ending_before_context(context);
     CUresult result = real(device);
-    lifecycle_context_after(context, result == CUDA_SUCCESS && (resets || !is_active(device)),
-                            sites_here()->id);
+    ending_after_context(context, result == CUDA_SUCCESS && (resets || !is_active(device)), sites_here()->id);
     return result;
 }
 
 CUresult hook_cuDevicePrimaryCtxRelease(CUdevice device)
 {
-    return let_go(device, VIA->cuDevicePrimaryCtxRelease, false);
+    return release_primary(device, VIA->cuDevicePrimaryCtxRelease, false);
 }
 
 CUresult hook_cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
-    return let_go(device, VIA->cuDevicePrimaryCtxRelease_v2, false);
+    return release_primary(device, VIA->cuDevicePrimaryCtxRelease_v2, false);
 }
 
 CUresult hook_cuDevicePrimaryCtxReset(CUdevice device)
 {
-    return let_go(device, VIA->cuDevicePrimaryCtxReset, true);
+    return release_primary(device, VIA->cuDevicePrimaryCtxReset, true);
 }
 
 CUresult hook_cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-    return let_go(device, VIA->cuDevicePrimaryCtxReset_v2, true);
+    return release_primary(device, VIA->cuDevicePrimaryCtxReset_v2, true);
 }
 
 static CUresult synchronize(struct context *context, CUresult (*real)(CUcontext))
@@ -178,9 +178,9 @@ static CUresult synchronize(struct context *context, CUresult (*real)(CUcontext)
     uint64_t start = time_steady();
     CUresult result = waits_around(context, real);
     if (result == CUDA_SUCCESS) {
-        heap_unpark(context, start);
-        lifecycle_synchronized(context);
-        heap_trim_waited(context->device);
+        heap_resume_frees(job_heap, context, start);
+        checkpoint_after_wait(context);
+        heap_trim_waited(job_heap, context->device);
     }
     return result;
 }
@@ -205,13 +205,13 @@ static CUresult peer_changed(CUresult result, CUcontext handle, bool allowed)
     if (!owner || owner->device == reader->device)
         return result;
     uint64_t bit = devices_bit(reader->device->index);
-    lock_take();
+    lock_take(&main_lock);
     uint64_t peers = owner->peers = allowed ? owner->peers | bit : owner->peers & ~bit;
     ((struct journal_context *)journal_record(SECTION_CONTEXTS, owner->id))->peers = peers;
-    lock_drop();
-    struct pool *pool = pools_of_context(owner);
+    lock_drop(&main_lock);
+    struct pool *pool = heap_context_pool(job_heap, owner);
     if (pool)
-        mappings_set_access(pool, peers);
+        heap_set_access(job_heap, pool, peers);
     return result;
 }
 

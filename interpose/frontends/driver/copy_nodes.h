@@ -1,7 +1,9 @@
 #pragma once
 
+#include "interpose/base/lock.h"
 #include "shim/driver.h"
 
 /* After the job has tried to give a node another copy. A node's type is fixed, so none can be staged or
  * unstaged then; the user is told if that is why it failed. NULL is the current context. Returns `result`. */
-CUresult copy_nodes_changed(CUresult result, CUgraphNode node, const CUDA_MEMCPY3D *copy, CUcontext context);
+CUresult copy_nodes_changed(CUresult result, CUgraphNode node, const CUDA_MEMCPY3D *copy, CUcontext context)
+    EXCLUDES(main_lock);

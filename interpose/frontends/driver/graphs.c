@@ -6,45 +6,6 @@
 #include "interpose/graphs/origins.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/lifecycle.h"
-#include "interpose/timeline/waits.h"
-
-static CUresult began(CUresult result)
-{
-    if (result != CUDA_SUCCESS)
-        waits_capture_ended();
-    return result;
-}
-
-CUresult hook_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
-{
-    waits_capture_begins();
-    return began(VIA->cuStreamBeginCapture_v2(stream, mode));
-}
-
-CUresult hook_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
-                                          const CUgraphEdgeData *edges, size_t count,
-                                          CUstreamCaptureMode mode)
-{
-    waits_capture_begins();
-    return began(VIA->cuStreamBeginCaptureToGraph(stream, graph, after, edges, count, mode));
-}
-
-static bool is_capturing(CUstream stream)
-{
-    CUstreamCaptureStatus status;
-    return VIA->cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-/* Some errors end the capture and some do not. */
-CUresult hook_cuStreamEndCapture(CUstream stream, CUgraph *graph)
-{
-    bool was_capturing = is_capturing(stream);
-    CUresult result = VIA->cuStreamEndCapture(stream, graph);
-    if (result == CUDA_SUCCESS || (was_capturing && !is_capturing(stream)))
-        waits_capture_ended();
-    return result;
-}
 
 static bool succeeded(CUresult result)
 {
@@ -181,19 +142,19 @@ CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
     struct submission submission;
     if (!submission_open(&submission, stream, LAUNCH_GRAPH))
         return submission_refused_untracked(&submission, VIA->cuGraphLaunch(exec, stream));
-    heap_graph_launches(submission.stream->context->device);
-    lock_take();
+    heap_before_graph_launch(job_heap, submission.stream->context->device);
+    lock_take(&main_lock);
     submission.record.graph = graphs_id(exec);
     submission.record.what = journal_string(shim_call.name);
-    lock_drop();
+    lock_drop(&main_lock);
     submission_begin(&submission, NULL, 0);
     CUresult result = VIA->cuGraphLaunch(exec, stream);
     struct fence fence = submission_end(&submission, result);
     if (!fence.stream)
         return result;
-    lock_take();
+    lock_take(&main_lock);
     graphs_launched(exec, fence, submission.record.number);
-    lock_drop();
+    lock_drop(&main_lock);
     if (settings()->mode == MODE_STRICT)
         graphs_scan(exec, submission.stream);
     return result;

@@ -7,11 +7,11 @@
 
 CUresult hook_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
-    struct heap_answer answer;
-    lock_take();
-    bool ours = heap_find(address, &answer);
-    lock_drop();
-    if (!ours)
+    struct heap_buffer answer;
+    lock_take(&main_lock);
+    bool in_heap = heap_find(job_heap, address, &answer);
+    lock_drop(&main_lock);
+    if (!in_heap)
         return VIA->cuIpcGetMemHandle(handle, address);
     CUresult result = ipc_export(address, handle);
     /* The driver refuses pool memory and freed memory too. */

@@ -2,15 +2,14 @@
 #include "interpose/base/settings.h"
 #include "interpose/checks/limits.h"
 #include "interpose/frontends/driver/submission.h"
-#include "interpose/heap/quarantine.h"
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
 #include "interpose/replay/inputs.h"
 
-/* A kernel that is handed a freed buffer and never faults is not using it. After this many, only some get a
- * trap. */
+/* A kernel that is handed a freed buffer and never faults is not using it. After this many such launches,
+ * only some lead to a quarantine. */
 enum {
-    FALSE_ALARMS_PER_KERNEL = 8
+    STALE_LAUNCHES_HEEDED = 8
 };
 
 struct kernel_call {
@@ -26,16 +25,16 @@ struct kernel_call {
 
 static CUresult pass_on(const struct kernel_call *call)
 {
-    const CUlaunchConfig *shape = call->config;
+    const CUlaunchConfig *config = call->config;
     if (call->style == EXTENDED)
-        return VIA->cuLaunchKernelEx(shape, call->function, call->params, call->extra);
+        return VIA->cuLaunchKernelEx(config, call->function, call->params, call->extra);
     if (call->style == COOPERATIVE)
         return VIA->cuLaunchCooperativeKernel(
-            call->function, shape->gridDimX, shape->gridDimY, shape->gridDimZ, shape->blockDimX,
-            shape->blockDimY, shape->blockDimZ, shape->sharedMemBytes, shape->hStream, call->params);
-    return VIA->cuLaunchKernel(call->function, shape->gridDimX, shape->gridDimY, shape->gridDimZ,
-                               shape->blockDimX, shape->blockDimY, shape->blockDimZ, shape->sharedMemBytes,
-                               shape->hStream, call->params, call->extra);
+            call->function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+            config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, call->params);
+    return VIA->cuLaunchKernel(call->function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                               config->blockDimX, config->blockDimY, config->blockDimZ,
+                               config->sharedMemBytes, config->hStream, call->params, call->extra);
 }
 
 static const CUlaunchAttributeValue *attribute(const CUlaunchConfig *config, CUlaunchAttributeID id)
@@ -49,15 +48,15 @@ static const CUlaunchAttributeValue *attribute(const CUlaunchConfig *config, CUl
 static void describe(struct journal_launch *record, const struct kernel_call *call,
                      const struct kernel *kernel)
 {
-    const CUlaunchConfig *shape = call->config;
-    memcpy(record->grid, (uint32_t[]){shape->gridDimX, shape->gridDimY, shape->gridDimZ},
+    const CUlaunchConfig *config = call->config;
+    memcpy(record->grid, (uint32_t[]){config->gridDimX, config->gridDimY, config->gridDimZ},
            sizeof record->grid);
-    memcpy(record->block, (uint32_t[]){shape->blockDimX, shape->blockDimY, shape->blockDimZ},
+    memcpy(record->block, (uint32_t[]){config->blockDimX, config->blockDimY, config->blockDimZ},
            sizeof record->block);
-    record->shared = shape->sharedMemBytes;
+    record->shared = config->sharedMemBytes;
     record->what = kernel ? kernel->id : 0;
     record->flags |=
-        call->style == COOPERATIVE ? LAUNCH_COOPERATIVE : attributes_flags(shape->attrs, shape->numAttrs);
+        call->style == COOPERATIVE ? LAUNCH_COOPERATIVE : attributes_flags(config->attrs, config->numAttrs);
 }
 
 __attribute__((cold)) static void explain_refusal(const struct submission *submission,
@@ -70,11 +69,11 @@ __attribute__((cold)) static void explain_refusal(const struct submission *submi
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
         evidence.refusal = REFUSAL_NO_IMAGE;
     } else if (kernel && kernel->context && kernel->context != context->handle) {
-        lock_take();
-        const struct context *home = contexts_known(kernel->context);
-        lock_drop();
-        evidence.refusal = home ? REFUSAL_OTHER_CONTEXT : REFUSAL_NONE;
-        evidence.asked = home ? home->id : 0;
+        lock_take(&main_lock);
+        const struct context *owner = contexts_known(kernel->context);
+        lock_drop(&main_lock);
+        evidence.refusal = owner ? REFUSAL_OTHER_CONTEXT : REFUSAL_NONE;
+        evidence.asked = owner ? owner->id : 0;
     } else if (contexts_enter(context, &scope)) {
         const CUlaunchAttributeValue *asked = attribute(call->config, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
         uint32_t cluster[3] = {asked ? asked->clusterDim.x : 0, asked ? asked->clusterDim.y : 0,
@@ -92,13 +91,13 @@ __attribute__((cold)) static void explain_refusal(const struct submission *submi
         submission_refused(submission, result, evidence);
 }
 
-static void trap_stale_pointers(struct submission *submission, struct kernel *kernel)
+static void quarantine_stale(struct submission *submission, struct kernel *kernel)
 {
-    lock_take();
-    uint64_t alarms = ++kernel->false_alarms;
-    lock_drop();
-    if (alarms <= FALSE_ALARMS_PER_KERNEL || (alarms & (alarms - 1)) == 0)
-        heap_names_trap(&submission->names, submission->stream);
+    lock_take(&main_lock);
+    uint64_t launches = ++kernel->stale_launches;
+    lock_drop(&main_lock);
+    if (launches <= STALE_LAUNCHES_HEEDED || (launches & (launches - 1)) == 0)
+        heap_quarantine_stale(job_heap, &submission->pointers, submission->stream);
 }
 
 static CUresult launch(const struct kernel_call *call)
@@ -116,17 +115,17 @@ static CUresult launch(const struct kernel_call *call)
     if (*settings()->capture && kernel && submission.state == STREAM_RUNS)
         inputs_save(&(struct inputs_request){kernel->name, &submission.record, arguments.bytes,
                                              submission.stream->context, VIA, submission.handle});
-    if (submission.names.stale && kernel)
-        trap_stale_pointers(&submission, kernel);
-    else if (submission.names.armed)
-        traps_spring(TRAPS_PATIENCE);
+    if (submission.pointers.stale && kernel)
+        quarantine_stale(&submission, kernel);
+    else if (submission.pointers.unmap_pending)
+        heap_unmap_quarantined(job_heap, HEAP_UNMAP_WAIT);
 
     CUresult result = pass_on(call);
     struct fence fence = submission_end(&submission, result);
     if (result == CUDA_SUCCESS && kernel && !kernel->function)
         kernel->function = kernels_function(kernel, call->function);
     if (fence.stream && settings()->mode == MODE_STRICT)
-        heap_scan_names(&submission.names, submission.stream, submission.record.number);
+        heap_scan_pointers(job_heap, &submission.pointers, submission.stream, submission.record.number);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && !driver_error_is_sticky(result))
         explain_refusal(&submission, call, kernel, result);
     arguments_release(&arguments);

@@ -12,10 +12,10 @@ static CUcontext current(void)
     return handle;
 }
 
-/* What the job was trying to load: the image behind `holder`, or else `data` or `path`; and perhaps one
+/* What the job was trying to load: the image behind `container`, or else `data` or `path`; and perhaps one
  * kernel. */
 struct wanted {
-    const void *holder, *data;
+    const void *container, *data;
     const char *path, *kernel;
 };
 
@@ -31,12 +31,12 @@ static CUresult unless_no_image(CUresult result, struct wanted wanted)
                                         .refusal = REFUSAL_NO_IMAGE,
                                         .result = (int32_t)result,
                                         .context = context->id,
-                                        .image = wanted.holder
-                                                     ? images_describe(wanted.holder).id
+                                        .image = wanted.container
+                                                     ? images_describe(wanted.container).id
                                                      : images_describe_refused(wanted.data, wanted.path)};
-    lock_take();
+    lock_take(&main_lock);
     evidence.asked = journal_string(wanted.kernel);
-    lock_drop();
+    lock_drop(&main_lock);
     calls_record(evidence, shim_call.name, sites_here(), NULL, NULL);
     return result;
 }
@@ -51,9 +51,9 @@ static CUresult loaded(CUresult result, const void *made, const void *data, cons
     memcpy(&handle, made, sizeof handle);
     images_add(handle, data, path, context);
     if (calls_held && context) {
-        lock_take();
+        lock_take(&main_lock);
         calls_loaded();
-        lock_drop();
+        lock_drop(&main_lock);
     }
     return result;
 }
@@ -134,7 +134,7 @@ CUresult hook_cuLibraryGetModule(CUmodule *found, CUlibrary library)
     CUresult result = VIA->cuLibraryGetModule(found, library);
     if (result == CUDA_SUCCESS)
         images_add_alias(*found, library, current());
-    return unless_no_image(result, (struct wanted){.holder = library});
+    return unless_no_image(result, (struct wanted){.container = library});
 }
 
 CUresult hook_cuKernelGetFunction(CUfunction *found, CUkernel kernel)
@@ -145,5 +145,5 @@ CUresult hook_cuKernelGetFunction(CUfunction *found, CUkernel kernel)
         kernels_named_like(*found, kernel, current());
     else
         driver.cuKernelGetLibrary(&library, kernel);
-    return unless_no_image(result, (struct wanted){.holder = library});
+    return unless_no_image(result, (struct wanted){.container = library});
 }

@@ -1,6 +1,8 @@
-/* Questions about memory get the answers that the driver gives for its own. */
+/* Questions about the heap's memory get the answers that the driver gives for its own. */
 #include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
 #include "interpose/frontends/driver/call.h"
+#include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/heap/heap.h"
 
 /* Keeps our buffer ids apart from the driver's. */
@@ -11,8 +13,8 @@ enum {
 };
 
 struct pointer {
-    bool ours, live;
-    struct heap_answer answer;
+    bool in_heap, live;
+    struct heap_buffer answer;
     CUcontext context;
     CUdeviceptr asked; /* what to ask the driver about */
 };
@@ -22,14 +24,14 @@ static struct pointer look_up(CUdeviceptr address)
 {
     struct pointer pointer = {.asked = address};
     const struct journal_buffer *buffer = &pointer.answer.record;
-    lock_take();
-    pointer.ours = heap_find(address, &pointer.answer);
-    if (pointer.ours) {
+    lock_take(&main_lock);
+    pointer.in_heap = heap_find(job_heap, address, &pointer.answer);
+    if (pointer.in_heap) {
         pointer.live = (!buffer->died || pointer.answer.excused) && address - buffer->address <= buffer->size;
         pointer.context = buffer->memory == MEMORY_PLAIN ? contexts_by_id(buffer->context)->handle : NULL;
         pointer.asked = !pointer.live ? NOWHERE : address - (address == buffer->address + buffer->size);
     }
-    lock_drop();
+    lock_drop(&main_lock);
     return pointer;
 }
 
@@ -56,7 +58,7 @@ static void correct(const struct pointer *pointer, CUpointer_attribute attribute
         word = buffer->size;
         break;
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-        word = (uintptr_t)pointer->answer.pool;
+        word = (uintptr_t)pointer->answer.pool->handle;
         break;
     default:
         return;
@@ -107,6 +109,18 @@ CUresult hook_cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdevice
 /* NCCL tries this on any buffer, and would go on to share our whole mapping. */
 CUresult hook_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)
 {
-    return look_up((uintptr_t)address).ours ? CUDA_ERROR_INVALID_VALUE
-                                            : VIA->cuMemRetainAllocationHandle(handle, address);
+    return look_up((uintptr_t)address).in_heap ? CUDA_ERROR_INVALID_VALUE
+                                               : VIA->cuMemRetainAllocationHandle(handle, address);
+}
+
+/* Idle slots are given back as soon as the memory is wanted, so they count as free. */
+CUresult hook_cuMemGetInfo_v2(size_t *available, size_t *total)
+{
+    CUresult result = VIA->cuMemGetInfo_v2(available, total);
+    const struct context *context = result == CUDA_SUCCESS && available ? call_context() : NULL;
+    if (!context)
+        return result;
+    *available = at_most(*available + heap_idle_bytes(job_heap, context->device), context->device->memory);
+    pytorch_told_free_memory(sites_here(), *available);
+    return result;
 }

@@ -1,7 +1,8 @@
-/* Streams and events. What a call will vouch for is noted before it is made, and believed after it has
- * succeeded. */
+/* Streams and events. The work that a call will prove finished or ordered is noted before the call, and
+ * believed only after it has succeeded. */
 #include "interpose/base/lock.h"
 #include "interpose/frontends/driver/call.h"
+#include "interpose/lifecycle/checkpoint.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/events.h"
 #include "interpose/timeline/order.h"
@@ -26,7 +27,7 @@ CUresult hook_cuStreamCreateWithPriority(CUstream *made, unsigned flags, int pri
 static CUresult destroy(CUstream handle, CUresult (*real)(CUstream))
 {
     if (lifecycle_started() && handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD)
-        streams_retire(handle, sites_here()->id);
+        streams_destroy(handle, sites_here()->id);
     return real(handle);
 }
 
@@ -47,9 +48,9 @@ static struct stream *snapshot(CUstream handle, struct vector_clock *clock)
     clock->count = 0;
     if (call_stream(handle, &stream) != STREAM_RUNS)
         return NULL;
-    lock_take();
+    lock_take(&main_lock);
     order_snapshot(stream, clock);
-    lock_drop();
+    lock_drop(&main_lock);
     return stream;
 }
 
@@ -57,12 +58,12 @@ static CUresult completed(CUresult result, const struct vector_clock *clock, boo
 {
     if (result != CUDA_SUCCESS || !clock->count)
         return result;
-    lock_take();
+    lock_take(&main_lock);
     order_complete_clock(clock);
     struct context *context = clock->seen[clock->count - 1].stream->context;
-    lock_drop();
+    lock_drop(&main_lock);
     if (waited)
-        lifecycle_synchronized(context);
+        checkpoint_after_wait(context);
     return result;
 }
 
@@ -122,9 +123,9 @@ CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
     events_get(event, &clock);
     CUresult result = VIA->cuStreamWaitEvent(handle, event, flags);
     if (result == CUDA_SUCCESS && call_stream(handle, &stream) == STREAM_RUNS) {
-        lock_take();
+        lock_take(&main_lock);
         order_wait(stream, &clock);
-        lock_drop();
+        lock_drop(&main_lock);
     }
     return result;
 }

@@ -1,12 +1,11 @@
 #include "interpose/frontends/driver/submission.h"
 
 #include "interpose/base/lock.h"
-#include "interpose/base/settings.h"
 #include "interpose/faults/calls.h"
 #include "interpose/graphs/origins.h"
 #include "interpose/launches/launches.h"
 #include "interpose/lifecycle/lifecycle.h"
-#include "interpose/timeline/marks.h"
+#include "interpose/timeline/progress.h"
 
 bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
 {
@@ -15,8 +14,8 @@ bool submission_open(struct submission *submission, CUstream handle, enum journa
     submission->record =
         (struct journal_launch){.kind = (uint16_t)kind, .selected_site = contexts_selected_site};
     submission->bytes = NULL;
-    submission->names.count = 0;
-    submission->names.stale = submission->names.armed = false;
+    submission->pointers.count = 0;
+    submission->pointers.stale = submission->pointers.unmap_pending = false;
     if (submission->state == STREAM_UNTRACKED)
         return false;
     CUcontext current = submission->stream->key.context;
@@ -35,10 +34,11 @@ void submission_begin(struct submission *submission, const struct journal_parame
 {
     if (submission->state != STREAM_RUNS)
         return;
-    lock_take();
+    lock_take(&main_lock);
     launches_begin(&submission->record, submission->bytes, submission->stream);
-    heap_names_read(&submission->names, submission->bytes, submission->record.size, layout, count);
-    lock_drop();
+    heap_read_pointers(job_heap, &submission->pointers, submission->bytes, submission->record.size, layout,
+                       count);
+    lock_drop(&main_lock);
 }
 
 struct fence submission_end(struct submission *submission, CUresult result)
@@ -48,17 +48,15 @@ struct fence submission_end(struct submission *submission, CUresult result)
             origins_add_captured(submission->stream->key.handle, submission->record.site);
         return (struct fence){0};
     }
-    lock_take();
+    lock_take(&main_lock);
     struct fence fence = launches_end(&submission->record, submission->stream, result == CUDA_SUCCESS);
     if (fence.stream)
-        heap_names_used(&submission->names, fence);
+        heap_use(job_heap, &submission->pointers, fence);
     if (fence.stream && calls_held && submission->record.kind == LAUNCH_KERNEL)
         calls_launched(&submission->record);
-    bool marks = fence.stream && (settings()->evidence & EVIDENCE_MARKS);
-    struct pending_mark mark = marks ? marks_promise(fence) : (struct pending_mark){0};
-    lock_drop();
-    if (marks)
-        marks_keep(mark);
+    struct pending_mark mark = progress_plan(fence, PROGRESS_AFTER_LAUNCH);
+    lock_drop(&main_lock);
+    progress_place(mark);
     return fence;
 }
 
@@ -77,12 +75,12 @@ CUresult submission_refused_untracked(struct submission *submission, CUresult re
         !lifecycle_started())
         return result;
     driver.cuCtxGetCurrent(&current);
-    lock_take();
+    lock_take(&main_lock);
     struct journal_evidence evidence = {.kind = EVIDENCE_REFUSED,
                                         .asked = streams_destroyed_site(submission->handle)};
     const struct context *gone = streams_destroyed_context(submission->handle);
     gone = gone ? gone : contexts_destroyed(current);
-    lock_drop();
+    lock_drop(&main_lock);
     evidence.refusal = evidence.asked ? REFUSAL_DESTROYED_STREAM : REFUSAL_DESTROYED_CONTEXT;
     if (evidence.asked || gone) {
         submission->site = sites_here();

@@ -11,17 +11,20 @@ struct submission {
     struct site *site;
     struct journal_launch record; /* the caller sets what is particular to its kind */
     const void *bytes;
-    struct pointer_arguments names;
+    struct pointer_arguments pointers;
 };
 
-/* False if the call is just to be passed on, and to submission_refused_untracked if it fails. */
-bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind);
+/* False if we cannot follow the stream. The call is then just passed on, and its result goes to
+ * submission_refused_untracked. */
+bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
+    EXCLUDES(main_lock);
 /* Records it, just before the driver's call. */
-void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count);
+void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
+    EXCLUDES(main_lock);
 /* Returns the fence behind it; zero unless it now runs. */
-struct fence submission_end(struct submission *submission, CUresult result);
+struct fence submission_end(struct submission *submission, CUresult result) EXCLUDES(main_lock);
 /* Keeps a refusal as evidence, with this work. */
 void submission_refused(const struct submission *submission, CUresult result,
-                        struct journal_evidence evidence);
+                        struct journal_evidence evidence) EXCLUDES(main_lock);
 /* Looks for a destroyed stream or context behind the error, which it returns. */
-CUresult submission_refused_untracked(struct submission *submission, CUresult result);
+CUresult submission_refused_untracked(struct submission *submission, CUresult result) EXCLUDES(main_lock);

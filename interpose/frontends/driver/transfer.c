@@ -3,14 +3,13 @@
 #include "interpose/base/lock.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/checks/ranges.h"
-#include "interpose/heap/mappings.h"
 #include "interpose/journal/journal.h"
 
 static const struct journal_parameter LAYOUT = {0, sizeof(struct journal_copy)};
 
-/* Locked. Tries the destination, then the source. */
+/* Tries the destination, then the source. */
 static bool either_end(bool (*breaks)(uint64_t, uint64_t, struct journal_buffer *),
-                       struct journal_copy ranges, struct journal_evidence *evidence)
+                       struct journal_copy ranges, struct journal_evidence *evidence) REQUIRES(main_lock)
 {
     *evidence = (struct journal_evidence){
         .kind = EVIDENCE_BAD_COPY, .address = ranges.to, .length = ranges.to_length, .access = JOURNAL_WRITE};
@@ -25,9 +24,9 @@ static bool either_end(bool (*breaks)(uint64_t, uint64_t, struct journal_buffer 
 bool transfer_check(struct transfer *transfer, struct journal_copy ranges)
 {
     struct journal_evidence evidence;
-    lock_take();
+    lock_take(&main_lock);
     bool breaks = transfer->tracked && either_end(ranges_break_heap, ranges, &evidence);
-    lock_drop();
+    lock_drop(&main_lock);
     if (breaks) {
         transfer->refused = true;
         submission_refused(&transfer->submission, CUDA_ERROR_INVALID_VALUE, evidence);
@@ -36,51 +35,52 @@ bool transfer_check(struct transfer *transfer, struct journal_copy ranges)
 }
 
 struct end {
-    struct context *home;
-    bool ours, out_of_reach, plain;
+    struct context *context;
+    bool in_heap, out_of_reach, plain;
 };
 
-/* Locked. It has a home only if it is device memory that the driver would copy to or from on this device if
+/* It has a context only if it is device memory that the driver would copy to or from on this device if
  * it were its own: it stages a copy of plain memory, but refuses an unreachable pool's except in a peer call.
  */
 static struct end end_at(uint64_t address, uint64_t length, const struct device *device, bool peer_call)
+    REQUIRES(main_lock)
 {
-    struct heap_answer answer;
+    struct heap_buffer answer;
     struct journal_buffer unreachable;
-    const struct journal_buffer *buffer = !length                       ? NULL
-                                          : heap_find(address, &answer) ? &answer.record
-                                                                        : foreign_find(address);
+    const struct journal_buffer *buffer = !length                                 ? NULL
+                                          : heap_find(job_heap, address, &answer) ? &answer.record
+                                                                                  : foreign_find(address);
     if (!buffer || buffer->memory == MEMORY_PINNED || buffer->memory == MEMORY_MANAGED)
         return (struct end){0};
-    struct end end = {.ours = buffer == &answer.record,
+    struct end end = {.in_heap = buffer == &answer.record,
                       .out_of_reach = ranges_on_other_device(address, device, &unreachable),
                       .plain = buffer->memory == MEMORY_PLAIN};
     if (end.plain || !end.out_of_reach || peer_call)
-        end.home = contexts_on(devices_at(buffer->device));
+        end.context = contexts_on(devices_at(buffer->device));
     return end;
 }
 
 static bool cross(struct end to, struct end from)
 {
-    return (to.ours || from.ours) && to.home && from.home && to.home != from.home;
+    return (to.in_heap || from.in_heap) && to.context && from.context && to.context != from.context;
 }
 
 /* Without guard pages, plain memory is the driver's own. */
 static bool is_in_the_way(struct end end)
 {
-    return end.ours && end.out_of_reach && (!end.plain || mappings_can_guard(end.home->device));
+    return end.in_heap && end.out_of_reach && (!end.plain || heap_can_guard(job_heap, end.context->device));
 }
 
 bool transfer_needs_stage(struct journal_copy ranges, const struct device *device, bool peer_call,
                           struct crossing *crossing)
 {
     struct journal_evidence unused;
-    lock_take();
+    lock_take(&main_lock);
     struct end to = end_at(ranges.to, ranges.to_length, device, peer_call),
                from = end_at(ranges.from, ranges.from_length, device, peer_call);
     bool in_order = !either_end(ranges_break_heap, ranges, &unused);
-    lock_drop();
-    *crossing = (struct crossing){to.home, from.home};
+    lock_drop(&main_lock);
+    *crossing = (struct crossing){to.context, from.context};
     return in_order && cross(to, from) && (is_in_the_way(to) || is_in_the_way(from));
 }
 
@@ -95,18 +95,18 @@ bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstr
     submission->record.size = sizeof ranges;
     if (!transfer->tracked)
         return true;
-    lock_take();
+    lock_take(&main_lock);
     submission->record.what = journal_string(shim_call.name);
     if (devices_count() > 1) {
         const struct device *device = submission->stream->context->device;
         struct end to = end_at(ranges.to, ranges.to_length, device, false),
                    from = end_at(ranges.from, ranges.from_length, device, false);
         if (cross(to, from)) {
-            transfer->to_context = to.home->handle;
-            transfer->from_context = from.home->handle;
+            transfer->to_context = to.context->handle;
+            transfer->from_context = from.context->handle;
         }
     }
-    lock_drop();
+    lock_drop(&main_lock);
     submission_begin(submission, &LAYOUT, 1);
     return transfer_check(transfer, ranges);
 }
@@ -117,7 +117,7 @@ void transfer_explain(struct transfer *transfer, struct journal_copy ranges, CUr
         return;
     const struct device *device = transfer->submission.stream->context->device;
     struct journal_evidence evidence;
-    lock_take();
+    lock_take(&main_lock);
     bool explained = either_end(ranges_break_foreign, ranges, &evidence);
     /* Between two devices, the driver would have carried it out on memory of its own. */
     for (int end = 0; end < 2 && !explained && !transfer->to_context; end++) {
@@ -128,7 +128,7 @@ void transfer_explain(struct transfer *transfer, struct journal_copy ranges, CUr
                                              .access = end ? JOURNAL_READ : JOURNAL_WRITE};
         explained = evidence.length && ranges_on_other_device(evidence.address, device, &evidence.buffer);
     }
-    lock_drop();
+    lock_drop(&main_lock);
     transfer->refused = explained;
     if (explained)
         submission_refused(&transfer->submission, result, evidence);
@@ -146,11 +146,11 @@ CUresult transfer_end(struct transfer *transfer, CUresult result)
 void transfer_used(const struct transfer *transfer, struct journal_copy ranges)
 {
     const struct submission *submission = &transfer->submission;
-    struct pointer_arguments names;
+    struct pointer_arguments pointers;
     if (!submission->record.tick)
         return;
-    lock_take();
-    heap_names_read(&names, &ranges, sizeof ranges, &LAYOUT, 1);
-    heap_names_used(&names, (struct fence){submission->stream, submission->record.tick});
-    lock_drop();
+    lock_take(&main_lock);
+    heap_read_pointers(job_heap, &pointers, &ranges, sizeof ranges, &LAYOUT, 1);
+    heap_use(job_heap, &pointers, (struct fence){submission->stream, submission->record.tick});
+    lock_drop(&main_lock);
 }

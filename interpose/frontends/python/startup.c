@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "interpose/base/loader.h"
+#include "interpose/base/settings.h"
+#include "interpose/frontends/frameworks.h"
 
 enum {
-    OLDEST_MINOR = 7
+    OLDEST_MINOR = 7,
+    STREAM_ORDERED_DRIVER = 11040 /* the oldest on which the frameworks accept a stream-ordered allocator */
 };
 
 /* Weak, so that the loader binds them where a Python is linked in, and nothing is looked up at run time. */
@@ -32,4 +35,21 @@ char *startup_answer_pythonpath(char *value)
         return value;
     bool has_own = value && *value;
     return asprintf(&answer, "%s%s%s", folder, has_own ? ":" : "", has_own ? value : "") < 0 ? value : answer;
+}
+
+int cufence_pool_plan(void)
+{
+    int version = 0;
+    if (settings()->mode == MODE_RECORD || settings()->pools == POOLS_KEEP || !shim_bind() ||
+        driver.cuDriverGetVersion(&version) != CUDA_SUCCESS)
+        return PLAN_KEEP;
+    return settings()->pools == POOLS_REPLACE && version >= STREAM_ORDERED_DRIVER ? PLAN_STREAM_ORDERED
+                                                                                  : PLAN_UNCACHED;
+}
+
+void cufence_note_pool(const char *framework, const char *note)
+{
+    struct framework *known = frameworks_find(framework);
+    if (known)
+        known->pool_note = strdup(note);
 }

@@ -11,9 +11,10 @@
 #define JOURNAL_TRAILER_MAGIC 0x78656e41U
 
 enum {
-    JOURNAL_VERSION = 1,
+    JOURNAL_VERSION = 2,
     JOURNAL_MOST_SECTIONS = 32,
     JOURNAL_MOST_DEVICES = 64,
+    JOURNAL_MOST_SITES = 65536,
     JOURNAL_MOST_TARGETS = 24
 };
 
@@ -26,9 +27,9 @@ enum {
     X(SECTION_EVIDENCE, struct journal_evidence, 1024, false)              \
     X(SECTION_LIBRARIES, uint32_t, 64, false)                              \
     X(SECTION_STREAMS, struct journal_stream, 4096, false)                 \
-    X(SECTION_FRAMES, struct journal_frame, 65536, false)                  \
-    X(SECTION_STACKS, uint32_t, 1 << 20, false)                            \
-    X(SECTION_SITES, struct journal_site, 65536, false)                    \
+    X(SECTION_FRAMES, struct journal_frame, 131072, false)                 \
+    X(SECTION_STACKS, struct journal_stack, 1 << 18, false)                \
+    X(SECTION_SITES, struct journal_site, JOURNAL_MOST_SITES, false)       \
     X(SECTION_IMAGES, struct journal_image, 8192, false)                   \
     X(SECTION_KERNELS, struct journal_kernel, 32768, false)                \
     X(SECTION_LAYOUTS, struct journal_parameter, 1 << 18, false)           \
@@ -68,7 +69,7 @@ struct journal_header {
     int32_t pid, rank, world_size; /* -1 where there is no rank */
     uint32_t driver_version;
     uint64_t start_time,
-        heartbeat; /* nanoseconds since the epoch; the marks were last copied at `heartbeat` */
+        heartbeat; /* nanoseconds since the epoch; each stream's progress is as of `heartbeat` */
     uint64_t launches, guarded, redzoned, unchecked;
     uint32_t host, program, folder, visible_devices, suppressions, writer; /* strings */
     uint32_t mode, guard;
@@ -117,12 +118,26 @@ struct journal_frame {
     uint32_t file, function, line, unused;
 };
 
-/* A stack is a length and then that many frame ids, innermost first. */
+/* One node of the tree of stacks, whose id stands for the stack from this frame outwards. In version 1 the
+ * section held 32-bit words instead, and a stack was a length and then that many frame ids, innermost first.
+ */
+struct journal_stack {
+    uint32_t caller, frame;
+};
+
+/* A record is used again for a later site, whose id is then larger by JOURNAL_MOST_SITES. */
 struct journal_site {
     uint32_t python, native; /* stacks */
     uint32_t key;            /* string: what a suppression calls this site */
     uint32_t origin;
+    uint32_t id, unused; /* written last; 0 in a record that is not in use. Version 1 has neither. */
 };
+
+static inline uint32_t journal_site_index(uint32_t id)
+{
+    return (id - 1) % JOURNAL_MOST_SITES;
+}
+
 enum {
     ORIGIN_OWN,
     ORIGIN_BACKWARD,
@@ -209,12 +224,13 @@ enum journal_protection {
     PROTECTION_REDZONES,
     PROTECTION_GUARD
 };
+/* Why a freed buffer is kept from reuse. */
 enum journal_quarantine {
     QUARANTINE_NONE,
-    QUARANTINE_SAMPLED,
-    QUARANTINE_GRAPH,
-    QUARANTINE_STREAM,
-    QUARANTINE_STALE
+    QUARANTINE_SAMPLED, /* it is large, or one of the first that cuMemFree has freed from its site */
+    QUARANTINE_GRAPH,   /* a live graph refers to it */
+    QUARANTINE_STREAM,  /* work on another stream uses it, and is not ordered before the free */
+    QUARANTINE_STALE    /* a later launch was given a pointer into it */
 };
 
 /* Launch n ran on it if born <= n, and n < died or died is 0. */

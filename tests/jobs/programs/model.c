@@ -2,12 +2,15 @@
  *
  * Every buffer holds one word over and over, and has a home: the stream behind whose work its next use must
  * come. Kernels add what they read to a total that the host predicts. So memory that is handed out or painted
- * too early changes the total, and memory that is unmapped too early faults. */
+ * too early changes the total, and memory that is unmapped too early faults. After each step the checked
+ * library checks its heap, so the job needs that library. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/checked/checked.h"
 #include "tests/jobs/programs/scenario.h"
 
 enum {
@@ -46,6 +49,7 @@ struct worker {
 
 static unsigned long steps;
 static bool may_run_out;
+static __typeof__(cufence_test_check_heap) *check_heap;
 /* Waiting for the context would end another thread's capture. */
 static pthread_rwlock_t capturing = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -257,8 +261,10 @@ static void *work(void *argument)
         create_stream(worker, index);
     CHECK(cuMemPoolCreate(&worker->pool, &(CUmemPoolProps){.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                                            .location.type = CU_MEM_LOCATION_TYPE_DEVICE}));
-    for (unsigned long i = 0; i < steps; i++)
+    for (unsigned long i = 0; i < steps; i++) {
         step(worker);
+        check_heap();
+    }
     for (struct buffer *buffer = worker->buffers; buffer < worker->buffers + BUFFERS; buffer++)
         if (buffer->address)
             release(worker, buffer);
@@ -276,7 +282,8 @@ int main(int argc, char **argv)
     unsigned long seed = strtoul(argv[1], NULL, 10), count = strtoul(argv[3], NULL, 10);
     steps = strtoul(argv[2], NULL, 10);
     may_run_out = support_has_argument(argc, argv, "may-run-out");
-    EXPECT(count <= MOST_THREADS);
+    check_heap = dlsym(RTLD_DEFAULT, "cufence_test_check_heap");
+    EXPECT(check_heap && count <= MOST_THREADS);
     CHECK(cuInit(0));
     for (unsigned long i = 0; i < count; i++) {
         workers[i].random = seed * MOST_THREADS + i;

@@ -52,13 +52,10 @@ struct finding *describe_finding(struct diagnosis_context *diagnosis, enum findi
 static frame_list frames_of(struct diagnosis_context *diagnosis, uint32_t stack, bool native)
 {
     frame_list frames = {0};
-    uint32_t count, id;
+    uint32_t ids[MOST_FRAMES];
     struct journal_frame record;
-    JOURNAL_GET(diagnosis->journal, SECTION_STACKS, stack, &count);
-    for (uint32_t i = 1; i <= count && i <= MOST_FRAMES; i++) {
-        if (!JOURNAL_GET(diagnosis->journal, SECTION_STACKS, (uint64_t)stack + i, &id) ||
-            !JOURNAL_GET(diagnosis->journal, SECTION_FRAMES, id, &record))
-            break;
+    size_t count = journal_get_stack(diagnosis->journal, stack, ids, MOST_FRAMES);
+    for (size_t i = 0; i < count && JOURNAL_GET(diagnosis->journal, SECTION_FRAMES, ids[i], &record); i++) {
         struct frame *frame = LIST_ADD(diagnosis->arena, &frames);
         const char *file = journal_get_text(diagnosis->journal, record.file);
         if (native) {
@@ -83,7 +80,7 @@ struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t id, boo
 {
     struct trace trace = {0};
     struct journal_site site;
-    if (!JOURNAL_GET(diagnosis->journal, SECTION_SITES, id, &site))
+    if (!journal_get_site(diagnosis->journal, id, &site))
         return trace;
     trace.python = frames_of(diagnosis, site.python, false);
     if (!brief || !trace.python.count)
@@ -100,7 +97,7 @@ struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t id, boo
 const char *describe_place(const struct diagnosis_context *diagnosis, uint32_t id)
 {
     struct journal_site site;
-    JOURNAL_GET(diagnosis->journal, SECTION_SITES, id, &site);
+    journal_get_site(diagnosis->journal, id, &site);
     return journal_get_text(diagnosis->journal, site.key);
 }
 

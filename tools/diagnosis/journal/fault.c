@@ -142,7 +142,7 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     builds_explain(diagnosis, finding);
     struct journal_site site;
     if (!finding->candidates.count &&
-        JOURNAL_GET(diagnosis->journal, SECTION_SITES, fault.work ? fault.work->self.site : 0, &site) &&
+        journal_get_site(diagnosis->journal, fault.work ? fault.work->self.site : 0, &site) &&
         site.origin == ORIGIN_BACKWARD) {
         arguments_list(&fault, true);
         if (finding->candidates.count)

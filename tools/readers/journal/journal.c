@@ -145,6 +145,38 @@ bool journal_copy(const struct journal *journal, enum journal_section_name secti
     return found != NULL;
 }
 
+bool journal_get_site(const struct journal *journal, uint32_t id, struct journal_site *site)
+{
+    if (journal->header.version == 1)
+        return JOURNAL_GET(journal, SECTION_SITES, id, site);
+    if (id && JOURNAL_GET(journal, SECTION_SITES, journal_site_index(id) + 1, site) && site->id == id)
+        return true;
+    *site = (struct journal_site){0};
+    return false;
+}
+
+static size_t get_listed_stack(const struct journal *journal, uint32_t stack, uint32_t *frames, size_t most)
+{
+    uint32_t length;
+    size_t count = 0;
+    JOURNAL_GET(journal, SECTION_STACKS, stack, &length);
+    while (count < length && count < most &&
+           JOURNAL_GET(journal, SECTION_STACKS, stack + count + 1, &frames[count]))
+        count++;
+    return count;
+}
+
+size_t journal_get_stack(const struct journal *journal, uint32_t stack, uint32_t *frames, size_t most)
+{
+    if (journal->header.version == 1)
+        return get_listed_stack(journal, stack, frames, most);
+    size_t count = 0;
+    for (struct journal_stack node = {.caller = stack};
+         count < most && JOURNAL_GET(journal, SECTION_STACKS, node.caller, &node);)
+        frames[count++] = node.frame;
+    return count;
+}
+
 const char *journal_get_text(const struct journal *journal, uint32_t string)
 {
     const char *text = string ? (const char *)locate(journal, SECTION_STRINGS, string, 1) : NULL;

@@ -40,6 +40,10 @@ uint64_t journal_held(const struct journal *journal, enum journal_section_name s
 bool journal_copy(const struct journal *journal, enum journal_section_name section, uint64_t id, void *record,
                   size_t size);
 #define JOURNAL_GET(journal, section, id, record) journal_copy(journal, section, id, record, sizeof *(record))
+/* As journal_copy. It is also false for a site whose record has been used again since. */
+bool journal_get_site(const struct journal *journal, uint32_t id, struct journal_site *site);
+/* Gives the ids of up to `most` frames of the stack, innermost first, and returns their number. */
+size_t journal_get_stack(const struct journal *journal, uint32_t stack, uint32_t *frames, size_t most);
 /* NULL for string 0, or one that is not there. */
 const char *journal_get_text(const struct journal *journal, uint32_t string);
 /* A launch's parameters, from the section of bytes that goes with its own; NULL if they are gone. */

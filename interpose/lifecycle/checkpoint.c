@@ -1,42 +1,52 @@
-/* The two functions that a job calls on purpose. The pytest plugin and the notebook kernel use them to tie a
- * finding to the test or cell that caused it. */
-#include "interpose/base/lock.h"
+#include "interpose/lifecycle/checkpoint.h"
+
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/faults.h"
+#include "interpose/faults/watchdog.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/file.h"
+#include "interpose/lifecycle/ending.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/waits.h"
-#include "shim/hooks.h"
 
-/* Waits for every context and checks every redzone. Returns a number that changes when the journal has new
- * evidence, repeats included; or -1 once a fault has cost the process its GPU. Never starts CUDA. */
-SHIM_EXPORT int64_t cufence_checkpoint(void);
-/* Where `cufence report` can read this process's journal; NULL before CUDA is used. */
-SHIM_EXPORT const char *cufence_journal(void);
+void checkpoint_after_wait(struct context *context)
+{
+    if (ending_is_over() || faults_happened())
+        return;
+    watchdog_reconsider(false);
+    heap_sweep(job_heap, context);
+    heap_unmap_quarantined(job_heap, 0);
+    checkpoint_report(context);
+}
+
+void checkpoint_report(struct context *context)
+{
+    if (!ending_is_over() && !faults_happened())
+        damage_report(context);
+}
 
 static bool is_at_work(void)
 {
     return lifecycle_started() && !lifecycle_in_forked_child();
 }
 
-static void settle(struct context *context)
+static void wait_and_scan(struct context *context)
 {
     CUresult result = waits_for_context(context);
     if (driver_error_is_sticky(result))
         faults_report(result, NULL, 0);
     if (result != CUDA_SUCCESS)
         return;
-    heap_sweep_all(context);
+    heap_sweep_all(job_heap, context);
     damage_collect(context, true);
 }
 
 /* Counts the occurrences. The caller shows them, so we need not. */
-static int64_t hand_over(void)
+static int64_t count_for_caller(void)
 {
     int64_t count = 0;
-    lock_take();
+    lock_take(&main_lock);
     for (uint32_t id = 1; id <= evidence_count(); id++) {
         struct journal_evidence *evidence = evidence_at(id);
         if (evidence->flags & (EVIDENCE_HELD | EVIDENCE_DISMISSED))
@@ -45,7 +55,7 @@ static int64_t hand_over(void)
         if (evidence->kind == EVIDENCE_DAMAGE && !(evidence->flags & EVIDENCE_SHOWING))
             evidence->flags |= EVIDENCE_SHOWN;
     }
-    lock_drop();
+    lock_drop(&main_lock);
     return count;
 }
 
@@ -56,11 +66,11 @@ int64_t cufence_checkpoint(void)
     struct shim_call outer = shim_call;
     shim_call = (struct shim_call){"cufence_checkpoint", &driver};
     for (struct context *context = contexts_all(); context && !faults_happened(); context = context->next)
-        settle(context);
+        wait_and_scan(context);
     if (faults_happened())
-        faults_report(CUDA_SUCCESS, NULL, 0); /* only waits for the thread that is reporting it */
+        faults_await_report();
     shim_call = outer;
-    return faults_happened() ? -1 : hand_over();
+    return faults_happened() ? -1 : count_for_caller();
 }
 
 const char *cufence_journal(void)

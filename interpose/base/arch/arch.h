@@ -1,0 +1,33 @@
+/* What cufence assumes of the processor and its ABI. A port replaces this folder. */
+#pragma once
+
+#ifndef __x86_64__
+#error "cufence runs on x86-64 only"
+#endif
+
+#include <stdint.h>
+
+enum {
+    ARCH_CACHE_LINE = 64,
+    ARCH_PAGE = 4096,
+    ARCH_HUGE_PAGE = 2 << 20,
+    ARCH_SYS_MEMFD_CREATE = 319 /* the headers of glibc 2.17 lack it */
+};
+
+/* The version of dlsym that every glibc for this processor has. */
+#define ARCH_OLDEST_GLIBC "GLIBC_2.2.5"
+
+/* The few names and numbers that we need of libunwind, which spare the build its headers. */
+#define ARCH_UNWIND_GET_CONTEXT "_Ux86_64_getcontext"
+#define ARCH_UNWIND_LOCAL(function) "_ULx86_64_" #function
+enum {
+    ARCH_UNWIND_CURSOR_WORDS = 127,
+    ARCH_UNWIND_STACK_POINTER = 7,
+    ARCH_UNWIND_INSTRUCTION_POINTER = 16
+};
+
+/* Where a call left its return address, given the caller's stack pointer after the return. */
+static inline const uintptr_t *arch_return_address_below(uintptr_t stack_pointer)
+{
+    return (const uintptr_t *)stack_pointer - 1;
+}

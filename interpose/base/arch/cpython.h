@@ -1,0 +1,33 @@
+/* Byte offsets in CPython's structures, for ordinary x86-64 builds. */
+#pragma once
+
+static const struct cpython_layout {
+    int minor;
+    int top, top_inner;   /* thread state to innermost frame; -1 if there is no second step */
+    int previous, code;   /* in a frame */
+    int position, scale;  /* an int to multiply by `scale`; with scale 0 a pointer into the bytecode */
+    int bytecode;         /* in a code object */
+    int first_line, file; /* the name follows the file, and then the table of lines */
+    int ascii, wide;      /* where a compact string's characters start */
+    int owner;            /* in a frame: from 3 up, it is one of the interpreter's own entry frames */
+    int serial;           /* in a code object: a number that no other has had. These two came with 3.12. */
+} cpython_layouts[] = {
+    {7, 24, -1, 24, 32, 104, 1, 0, 36, 96, 48, 72, 0, 0},
+    {8, 24, -1, 24, 32, 104, 1, 0, 40, 104, 48, 72, 0, 0},
+    {9, 24, -1, 24, 32, 104, 1, 0, 40, 104, 48, 72, 0, 0},
+    {10, 24, -1, 24, 32, 96, 2, 0, 40, 104, 48, 72, 0, 0},
+    {11, 56, 8, 48, 32, 56, 0, 184, 72, 112, 48, 72, 0, 0},
+    {12, 56, 0, 8, 0, 56, 0, 192, 68, 112, 40, 56, 70, 92},
+    {13, 72, -1, 8, 0, 56, 0, 200, 68, 112, 40, 56, 70, 92},
+    {14, 72, -1, 8, 0, 56, 0, 208, 68, 112, 40, 56, 74, 92},
+};
+enum {
+    OBJECT_TYPE = 8,
+    OBJECT_SIZE = 16,
+    BYTES_DATA = 32,
+    STRING_HASH = 24,
+    STRING_STATE = 32,
+    STRING_COMPACT = 32,
+    STRING_ASCII = 64,
+    REFERENCE_TAG = 7
+};

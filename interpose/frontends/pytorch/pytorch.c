@@ -1,0 +1,35 @@
+#include "interpose/frontends/pytorch/pytorch.h"
+
+#include "interpose/frontends/frameworks.h"
+
+struct framework pytorch_framework = {
+    .name = "PyTorch",
+    .library = "/" PYTORCH_ALLOCATOR_LIBRARY,
+    .versioned_library = "libtorch_cuda.",
+};
+
+const struct stack_hints pytorch_stack_hints = {
+    .allocator_library = PYTORCH_ALLOCATOR_LIBRARY,
+    .backward_functions = (const char *const[]){"_engine_run_backward", "backward", "grad", NULL},
+};
+
+/* This thread's last cuMemGetInfo, if PyTorch's allocator called it. */
+static _Thread_local struct {
+    uint64_t python_key;
+    size_t available;
+} question;
+
+void pytorch_told_free_memory(const struct site *site, size_t available)
+{
+    question.python_key = site->in_framework_allocator ? site->python_key : 0;
+    question.available = available;
+}
+
+/* A job that allocates all free memory for itself asks and allocates in two steps of Python. */
+size_t pytorch_size_to_serve(const struct site *site, size_t size)
+{
+    bool is_probe = question.python_key && size == question.available && site->in_framework_allocator &&
+                    site->python_key == question.python_key;
+    question.python_key = 0;
+    return is_probe ? 1 : size;
+}

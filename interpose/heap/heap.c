@@ -1,0 +1,75 @@
+/* The heap as a whole: its start, what it holds, and the end of a context's part. */
+#include "interpose/heap/heap.h"
+
+#include "interpose/heap/mappings.h"
+#include "interpose/heap/space.h"
+#include "interpose/journal/journal.h"
+
+static struct heap heap_of_job;
+struct heap *const job_heap = &heap_of_job;
+
+void heap_init(struct heap *heap, struct heap_config config)
+{
+    heap->config = config;
+    for (int index = 0; index < devices_count(); index++) {
+        const struct device *device = devices_at(index);
+        uint64_t share = (uint64_t)((double)device->memory * config.budget.percent / 100);
+        heap->devices[index] =
+            (struct device_heap){.heap = heap, .device = device, .budget = config.budget.bytes + share};
+    }
+}
+
+bool heap_can_guard(struct heap *heap, const struct device *device)
+{
+    if (heap->config.guard == GUARD_NONE)
+        return false;
+    if (device->can_map && space_reserve(&heap->space))
+        return true;
+    journal_note_unlocked("This driver cannot map memory for guard pages, so buffers have redzones only.");
+    return false;
+}
+
+bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer)
+{
+    const struct slot *slot = space_slot_at(&heap->space, address);
+    if (slot)
+        *buffer = (struct heap_buffer){slot->buffer.record, slot->geometry.padding, slot->excused,
+                                       slot->mapping->pool};
+    return slot != NULL;
+}
+
+uint64_t heap_slab_at(struct heap *heap, uint64_t address)
+{
+    const struct slot *slot = space_slot_at(&heap->space, address);
+    return slot && slot->mapping->cell_count > 1 ? slot->mapping->base : 0;
+}
+
+void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),
+                    void *data)
+{
+    for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next)
+        for (uint32_t cell = 0; cell < mapping->cell_count; cell++)
+            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE)
+                visit(&mapping->cells[cell]->buffer.record, data);
+}
+
+void heap_forget_context(struct heap *heap, struct context *context)
+{
+    struct mapping *emptied = NULL;
+    lock_take(&main_lock);
+    for (struct mapping *mapping = heap->mappings, *next; mapping; mapping = next) {
+        next = mapping->next;
+        if (mapping->pool->context != context && mapping->owner != context)
+            continue;
+        for (uint32_t cell = 0; cell < mapping->cell_count; cell++) {
+            struct slot *slot = mapping->cells[cell];
+            if (!slot || slot->paint.busy || slot->state == SLOT_RESERVED) /* another thread has it */
+                continue;
+            if (slot->state == SLOT_LIVE)
+                records_close(&slot->buffer, 0, 0);
+            mappings_destroy_slot(slot, &emptied);
+        }
+    }
+    lock_drop(&main_lock);
+    mappings_destroy(heap, emptied);
+}

@@ -1,0 +1,106 @@
+#include "interpose/stacks/suppressions.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "interpose/base/log.h"
+#include "interpose/base/settings.h"
+#include "interpose/journal/journal.h"
+#include "interpose/shared/options/suppression.h"
+
+/* A native place is a hash of this many innermost frames. In lines that version 0.1.0 printed the number
+ * varies with the call and the compiler, so a hash of any number from the least on is accepted. */
+enum {
+    FRAMES_IN_PLACE = 52,
+    LEAST_FRAMES_IN_PLACE = 44
+};
+
+static struct suppression *suppressions;
+static size_t suppression_count;
+
+void suppressions_start(void)
+{
+    static char *text; /* the suppressions point into it */
+    const char *path = settings()->suppress;
+    if (!*path)
+        return;
+    text = suppression_read_file(path);
+    suppressions = text ? calloc(strlen(text) / 4 + 1, sizeof *suppressions) : NULL;
+    if (!suppressions) {
+        log_line("cannot read the suppression file %s: %s", path, strerror(errno));
+        return;
+    }
+    lock_take(&main_lock);
+    journal->suppressions = journal_string(text);
+    lock_drop(&main_lock);
+    char *rest = text;
+    for (unsigned line = 1; rest; line++) {
+        struct suppression suppression;
+        enum suppression_line kind = suppression_parse(strsep(&rest, "\n"), &suppression);
+        if (kind == SUPPRESSION_FOUND)
+            suppressions[suppression_count++] = suppression;
+        else if (kind == SUPPRESSION_WRONG)
+            log_once("%s:%u is not \"KIND PLACE [pad=SIZE]\" (ignored)", path, line);
+    }
+}
+
+/* Returns whether the file names the place at all. */
+static bool apply(struct site *site, const char *place)
+{
+    bool named = false;
+    for (size_t i = 0; i < suppression_count; i++) {
+        if (strcmp(suppressions[i].place, place) != 0)
+            continue;
+        named = true;
+        if (strcmp(suppressions[i].kind, "out-of-bounds") == 0) {
+            site->padded = true;
+            site->padding = suppressions[i].padding;
+        }
+        site->never_quarantined |= strcmp(suppressions[i].kind, "use-after-free") == 0;
+    }
+    return named;
+}
+
+/* The innermost line of the job's own code, or else the innermost of all. */
+static void python_place(const struct frame_list *python, char *place)
+{
+    size_t own = 0;
+    while (own < python->count && python->frames[own]->installed)
+        own++;
+    const struct stack_frame *frame = python->frames[own < python->count ? own : 0];
+    snprintf(place, SUPPRESSIONS_PLACE_SIZE, "%.300s:%u", frame->file_name, frame->line);
+}
+
+/* It is the same in every run, and after an upgrade of the driver or the system. */
+static void native_place(const struct frame_list *native, size_t most, char *place)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < native->count && i < most; i++) {
+        const struct stack_frame *frame = native->frames[i];
+        if (*frame->file_name && !frame->installed)
+            hash = hash_bytes(hash + frame->offset, frame->file_name, strlen(frame->file_name));
+    }
+    snprintf(place, SUPPRESSIONS_PLACE_SIZE, "native:%08" PRIx32, (uint32_t)hash);
+}
+
+void suppressions_apply(struct site *site, const struct frame_list *python, const struct frame_list *native,
+                        char place[SUPPRESSIONS_PLACE_SIZE])
+{
+    *place = '\0';
+    if (python->count)
+        python_place(python, place);
+    else if (native->count)
+        native_place(native, FRAMES_IN_PLACE, place);
+    if (apply(site, place) || python->count || !suppression_count)
+        return;
+    for (size_t frames = LEAST_FRAMES_IN_PLACE; frames <= native->count; frames++) {
+        char other[SUPPRESSIONS_PLACE_SIZE];
+        native_place(native, frames, other);
+        if (apply(site, other)) {
+            memcpy(place, other, sizeof other);
+            return;
+        }
+    }
+}

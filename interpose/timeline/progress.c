@@ -1,0 +1,129 @@
+#include "interpose/timeline/progress.h"
+
+#include "interpose/base/check.h"
+#include "interpose/base/time.h"
+#include "interpose/journal/journal.h"
+#include "interpose/timeline/captures.h"
+#include "interpose/timeline/marks.h"
+#include "interpose/timeline/order.h"
+
+static unsigned always_marked GUARDED_BY(main_lock) = PROGRESS_TO_REUSE;
+
+void progress_start(unsigned wanted)
+{
+    lock_take(&main_lock);
+    always_marked = PROGRESS_TO_REUSE | wanted;
+    journal->marks_missing = !(wanted & PROGRESS_TO_NAME_LAUNCH);
+    lock_drop(&main_lock);
+}
+
+struct pending_mark progress_plan(struct fence fence, unsigned reasons)
+{
+    struct stream *stream = fence.stream;
+    if (!stream || !(reasons & (always_marked | (stream->key.thread ? PROGRESS_AT_EXIT : 0))))
+        return (struct pending_mark){0};
+    ASSERT(fence.tick <= stream->tick);
+    struct pending_mark mark = {fence, stream->marked};
+    if (fence.tick > stream->marked && marks_work(stream->context)) {
+        stream->marked = fence.tick;
+        stream->waited &= fence.tick < stream->tick;
+    }
+    return mark;
+}
+
+__attribute__((cold)) static void withdraw(struct pending_mark mark, CUresult result) EXCLUDES(main_lock)
+{
+    static bool noted GUARDED_BY(main_lock);
+    struct stream *stream = mark.fence.stream;
+    lock_take(&main_lock);
+    if (stream->marked > mark.marked_before)
+        stream->marked = mark.marked_before;
+    stream->waited = true;
+    journal->marks_missing |= !driver_error_is_sticky(result);
+    if (!noted && !marks_work(stream->context)) {
+        noted = true;
+        if (always_marked & PROGRESS_TO_NAME_LAUNCH)
+            journal_note("Progress marks do not work here, so after a fault the kernel can only be guessed.");
+        if (always_marked & PROGRESS_FOR_WATCHDOG)
+            journal_note("Progress marks do not work here, so --hang cannot see a hang.");
+    }
+    lock_drop(&main_lock);
+}
+
+void progress_place(struct pending_mark mark)
+{
+    CUresult result = mark.fence.stream ? marks_write(mark.fence) : CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS)
+        withdraw(mark, result);
+}
+
+void progress_ask(struct fence fence, unsigned reasons)
+{
+    lock_take(&main_lock);
+    struct pending_mark mark = progress_plan(fence, reasons);
+    lock_drop(&main_lock);
+    progress_place(mark);
+}
+
+struct progress_survey progress_survey(void)
+{
+    struct progress_survey survey = {0};
+    uint64_t now = time_wall();
+    for (size_t i = 0; i < streams_count(); i++) {
+        struct stream *stream = streams_at(i);
+        struct journal_stream *record = journal_record(SECTION_STREAMS, stream->id);
+        marks_read(stream);
+        if (record->done != stream->done) {
+            record->progress = now;
+            record->done = stream->done;
+            survey.moved |= !stream->internal;
+        }
+        survey.pending |= !stream->internal && stream->done < stream->marked;
+    }
+    journal->heartbeat = now;
+    return survey;
+}
+
+/* A query would invalidate the stream's capture, so a stream that is capturing gets none. */
+static CUresult query(const struct stream *stream)
+{
+    struct context_scope scope;
+    CUstreamCaptureStatus capture;
+    if (!contexts_enter(stream->context, &scope))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    captures_hold_off();
+    CUresult result = driver.cuStreamIsCapturing(stream->key.handle, &capture);
+    if (result == CUDA_SUCCESS)
+        result = capture == CU_STREAM_CAPTURE_STATUS_NONE ? driver.cuStreamQuery(stream->key.handle)
+                                                          : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    captures_let_begin();
+    contexts_leave(&scope);
+    return result;
+}
+
+static bool is_unfinished(struct stream *stream) MAY_DROP(main_lock)
+{
+    struct fence last = {stream, stream->launched};
+    if (!order_passed((struct fence){stream, stream->marked}))
+        return true;
+    if (order_passed(last) || stream->destroyed || stream->key.thread)
+        return false;
+    stream->queries++;
+    lock_drop(&main_lock);
+    CUresult result = query(stream);
+    lock_take(&main_lock);
+    stream->queries--;
+    if (result == CUDA_SUCCESS)
+        order_complete(last);
+    return result == CUDA_ERROR_NOT_READY;
+}
+
+bool progress_is_unfinished(struct context *context)
+{
+    bool unfinished = false;
+    lock_take(&main_lock);
+    for (size_t i = 0; i < streams_count() && !unfinished; i++)
+        unfinished = streams_at(i)->context == context && is_unfinished(streams_at(i));
+    lock_drop(&main_lock);
+    return unfinished;
+}
