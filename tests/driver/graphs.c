@@ -79,6 +79,34 @@ BEHAVIOUR(an_unsafe_call_spoils_a_capture_unless_the_thread_is_relaxed)
     EXPECT(end(stream), CUDA_SUCCESS);
 }
 
+BEHAVIOUR(a_free_waits_for_every_stream_and_leaves_a_capture_alone)
+{
+    CUdeviceptr page;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    CUstream working[] = {conformance_stream(CU_STREAM_NON_BLOCKING), conformance_stream(0),
+                          CU_STREAM_PER_THREAD, NULL};
+    uint32_t *word = conformance_pinned_word();
+    LAUNCH(NULL, "fill_words", (uintptr_t)word, 0, 1, 0);
+    LAUNCH(NULL, "sleep_for", 0);
+    CHECK(cuCtxSynchronize());
+    CUstream stream = begin(CU_STREAM_NON_BLOCKING);
+    CHECK(cuThreadExchangeStreamCaptureMode(&mode));
+    for (uint32_t i = 0; i < sizeof working / sizeof *working; i++) {
+        LAUNCH(working[i], "sleep_for", 100);
+        LAUNCH(working[i], "fill_words", (uintptr_t)word, 0, 1, i + 1);
+        CHECK(cuMemAlloc(&page, PAGE));
+        CHECK(cuMemFree(page));
+        EXPECT(*word, i + 1);
+    }
+    EXPECT(end(stream), CUDA_SUCCESS);
+}
+
+BEHAVIOUR(a_capture_ends_with_its_stream)
+{
+    CHECK(cuStreamDestroy(begin(CU_STREAM_NON_BLOCKING)));
+    EXPECT(cuCtxSynchronize(), CUDA_SUCCESS);
+}
+
 BEHAVIOUR(a_capturing_stream_cannot_be_waited_for)
 {
     CUstream stream = begin(0);

@@ -9,5 +9,5 @@ test-gpu: test-programs gpu-programs
 
 # make gpu-bundle: the GPU suite, prebuilt, for a machine without the build's dependencies.
 .PHONY: gpu-bundle
-gpu-bundle: all gpu-programs $(BUILD)/tests/jobs/test_matrix
+gpu-bundle: all gpu-programs $(addprefix $(BUILD)/,tests/jobs/test_matrix tests/jobs/test_waits checked/bin/cufence)
 	$(call step,BUNDLE,$(BUILD)) tools/scripts/bundle.sh $(BUILD) $(BUILD)/cufence-gpu-tests.tar.gz

@@ -125,8 +125,9 @@ def test_spinning_kernel_is_named_after_a_kill(runner):
 
 
 @pytest.mark.alone
-def test_spinning_kernel_is_named_by_the_hang_option(runner):
-    job = runner.start([cuda_example("spin")], "--hang", "1")
+@pytest.mark.parametrize("options", [[], ["--evidence", "record"]], ids=["default", "without-marks"])
+def test_spinning_kernel_is_named_by_the_hang_option(runner, options):
+    job = runner.start([cuda_example("spin")], "--hang", "1", *options)
     job.wait_for("stderr", r"SUMMARY: cufence: hang.*wait_for_flag", seconds=10)
     while_running = runner.report(name="report-while-running")
     kill_when_spinning(job, 0)

@@ -33,9 +33,10 @@ def example(name):
     return built(f"examples/driver/{name}")
 
 
-def test_redzone_matrix(runner):
+@pytest.mark.parametrize("suite", ["matrix", pytest.param("waits", marks=pytest.mark.alone)])
+def test_check_suite(runner, suite):
     env = {"CUFENCE_TEST_DRIVER": "real", "CUFENCE_TEST_BUILD": BUILD}
-    process = runner.spawn("matrix", [built("tests/jobs/test_matrix")], env, cwd=ROOT).wait()
+    process = runner.spawn(suite, [built(f"tests/jobs/test_{suite}")], env, cwd=ROOT).wait()
     assert process.status == 0, process.summary
 
 

@@ -6,10 +6,13 @@
 #define ALARM "await grep -qs 'SUMMARY: cufence: hang' err; "
 #define STALLED "stalled() { cufence report $1 2>&1 | grep -q 'SUMMARY: cufence: hang'; }; "
 
+static const char *const evidence[] = {"", "CUFENCE_EVIDENCE=record,kernel-log", "CUFENCE_EVIDENCE=none"};
+
 START_TEST(a_stuck_kernel_is_reported_once_and_stays_on_record)
 {
-    struct outcome job = process_run(START "CUFENCE_HANG=0.1 " PRELOADED EXAMPLES "spin 2>err & " ALARM
-                                           "sleep 0.4; kill -9 $!; wait; cat err");
+    struct outcome job = process_run(START "CUFENCE_HANG=0.1 %s " PRELOADED EXAMPLES "spin 2>err & " ALARM
+                                           "sleep 0.4; kill -9 $!; wait; cat err",
+                                     evidence[_i]);
     ck_assert_int_eq(shell_occurrences(job.out, "SUMMARY: cufence: hang, spin_until, spin.c:16"), 1);
     json_t *report = shell_report("cufence-logs");
     ck_assert_uint_eq(shell_finding_count(report), 1);
@@ -113,7 +116,7 @@ END_TEST
 
 void suite_fill(TCase *tests)
 {
-    tcase_add_test(tests, a_stuck_kernel_is_reported_once_and_stays_on_record);
+    tcase_add_loop_test(tests, a_stuck_kernel_is_reported_once_and_stays_on_record, 0, COUNT(evidence));
     tcase_add_loop_test(tests, a_slow_kernel_leaves_no_finding, 0, COUNT(recoveries));
     tcase_add_test(tests, an_idle_job_is_no_hang);
     tcase_add_test(tests, a_running_job_gets_a_warning_and_a_killed_one_an_error);

@@ -59,7 +59,41 @@ START_TEST(every_frame_has_the_right_file_function_and_line)
 }
 END_TEST
 
+/* One of the two overruns is suppressed, and the other keeps its lines. */
+static const struct {
+    const char *suppression, *function;
+    int size, allocated, launched;
+} overruns[] = {
+    {"out-of-bounds many_stacks.py:21\n", "<module>", 1000, 13, 22},
+    {"out-of-bounds many_stacks.py:13\n", "test_with_bugs", 2000, 21, 23},
+};
+
+START_TEST(lines_and_suppressions_outlast_a_long_test_suite)
+{
+    if (SANITIZED) {
+        suite_skip("Python is not built with the sanitizer");
+        return;
+    }
+    process_write("known", overruns[_i].suppression, strlen(overruns[_i].suppression));
+    struct outcome job =
+        process_run(SIMULATED "cufence run --suppress known -- python3 "
+                              "$ROOT/tests/process/jobs/many_stacks.py " JOBS "libengine.so 2000");
+    ck_assert_status(job, 66);
+    ck_assert_lacks(job.err, "no room");
+    json_t *report = shell_report("cufence-logs"), *finding = json_at(report, "findings.0");
+    ck_assert_uint_eq(shell_finding_count(report), 1);
+    ck_assert_int_eq(json_number_at(report, "coverage.launches"), 2000 * 400 + 2);
+    ck_assert_int_eq(json_number_at(report, "coverage.unchecked"), 1); /* the padded buffer */
+    ck_assert_int_eq(json_number_at(finding, "buffer.size"), overruns[_i].size);
+    ck_assert_int_eq(json_number_at(finding, "allocated.python.0.line"), overruns[_i].allocated);
+    ck_assert_str_eq(json_text_at(finding, "allocated.python.0.function"), overruns[_i].function);
+    ck_assert_int_eq(json_number_at(finding, "python.0.line"), overruns[_i].launched);
+    ck_assert_uint_eq(json_array_size(json_at(finding, "python")), 1 + 46 + 1);
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_loop_test(tests, lines_and_suppressions_outlast_a_long_test_suite, 0, COUNT(overruns));
     tcase_add_loop_test(tests, every_frame_has_the_right_file_function_and_line, 7, 15);
 }

@@ -18,6 +18,10 @@ static const struct {
     {"tools/commands/planted.c", "interpose/heap/heap.h", false},
     {"interpose/shared/planted.c", "interpose/heap/heap.h", false},
     {"interpose/heap/planted.c", "tools/text/text.h", false},
+    {"interpose/frontends/driver/planted.c", "interpose/heap/heap.h", true},
+    {"interpose/frontends/driver/planted.c", "interpose/heap/slot.h", false},
+    {"interpose/redzones/planted.c", "interpose/heap/heap.h", false},
+    {"interpose/frontends/jax/planted.c", "interpose/frontends/pytorch/pytorch.h", false},
 };
 
 START_TEST(an_include_may_only_go_down)

@@ -8,11 +8,12 @@ trap 'rm -rf "$stage"' EXIT
 tree=$stage/cufence-gpu-tests
 mkdir -p "$tree/build/lib/cufence"
 
-(cd "$build" && find bin lib examples tests/driver tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
+(cd "$build" && find bin lib checked examples tests/driver tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
     tar -C "$build" -cf - -T - | tar -C "$tree/build" -xf -
 cp -r "$build/lib/cufence/python" "$tree/build/lib/cufence/"
+ln -s ../../lib/cufence "$tree/build/checked/lib/cufence"
 cp -r --parents examples tests/gpu tests/images/compare_cuobjdump.py tools/bench "$tree"
-strip --strip-debug "$tree/build/bin/"* "$tree/build/lib/libcufence.so"
+strip --strip-debug "$tree"/build/{,checked/}{bin/cufence,lib/libcufence.so}
 
 # The library opens libunwind itself, so ldd does not list it.
 unwind=$(/sbin/ldconfig -p | awk '$1 == "libunwind.so.8" && !found++ { print $NF }')

@@ -1,5 +1,5 @@
-/* For Python, through ctypes: allocations from the calling thread, and from a native thread that the caller
- * waits for, as it does for autograd's. */
+/* For Python, through ctypes: launches, and allocations from the calling thread, and from a native thread
+ * that the caller waits for, as it does for autograd's. */
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -7,8 +7,11 @@
 #include <stdlib.h>
 
 void engine_start(void);
-void engine_allocate(size_t size);
+CUdeviceptr engine_allocate(size_t size);
 void engine_allocate_elsewhere(size_t size);
+void engine_launch(void);
+void engine_write(CUdeviceptr buffer, int offset);
+void engine_synchronize(void);
 
 static void *library;
 static CUcontext context;
@@ -23,11 +26,44 @@ static void require(CUresult result)
         abort();
 }
 
-void engine_allocate(size_t size)
+CUdeviceptr engine_allocate(size_t size)
 {
     CUdeviceptr never_freed;
     CALL(cuCtxSetCurrent, context);
     CALL(cuMemAlloc_v2, &never_freed, size);
+    return never_freed;
+}
+
+/* The simulated driver runs a kernel by its name. */
+static void launch(const char *name, void **parameters)
+{
+    static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                              ".visible .entry idle() { ret; }\n"
+                              ".visible .entry fill_bytes(.param .u64 a, .param .u64 b, .param .u64 c, "
+                              ".param .u32 d) { .reg .u64 r; ret; }\n";
+    static CUmodule module;
+    static CUfunction kernels[2];
+    CUfunction *kernel = &kernels[parameters != NULL];
+    if (!module)
+        CALL(cuModuleLoadData, &module, ptx);
+    if (!*kernel)
+        CALL(cuModuleGetFunction, kernel, module, name);
+    CALL(cuLaunchKernel, *kernel, 1, 1, 1, 1, 1, 1, 0, NULL, parameters, NULL);
+}
+
+void engine_launch(void)
+{
+    launch("idle", NULL);
+}
+
+void engine_write(CUdeviceptr buffer, int offset)
+{
+    launch("fill_bytes", (void *[]){&buffer, &(uint64_t){offset}, &(uint64_t){1}, &(uint32_t){1}});
+}
+
+void engine_synchronize(void)
+{
+    CALL(cuCtxSynchronize_v2, context);
 }
 
 static void *serve(void *unused)
