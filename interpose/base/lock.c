@@ -4,9 +4,8 @@
 
 #include "interpose/base/check.h"
 
-/* A mutex spins briefly before it sleeps, since it is held for less time than a sleep takes. A shared lock
- * lets no new sharer pass a thread that wants it alone. */
-#define INITIAL_lock PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+/* A shared lock lets no new sharer pass a thread that wants it alone. */
+#define INITIAL_lock PTHREAD_MUTEX_INITIALIZER
 #define INITIAL_shared_lock PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 #define DEFINE(type, name, ...) struct type name = {INITIAL_##type};
 LOCKS(DEFINE, DEFINE)

@@ -32,9 +32,10 @@ static bool deserves_guard(const struct allocation *allocation) REQUIRES(main_lo
     struct device_heap *device_heap = allocation->device_heap;
     struct geometry packed = geometry_with_guard(allocation->geometry, false),
                     guarded = geometry_with_guard(allocation->geometry, true);
-    if (!geometry_is_cell(&packed) || geometry_capacity(&guarded) <= geometry_capacity(&packed))
+    uint64_t rounding = geometry_rounding(&guarded);
+    if (!geometry_is_cell(&packed) || guarded.size + rounding <= geometry_capacity(&packed))
         return true;
-    uint64_t wanted = device_heap->bytes.live_rounding + geometry_rounding(&guarded);
+    uint64_t wanted = device_heap->bytes.live_rounding + rounding;
     bool fits = wanted + device_heap->bytes.unused <=
                 (allocation->request->site->guarded ? heap_common_budget(device_heap) : device_heap->budget);
     if (!fits || wanted > device_heap->wanted_for_guards)
@@ -113,6 +114,7 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
     if (!geometry_equal(&slot->geometry, &allocation->geometry)) {
         cache_forget(slot);
         slot->geometry = allocation->geometry;
+        slot->rounding = geometry_rounding(&slot->geometry);
         slot->paint.present = false;
     }
     slot->site = request->site;

@@ -33,87 +33,80 @@ const char *slot_state_name(enum slot_state state)
     return states[state].name;
 }
 
-/* `sign` is 1 for a slot that enters its state and -1 for one that leaves it. The sums wrap as they should.
- */
-static void count(const struct slot *slot, uint64_t sign) REQUIRES(main_lock)
+static inline void list(struct slot **slots, struct slot *slot, bool enters)
 {
-    struct heap *heap = slot->device_heap->heap;
-    struct slot_counters *bytes = &slot->device_heap->bytes;
+    if (enters)
+        DL_APPEND(*slots, slot);
+    else
+        DL_DELETE(*slots, slot);
+}
+
+static void queue_for_scans(struct slot *slot, bool enters) REQUIRES(main_lock)
+{
+    if (enters)
+        scan_queue_add(&slot->device_heap->scan_queue, &slot->paint);
+    else
+        scan_queue_remove(&slot->device_heap->scan_queue, &slot->paint);
+}
+
+/* Adds the slot to the lists and counters of its state, or takes it out of them. Each allocation and free
+ * comes here, so it is compiled once for each direction. */
+__attribute__((always_inline)) static inline void account(struct slot *slot, bool enters) REQUIRES(main_lock)
+{
+    struct device_heap *device_heap = slot->device_heap;
+    struct heap *heap = device_heap->heap;
+    struct slot_counters *bytes = &device_heap->bytes;
     const struct geometry *geometry = &slot->geometry;
-    if (slot->state == SLOT_RESERVED || slot->state == SLOT_GONE)
+    uint64_t sign = enters ? 1 : -UINT64_C(1), capacity = sign * slot->capacity,
+             rounding = sign * slot->rounding;
+    switch (slot->state) {
+    case SLOT_LIVE:
+        queue_for_scans(slot, enters);
+        bytes->live += capacity;
+        bytes->rounding += rounding;
+        bytes->live_rounding += rounding;
+        bytes->unused += geometry->guarded ? capacity - sign * geometry->size - rounding : 0;
+        geometry->pool->used += sign * geometry->size;
+        slot->site->guarded += sign * geometry->guarded;
+        slot->site->references += sign;
         return;
-    if (slot->state == SLOT_UNMAPPED) {
+    case SLOT_UNMAPPED:
+        list(&heap->unmapped, slot, enters);
         heap->unmapped_count += sign;
         heap->unmapped_span += sign * (slot->mapping->span_end - slot->mapping->span_start);
         return;
-    }
-    uint64_t rounding = geometry_rounding(geometry);
-    bytes->rounding += sign * rounding;
-    if (slot->state == SLOT_LIVE || slot->state == SLOT_DEFERRED)
-        slot->site->references += sign;
-    if (slot->state == SLOT_LIVE) {
-        bytes->live += sign * slot->capacity;
-        bytes->live_rounding += sign * rounding;
-        bytes->unused += geometry->guarded ? sign * (slot->capacity - geometry->size - rounding) : 0;
-        geometry->pool->used += sign * geometry->size;
-        slot->site->guarded += sign * geometry->guarded;
+    default: /* reserved or gone */
         return;
-    }
-    bytes->idle += sign * slot->capacity;
-    if (slot->state == SLOT_DIRTY) {
-        heap->dirty[slot->scan_stream].count += sign;
-        heap->dirty[slot->scan_stream].bytes += sign * slot->capacity;
-    } else if (slot->state == SLOT_UNMAP_PENDING) {
-        heap->unmap_pending_count += sign;
-    } else if (slot->state == SLOT_POISONED) {
-        bytes->poisoned += sign * slot->capacity;
-    }
-}
 
-/* NULL for a state that has no list. */
-static struct slot **list_of(const struct slot *slot) REQUIRES(main_lock)
-{
-    struct device_heap *device_heap = slot->device_heap;
-    switch (slot->state) {
+    /* In the other states it is idle. */
     case SLOT_DEFERRED:
-        return &device_heap->deferred;
+        list(&device_heap->deferred, slot, enters);
+        slot->site->references += sign;
+        break;
     case SLOT_DIRTY:
-        return &device_heap->heap->dirty[slot->scan_stream].slots;
+        list(&heap->dirty[slot->scan_stream].slots, slot, enters);
+        heap->dirty[slot->scan_stream].count += sign;
+        heap->dirty[slot->scan_stream].bytes += capacity;
+        break;
     case SLOT_CACHED:
-        return &device_heap->cached;
+        list(&device_heap->cached, slot, enters);
+        if (enters)
+            cache_link(slot);
+        else
+            cache_unlink(slot);
+        break;
     case SLOT_UNMAP_PENDING:
-        return &device_heap->heap->unmap_pending;
-    case SLOT_UNMAPPED:
-        return &device_heap->heap->unmapped;
+        list(&heap->unmap_pending, slot, enters);
+        heap->unmap_pending_count += sign;
+        break;
     case SLOT_POISONED:
-        return &device_heap->poisoned;
-    default:
-        return NULL;
+        list(&device_heap->poisoned, slot, enters);
+        queue_for_scans(slot, enters);
+        bytes->poisoned += capacity;
+        break;
     }
-}
-
-static void leave_state(struct slot *slot) REQUIRES(main_lock)
-{
-    struct slot **list = list_of(slot);
-    count(slot, -UINT64_C(1));
-    if (list)
-        DL_DELETE(*list, slot);
-    if (slot->state == SLOT_LIVE || slot->state == SLOT_POISONED)
-        scan_queue_remove(&slot->device_heap->scan_queue, &slot->paint);
-    else if (slot->state == SLOT_CACHED)
-        cache_unlink(slot);
-}
-
-static void enter_state(struct slot *slot) REQUIRES(main_lock)
-{
-    struct slot **list = list_of(slot);
-    count(slot, 1);
-    if (list)
-        DL_APPEND(*list, slot);
-    if (slot->state == SLOT_LIVE || slot->state == SLOT_POISONED)
-        scan_queue_add(&slot->device_heap->scan_queue, &slot->paint);
-    else if (slot->state == SLOT_CACHED)
-        cache_link(slot);
+    bytes->idle += capacity;
+    bytes->rounding += rounding;
 }
 
 void slot_move(struct slot *slot, enum slot_state to)
@@ -121,9 +114,9 @@ void slot_move(struct slot *slot, enum slot_state to)
     if (!(states[slot->state].moves & 1U << to))
         check_fatal("the slot at %#" PRIx64 " cannot go from %s to %s", slot->start, states[slot->state].name,
                     states[to].name);
-    leave_state(slot);
+    account(slot, false);
     slot->state = to;
-    enter_state(slot);
+    account(slot, true);
 }
 
 bool slot_is_quiet(const struct slot *slot)

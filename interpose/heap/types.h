@@ -40,6 +40,7 @@ struct slot {
     struct mapping *mapping;
     struct device_heap *device_heap;
     struct geometry geometry GUARDED_BY(main_lock);
+    uint64_t rounding GUARDED_BY(main_lock); /* geometry_rounding of that */
     struct buffer buffer GUARDED_BY(main_lock);
     struct site *site GUARDED_BY(main_lock);         /* of the allocation; valid while live or deferred */
     uint32_t graph_references GUARDED_BY(main_lock); /* nodes of live graphs that were given the buffer */

@@ -1,5 +1,6 @@
 #include "interpose/modules/kernels.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "interpose/base/loader.h"
@@ -10,6 +11,7 @@
 #include "interpose/shared/hash.h"
 
 enum {
+    RECENT_HANDLES = 64,
     MOST_PARAMETERS = 8192,
     MOST_PARAMETER_BYTES = 32764
 };
@@ -34,9 +36,20 @@ static struct identity {
 static struct kernel *newest GUARDED_BY(main_lock);
 static uint64_t era GUARDED_BY(main_lock); /* how often the handles have been forgotten */
 
+/* What this thread has found lately, which spares a launch the lock. An entry is valid until any handle
+ * changes. */
+static _Thread_local struct recent {
+    CUfunction function;
+    struct kernel *kernel;
+    uint64_t changes;
+} recent[RECENT_HANDLES];
+static _Atomic uint64_t changes;
+
+/* For a caller that is going to change it. */
 static struct handle *handle_for(const void *key) REQUIRES(main_lock)
 {
     struct handle *handle;
+    changes++;
     TABLE_FIND(handles, &key, handle);
     if (!handle && (handle = metadata_alloc(sizeof *handle))) {
         handle->key = key;
@@ -85,6 +98,7 @@ void kernels_forget_handles(void)
 {
     lock_take(&main_lock);
     era++;
+    changes++;
     lock_drop(&main_lock);
 }
 
@@ -220,15 +234,24 @@ __attribute__((cold)) static struct kernel *learn(CUfunction function, const str
     return kernel;
 }
 
-struct kernel *kernels_find(CUfunction function, const struct device *device)
+static struct kernel *look_up(CUfunction function) EXCLUDES(main_lock)
 {
+    struct recent *entry = &recent[hash_mix(0, (uintptr_t)function) % RECENT_HANDLES];
+    if (entry->function == function && entry->changes == changes)
+        return entry->kernel;
     struct handle *handle;
-    if (!function)
-        return NULL;
     lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
-    struct kernel *kernel = handle && handle->era == era ? handle->kernel : NULL;
+    *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL, changes};
     lock_drop(&main_lock);
+    return entry->kernel;
+}
+
+struct kernel *kernels_find(CUfunction function, const struct device *device)
+{
+    if (!function)
+        return NULL;
+    struct kernel *kernel = look_up(function);
     /* A runtime can unload code through private tables, and a stale layout would have us read past the job's
      * arguments. */
     const char *name = kernel && kernel->name ? ask_name(function, kernel->from_library) : NULL;

@@ -52,6 +52,10 @@ static const struct job_case cases[] = {
     {"CUFENCE_GUARD=none lifetimes end_context correct", SILENT},
     {"CUFENCE_LEAKS=on lifetimes end_context correct", 0, "kind=leak; leaked_buffers=3; leaked_bytes=12000"},
 
+    {"captures free_after_capture counted", SILENT},
+    {"captures free_after_capture destroyed counted", SILENT},
+    {"captures free_after_capture reset counted", SILENT},
+
     {"sharing owner", SILENT},
     {PACKED "sharing owner", SILENT},
     {"sharing owner slack", JOB_FINDING, "kind=out-of-bounds; buffer.size=4000; reach=4; allocated@&shared"},

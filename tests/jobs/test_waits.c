@@ -11,6 +11,8 @@ static const struct job_case cases[] = {
     {UNMARKED "captures free_beside_capture", SILENT},
     {"CUFENCE_GUARD=none captures free_beside_capture", SILENT},
     {"captures free_inside_capture", SILENT},
+    {"captures free_after_capture destroyed", SILENT},
+    {"captures free_after_capture reset", SILENT},
 
     {"exits fault_at_exit", OVERRUN},
     {UNMARKED "exits fault_at_exit", OVERRUN},
@@ -27,14 +29,6 @@ START_TEST(a_job_gets_the_waits_that_it_needs)
 }
 END_TEST
 
-START_TEST(an_abandoned_capture_holds_no_memory_back)
-{
-    struct job job = job_run(_i ? "captures free_after_abandoning reset" : "captures free_after_abandoning");
-    job_assert_silent(&job);
-    ck_assert_int_eq(json_number_at(job.report, "coverage.unchecked"), 0);
-}
-END_TEST
-
 START_TEST(a_full_standard_error_stops_neither_the_job_nor_its_exit)
 {
     struct job job = job_run_checked(_i ? UNMARKED "CUFENCE_HANG=0.1 exits full_stderr"
@@ -46,6 +40,6 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_job_gets_the_waits_that_it_needs, 0, COUNT(cases));
-    tcase_add_loop_test(tests, an_abandoned_capture_holds_no_memory_back, 0, 2);
+
     tcase_add_loop_test(tests, a_full_standard_error_stops_neither_the_job_nor_its_exit, 0, 2);
 }

@@ -3,6 +3,10 @@
 
 #include "tests/jobs/programs/scenario.h"
 
+enum {
+    ROUNDS = 32
+};
+
 static CUstream capturing;
 static pthread_barrier_t both;
 
@@ -59,9 +63,9 @@ static void allocate_the_gpu_twice_over(void)
 {
     size_t total;
     CHECK(cuDeviceTotalMem(&total, 0));
-    for (int round = 0; round < 32; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         CUdeviceptr buffer;
-        CHECK(cuMemAlloc(&buffer, total / 16));
+        CHECK(cuMemAlloc(&buffer, 2 * total / ROUNDS));
         CHECK(cuMemFree(buffer));
     }
 }
@@ -73,26 +77,25 @@ static void free_inside_capture(void)
     end();
 }
 
-/* The last allocation fits only if cufence waits for the free before it, which it would not during a capture.
- */
-static void free_after_abandoning(void)
+/* With the argument `counted` it expects cufence to have seen the end, and so to wait in the ordinary way
+ * again. */
+static void free_after_capture(void)
 {
-    size_t available, total;
-    CUdeviceptr buffer;
     begin(CU_STREAM_CAPTURE_MODE_RELAXED);
+    if (scenario_has("counted"))
+        EXPECT_RESULT(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_RELAXED),
+                      CUDA_ERROR_ILLEGAL_STATE);
     if (scenario_has("reset")) {
         CHECK(cuDevicePrimaryCtxReset(0));
         support_use_device(0);
-    } else {
+    } else if (scenario_has("destroyed")) {
         CHECK(cuStreamDestroy(capturing));
+    } else {
+        end();
     }
     allocate_the_gpu_twice_over();
-    CUstream stream = scenario_stream();
-    CHECK(cuMemGetInfo(&available, &total));
-    CHECK(cuMemAllocAsync(&buffer, available / 3 * 2, stream));
-    LAUNCH(stream, "sleep_for", 300);
-    CHECK(cuMemFreeAsync(buffer, stream));
-    CHECK(cuMemAlloc(&buffer, available / 3 * 2));
+    if (scenario_has("counted"))
+        EXPECT(SIMULATOR(cufence_sim_calls)("cuCtxSynchronize") == ROUNDS);
 }
 
-SCENARIOS(SCENARIO(free_beside_capture), SCENARIO(free_inside_capture), SCENARIO(free_after_abandoning))
+SCENARIOS(SCENARIO(free_beside_capture), SCENARIO(free_inside_capture), SCENARIO(free_after_capture))
