@@ -43,7 +43,7 @@ _Thread_local struct shim_call shim_call;
 
 static const struct {
     const char *name;
-    void *ours;
+    void *stand_in;
     const void *next, *direct; /* where the tables keep the real function */
 } rows[] = {
 #define HOOK(name, ...) {#name, stand_in_##name, &driver.name, &driver_direct.name},
@@ -63,7 +63,7 @@ void *exports_find(const char *name)
 {
     for (size_t i = 0; i < ROW_COUNT; i++)
         if (strcmp(rows[i].name, name) == 0)
-            return rows[i].ours;
+            return rows[i].stand_in;
     return NULL;
 }
 
@@ -73,7 +73,7 @@ void *shim_substitute(void *function)
     for (size_t i = 0; i < ROW_COUNT; i++)
         if (memcmp(rows[i].direct, &function, sizeof function) == 0 ||
             memcmp(rows[i].next, &function, sizeof function) == 0)
-            return rows[i].ours;
+            return rows[i].stand_in;
     return function;
 }
 

@@ -22,7 +22,7 @@ static driver_lookup *next_dlsym(void)
 }
 
 /* A handle for the loaded object that holds the address; NULL for the main program. */
-static void *open_holder(const void *address)
+static void *open_object_at(const void *address)
 {
     Dl_info info;
     return dladdr(address, &info) && info.dli_fname ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -48,7 +48,7 @@ static bool bind_or_close(void *library)
 static bool bind_loaded(const void *function)
 {
     return driver_is_bound() || bind_or_close(dlopen(DRIVER_FILE, RTLD_LAZY | RTLD_NOLOAD)) ||
-           (function && bind_or_close(open_holder(function)));
+           (function && bind_or_close(open_object_at(function)));
 }
 
 bool shim_bind(void)
@@ -62,17 +62,17 @@ bool shim_bind(void)
 /* A failure leaves the message for dlerror that the caller's own look-up would have left. */
 static void *in_scope_of(const void *caller, const char *name)
 {
-    void *holder = open_holder(caller);
-    if (!holder)
+    void *object = open_object_at(caller);
+    if (!object)
         return NULL;
-    dlclose(holder); /* first, as it clears that message; the caller keeps the object loaded */
-    return next_dlsym()(holder, name);
+    dlclose(object); /* first, as it clears that message; the caller keeps the object loaded */
+    return next_dlsym()(object, name);
 }
 
 static bool is_in_library(const void *address)
 {
-    void *holder = open_holder(address);
-    return holder && dlclose(holder) == 0;
+    void *object = open_object_at(address);
+    return object && dlclose(object) == 0;
 }
 
 /* Returned in two registers: the answer, unless there is a function to jump to. */
@@ -84,14 +84,14 @@ struct decision lookup_decide(void *handle, const char *name, const void *caller
 
 /* Our exports must not make a driver seem to be there, so the answer is ours only when a real function stands
  * behind it. */
-static struct decision decide(void *handle, const char *name, const void *caller, void *ours)
+static struct decision decide(void *handle, const char *name, const void *caller, void *stand_in)
 {
     driver_lookup *next = next_dlsym();
     bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
-    void *found = handle == RTLD_NEXT ? ours : next(handle, name);
-    if (handle == RTLD_DEFAULT && found != ours)
+    void *found = handle == RTLD_NEXT ? stand_in : next(handle, name);
+    if (handle == RTLD_DEFAULT && found != stand_in)
         return (struct decision){.forward = next}; /* an interposer in front of us */
-    if (found == ours) {
+    if (found == stand_in) {
         bool in_library = by_scope && is_in_library(caller);
         found = next(RTLD_NEXT, name);
         void *near = in_library ? in_scope_of(caller, name) : NULL;
@@ -109,11 +109,11 @@ static struct decision decide(void *handle, const char *name, const void *caller
 
 struct decision lookup_decide(void *handle, const char *name, const void *caller)
 {
-    void *ours = name && name[0] == 'c' && name[1] == 'u' && name[2] <= 'Z' ? exports_find(name) : NULL;
-    if (!ours)
+    void *stand_in = name && name[0] == 'c' && name[1] == 'u' && name[2] <= 'Z' ? exports_find(name) : NULL;
+    if (!stand_in)
         return (struct decision){.forward = next_dlsym()};
     int saved_errno = errno;
-    struct decision decision = decide(handle, name, caller, ours);
+    struct decision decision = decide(handle, name, caller, stand_in);
     errno = saved_errno;
     return decision;
 }

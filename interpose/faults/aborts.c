@@ -12,12 +12,12 @@
 #include "interpose/journal/journal.h"
 
 static struct sigaction previous;
-static pid_t watched; /* a child inherits the handler */
+static pid_t installed_in; /* a child inherits the handler */
 
 static void on_abort(int number)
 {
     int saved_errno = errno;
-    if (getpid() == watched)
+    if (getpid() == installed_in)
         faults_report_abort();
     sigaction(number, &previous, NULL);
     raise(number); /* delivered, to whoever was there before us, when this handler returns */
@@ -26,7 +26,7 @@ static void on_abort(int number)
 
 static void install(void)
 {
-    watched = getpid();
+    installed_in = getpid();
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESTART}, &previous);
 }
 

@@ -135,7 +135,7 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
     if (request->pool->used > request->pool->most_used)
         request->pool->most_used = request->pool->used;
     if (slot->geometry.guarded && request->size % request->alignment &&
-        request->alignment > journal->alignment && !request->site->in_vendor_library)
+        request->alignment > journal->alignment && request->notes_slack)
         journal->alignment = request->alignment;
     return record->address;
 }

@@ -62,6 +62,7 @@ struct heap_request {
     struct site *site;
     struct context *context; /* on the pool's device */
     struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
+    bool notes_slack;        /* the summary should say if the alignment leaves a gap before the guard page */
 };
 
 /* It gives back idle memory before it fails. After any failure the driver may still be able to serve the job.

@@ -63,9 +63,9 @@ static void keep_newest(struct summaries *summaries, int folder, const char *nam
 static bool is_laid_out_alike(const struct journal_header *header, const struct journal_header *own)
 {
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        const struct journal_section *theirs = &header->sections[i], *ours = &own->sections[i];
-        if (theirs->offset != ours->offset || theirs->capacity != ours->capacity ||
-            theirs->record_size != ours->record_size)
+        const struct journal_section *section = &header->sections[i], *own_section = &own->sections[i];
+        if (section->offset != own_section->offset || section->capacity != own_section->capacity ||
+            section->record_size != own_section->record_size)
             return false;
     }
     return header->size == own->size && header->header_size == own->header_size;

@@ -55,14 +55,15 @@ static struct {
     _Atomic uint64_t address, pc;
 } first_error;
 
-/* libcuda reads the SMs' errors after a fault and then clears them, so they can only be overheard. */
-static void overhear(const struct control *control)
+/* libcuda reads the SMs' errors after a fault and then clears them, so we copy them from the reply to its own
+ * query. */
+static void copy_sm_errors(const struct control *control)
 {
     const struct sm_errors *errors = control->parameters;
     if (control->command != READ_SM_ERRORS || control->status || !errors || control->size < sizeof *errors)
         return;
-    size_t room = (control->size - sizeof *errors) / sizeof *errors->sms;
-    for (size_t i = 0; i < room && !first_error.warp; i++)
+    size_t count = (control->size - sizeof *errors) / sizeof *errors->sms;
+    for (size_t i = 0; i < count && !first_error.warp; i++)
         if (errors->sms[i].warp & 0xffff) {
             first_error.address = errors->sms[i].address;
             first_error.pc = errors->sms[i].pc;
@@ -76,22 +77,22 @@ void fault_record_watch(int descriptor, unsigned long request, void *argument)
     if (_IOC_TYPE(request) != MODULE || !argument)
         return;
     if (_IOC_NR(request) == CONTROL && _IOC_SIZE(request) == sizeof(struct control))
-        overhear(argument);
+        copy_sm_errors(argument);
     if (_IOC_NR(request) == ALLOCATE && _IOC_SIZE(request) >= sizeof *allocation &&
         allocation->class == DEBUGGER_CLASS) {
-        unsigned place = debugger_count++ % MOST_DEBUGGERS;
-        debuggers[place].descriptor = descriptor;
-        debuggers[place].client = allocation->client;
-        debuggers[place].handle = allocation->handle;
+        unsigned index = debugger_count++ % MOST_DEBUGGERS;
+        debuggers[index].descriptor = descriptor;
+        debuggers[index].client = allocation->client;
+        debuggers[index].handle = allocation->handle;
     }
 }
 
-static bool query(unsigned place, struct mmu_faults *answer)
+static bool query(unsigned index, struct mmu_faults *answer)
 {
     struct control control = {
-        debuggers[place].client, debuggers[place].handle, READ_MMU_FAULTS, 0, answer, sizeof *answer, 0};
+        debuggers[index].client, debuggers[index].handle, READ_MMU_FAULTS, 0, answer, sizeof *answer, 0};
     *answer = (struct mmu_faults){0};
-    return ioctl(debuggers[place].descriptor, _IOWR(MODULE, CONTROL, struct control), &control) == 0 &&
+    return ioctl(debuggers[index].descriptor, _IOWR(MODULE, CONTROL, struct control), &control) == 0 &&
            control.status == 0;
 }
 
@@ -120,9 +121,9 @@ void fault_record_read(struct journal_evidence *evidence)
         evidence->flags |= EVIDENCE_EXACT;
         evidence->source = SOURCE_FAULT_RECORD;
     }
-    for (unsigned place = 0; place < debugger_count && place < MOST_DEBUGGERS && !evidence->source; place++) {
+    for (unsigned index = 0; index < debugger_count && index < MOST_DEBUGGERS && !evidence->source; index++) {
         struct mmu_faults answer;
-        if (!query(place, &answer) || !answer.count || answer.faults[0].type == UINT32_MAX)
+        if (!query(index, &answer) || !answer.count || answer.faults[0].type == UINT32_MAX)
             continue;
         evidence->address = answer.faults[0].address;
         evidence->access = access_of(answer.faults[0].access);

@@ -14,9 +14,6 @@
 
 static inline int memfd_create(const char *name, unsigned flags)
 {
-    enum {
-        MEMFD_CREATE_ON_X86_64 = 319
-    };
-    return (int)syscall(MEMFD_CREATE_ON_X86_64, name, flags);
+    return (int)syscall(SYS_memfd_create, name, flags);
 }
 #endif

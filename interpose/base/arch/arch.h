@@ -10,8 +10,7 @@
 enum {
     ARCH_CACHE_LINE = 64,
     ARCH_PAGE = 4096,
-    ARCH_HUGE_PAGE = 2 << 20,
-    ARCH_SYS_MEMFD_CREATE = 319 /* the headers of glibc 2.17 lack it */
+    ARCH_HUGE_PAGE = 2 << 20
 };
 
 /* The version of dlsym that every glibc for this processor has. */

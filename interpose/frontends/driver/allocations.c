@@ -37,6 +37,7 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
         .site = site,
         .context = context,
         .stream = stream,
+        .notes_slack = !site->in_vendor_library, /* a closed library's workspace is not the user's to mend */
     };
     return heap_allocate(job_heap, &request, made) == CUDA_SUCCESS;
 }

@@ -197,7 +197,7 @@ CUresult hook_cuCtxSynchronize_v2(CUcontext handle)
     return context ? synchronize(context, VIA->cuCtxSynchronize_v2) : VIA->cuCtxSynchronize_v2(handle);
 }
 
-/* The driver's peer access does not reach mapped memory, so it is repeated on ours. */
+/* The driver's peer access does not reach mapped memory, so it is repeated on the heap's. */
 static CUresult peer_changed(CUresult result, CUcontext handle, bool allowed)
 {
     struct context *reader = result == CUDA_SUCCESS ? call_context() : NULL,

@@ -8,7 +8,8 @@ struct transfer {
     struct submission submission;
     struct journal_copy ranges;
     bool tracked, refused;
-    /* Set where the ends are on two devices, and one is ours: mapped memory needs the peer form of the copy.
+    /* Set where the ends are on two devices, and one is in the heap: mapped memory needs the peer form of the
+     * copy.
      */
     CUcontext to_context, from_context;
 };
@@ -18,8 +19,8 @@ bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstr
     EXCLUDES(main_lock);
 CUresult transfer_end(struct transfer *transfer, CUresult result) EXCLUDES(main_lock);
 
-/* Whether a graph's copy on this device has an end that is out of its reach only because the memory is ours.
- * A `peer_call` may also reach into pools. */
+/* Whether a graph's copy on this device has an end that is out of its reach only because the memory is the
+ * heap's. A `peer_call` may also reach into pools. */
 bool transfer_needs_stage(struct journal_copy ranges, const struct device *device, bool peer_call,
                           struct crossing *crossing) EXCLUDES(main_lock);
 

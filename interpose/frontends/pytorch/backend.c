@@ -67,9 +67,9 @@ static enum choice choice(void)
  * A backend that the job names after loading PyTorch is left out: PyTorch fails if its backend changes. */
 static char *with_backend(const char *own)
 {
-    static const char ours[] = "backend:cudaMallocAsync";
+    static const char backend[] = "backend:cudaMallocAsync";
     static char *_Atomic last;
-    char *text = malloc(strlen(own) + 1 + sizeof ours), *end = text, *earlier = last;
+    char *text = malloc(strlen(own) + 1 + sizeof backend), *end = text, *earlier = last;
     if (!text)
         return NULL;
     for (size_t length; *(own += strspn(own, ", ")); own += length) {
@@ -79,7 +79,7 @@ static char *with_backend(const char *own)
         end = mempcpy(end, own, length);
         *end++ = ',';
     }
-    memcpy(end, ours, sizeof ours);
+    memcpy(end, backend, sizeof backend);
     if (earlier && strcmp(earlier, text) == 0) {
         free(text);
         return earlier;

@@ -25,7 +25,7 @@
     X(core, "auto", "auto|on|off", choice,                                                                  \
       "GPU core dumps; auto takes one only where nothing else gives the faulting address")                  \
     X(evidence, "marks,record,kernel-log", "marks,record,kernel-log", set,                                  \
-      "the sources of evidence to use after a fault, or none")                                              \
+      "the sources of evidence to use after a fault, or none; hang places progress marks anyway")           \
     X(capture, "", "PATTERN", path,                                                                         \
       "save the buffers of kernels whose symbol holds this shell pattern before each launch, for confirm; " \
       "slow, and the files hold the job's data")                                                            \
