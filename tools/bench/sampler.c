@@ -9,6 +9,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "interpose/base/arch/arch.h"
+
 #define EXPORT __attribute__((visibility("default")))
 
 enum {
@@ -16,8 +18,8 @@ enum {
     NANOSECONDS_APART = 250000
 };
 
-/* `room` has space for `most` samples of WORDS words. Returns 0, or -1 with errno set. */
-EXPORT int sampler_start(void **room, size_t most);
+/* `storage` has space for `most` samples of WORDS words. Returns 0, or -1 with errno set. */
+EXPORT int sampler_start(void **storage, size_t most);
 /* Returns how many were taken. */
 EXPORT size_t sampler_stop(void);
 
@@ -32,17 +34,17 @@ static void take(int number, siginfo_t *about, void *interrupted)
     if (taken == most_taken)
         return;
     void **sample = samples + WORDS * taken++;
-    sample[0] = (void *)registers[REG_RIP];
-    memcpy(sample + 1, (const void *)registers[REG_RSP], (WORDS - 1) * sizeof *sample);
+    sample[0] = (void *)registers[ARCH_SIGNAL_PC];
+    memcpy(sample + 1, (const void *)registers[ARCH_SIGNAL_STACK_POINTER], (WORDS - 1) * sizeof *sample);
 }
 
-int sampler_start(void **room, size_t most)
+int sampler_start(void **storage, size_t most)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
     struct timespec apart = {.tv_nsec = NANOSECONDS_APART};
     event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     taken = 0;
-    samples = room;
+    samples = storage;
     most_taken = most;
     if (sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = take, .sa_flags = SA_RESTART | SA_SIGINFO},
                   NULL) != 0 ||

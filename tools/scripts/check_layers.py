@@ -71,12 +71,14 @@ def may_include(source: str, header: str) -> bool:
     top, folder = source.split("/")[:2]
     if "/" not in header:
         return False
+    if header.startswith("interpose/base/arch/"):
+        return True
     if top == "interpose":
         stays_a_leaf = not source.startswith(LEAVES) or header.startswith(LEAVES)
         return stays_a_leaf and library_may_include(library_folder(source), header)
     if top == "tools":
         return command_may_include(folder, header)
-    return header.startswith((f"{top}/", "interpose/base/arch/"))
+    return header.startswith(f"{top}/")
 
 
 def main() -> int:

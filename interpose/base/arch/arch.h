@@ -6,6 +6,7 @@
 #endif
 
 #include <stdint.h>
+#include <ucontext.h>
 
 enum {
     ARCH_CACHE_LINE = 64,
@@ -23,6 +24,12 @@ enum {
     ARCH_UNWIND_CURSOR_WORDS = 127,
     ARCH_UNWIND_STACK_POINTER = 7,
     ARCH_UNWIND_INSTRUCTION_POINTER = 16
+};
+
+/* Among the registers that a signal handler is given. */
+enum {
+    ARCH_SIGNAL_PC = REG_RIP,
+    ARCH_SIGNAL_STACK_POINTER = REG_RSP
 };
 
 /* Where a call left its return address, given the caller's stack pointer after the return. */
