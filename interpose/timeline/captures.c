@@ -60,10 +60,15 @@ void captures_end_in(const struct context *context)
             end(capture);
 }
 
+bool captures_are_open(void)
+{
+    return open_count != 0;
+}
+
 bool captures_hold_off(void)
 {
     holding_off++;
-    return open_count == 0;
+    return !captures_are_open();
 }
 
 void captures_let_begin(void)

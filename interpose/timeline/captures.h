@@ -13,6 +13,8 @@ void captures_begin(const struct stream_key *stream, const struct context *conte
 void captures_end(const struct stream_key *stream) REQUIRES(main_lock);
 void captures_end_in(const struct context *context) REQUIRES(main_lock);
 
+bool captures_are_open(void);
+
 /* These go around a driver call that would invalidate a capture, and give it a head start on any that is
  * about to begin. The first returns whether none is open. */
 bool captures_hold_off(void);

@@ -170,7 +170,11 @@ enum stream_state streams_find(CUstream handle, bool per_thread, struct stream *
     struct stream_key key;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     *stream = NULL;
-    if (!streams_key(handle, per_thread, &key) ||
+    if (!streams_key(handle, per_thread, &key))
+        return STREAM_UNTRACKED;
+    /* The legacy stream never captures, but it may not be used while a blocking stream does. For any other
+     * stream the question also shows that the handle is valid. */
+    if ((key.handle != CU_STREAM_LEGACY || captures_are_open()) &&
         driver.cuStreamIsCapturing(key.handle, &capture) != CUDA_SUCCESS)
         return STREAM_UNTRACKED;
     uint64_t era = streams_ended;
