@@ -27,8 +27,7 @@ struct code {
     void *copy;
     char *path;
     struct image_summary summary;
-    bool summarized;
-    bool kept; /* it is in the trailer, or being written there, so its copy is never freed */
+    bool summarized, kept;
     uint32_t id;
 };
 
@@ -90,8 +89,7 @@ static struct code open_code(const void *data, const char *path)
 static void close_code(struct code *code)
 {
     copied -= code->copy ? code->image.size : 0;
-    if (!code->kept)
-        free(code->copy);
+    free(code->copy);
     free(code->path);
 }
 
@@ -235,26 +233,44 @@ int images_parameters(const void *handle, unsigned capability, const char *kerne
     return count;
 }
 
-/* The abort handler calls this too, and may have interrupted the lock's holder. */
+static struct code *code_with_id(uint32_t id) REQUIRES(images_lock)
+{
+    struct loaded *loaded = table;
+    while (loaded && loaded->code.id != id)
+        loaded = loaded->hh.next;
+    return loaded ? &loaded->code : NULL;
+}
+
+/* The job may unload the image while it is being written, so for that time its copy is taken out of the
+ * table. */
+static void write_out(struct code *code) MAY_DROP(images_lock)
+{
+    struct code taken = {.image = code->image, .copy = code->copy, .id = code->id};
+    char key[32];
+    code->copy = NULL;
+    lock_drop(&images_lock);
+    snprintf(key, sizeof key, "image %u", taken.id);
+    file_trailer(key, taken.image.start, taken.image.size);
+    lock_take(&images_lock);
+    if ((code = code_with_id(taken.id)))
+        code->copy = taken.copy;
+    else
+        close_code(&taken);
+}
+
+/* The abort handler calls this too, and may have interrupted a thread that holds the lock. */
 void images_keep(uint32_t id)
 {
     static size_t kept GUARDED_BY(images_lock);
-    struct image image = {0};
-    char key[32];
     if (!id || !lock_is_obtainable(&images_lock))
         return;
     lock_take(&images_lock);
-    for (struct loaded *loaded = table; loaded && !image.start; loaded = loaded->hh.next) {
-        struct code *code = &loaded->code;
-        if (code->id == id && !code->kept && code->image.start && code->image.size <= LARGEST_KEPT &&
-            kept + code->image.size <= ALL_KEPT) {
-            image = code->image;
-            code->kept = true;
-            kept += image.size;
-        }
+    struct code *code = code_with_id(id);
+    if (code && !code->kept && code->image.start && code->image.size <= LARGEST_KEPT &&
+        kept + code->image.size <= ALL_KEPT) {
+        code->kept = true;
+        kept += code->image.size;
+        write_out(code);
     }
     lock_drop(&images_lock);
-    snprintf(key, sizeof key, "image %u", id);
-    if (image.start)
-        file_trailer(key, image.start, image.size);
 }

@@ -69,7 +69,7 @@ static bool another_thread_gets(struct turn *turn)
 
 START_TEST(nobody_waits_for_a_turn_for_ever)
 {
-    struct turn turn = {0};
+    static struct turn turn;
     ck_assert(turn_begin(&turn, 0));
     ck_assert(!turn_begin(&turn, UINT64_MAX));
     ck_assert(!another_thread_gets(&turn));

@@ -1,5 +1,5 @@
-"""A long test suite in one process. Each test runs the same 400-line model under a deep runner, so every launch
-has a stack of its own. The last test overruns two buffers: one of its own, and one made before the first test.
+"""A long test suite in one process. Each test runs one 400-line model under a deep runner, so each launch has
+a stack of its own. The last test overruns a buffer of its own, and one made before the first test.
 
 usage: many_stacks.py ENGINE TESTS
 """
