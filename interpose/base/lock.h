@@ -21,6 +21,7 @@
 #define POINTEE_GUARDED_BY(lock) THREAD_SAFETY(pt_guarded_by(lock))
 /* The caller holds the lock. */
 #define REQUIRES(lock) THREAD_SAFETY(requires_capability(lock))
+#define REQUIRES_SHARED(lock) THREAD_SAFETY(requires_shared_capability(lock))
 /* The caller holds the lock, and the function may drop it for a while: what the caller read before is stale.
  */
 #define MAY_DROP(lock) REQUIRES(lock)
@@ -49,6 +50,11 @@ struct THREAD_SAFETY(capability("lock")) shared_lock {
 #define DECLARE_FIRST_LOCK(type, name) extern struct type name;
 #define DECLARE_NEXT_LOCK(type, name, above) extern struct type name THREAD_SAFETY(acquired_after(above));
 LOCKS(DECLARE_FIRST_LOCK, DECLARE_NEXT_LOCK)
+
+/* The function writes or waits, so the caller holds no lock at all. */
+#define FIRST_LOCK_NAME(type, name) name
+#define NEXT_LOCK_NAME(type, name, above) , name
+#define BLOCKS THREAD_SAFETY(locks_excluded(LOCKS(FIRST_LOCK_NAME, NEXT_LOCK_NAME)))
 
 void lock_take(struct lock *lock) THREAD_SAFETY(acquire_capability(lock));
 void lock_drop(struct lock *lock) THREAD_SAFETY(release_capability(lock));

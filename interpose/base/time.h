@@ -24,4 +24,4 @@ struct deadline {
 };
 struct deadline time_deadline(uint64_t limit);
 /* Spins at first and sleeps later. False once the limit has passed. */
-bool time_pause(const struct deadline *deadline) EXCLUDES(main_lock);
+bool time_pause(const struct deadline *deadline) BLOCKS;

@@ -12,5 +12,5 @@ struct turn {
 };
 
 /* False if the time ran out, or if this thread has the turn already. */
-bool turn_begin(struct turn *turn, uint64_t nanoseconds) EXCLUDES(main_lock);
+bool turn_begin(struct turn *turn, uint64_t nanoseconds) BLOCKS;
 void turn_end(struct turn *turn);

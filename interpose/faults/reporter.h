@@ -14,7 +14,7 @@ enum reporter_urgency {
 #define REPORTER_LONGEST (90 * SECOND)
 
 /* Finds the command. `prepare` is called before each report, to add to the journal. */
-void reporter_start(void (*prepare)(void)) EXCLUDES(main_lock);
+void reporter_start(void (*prepare)(void)) BLOCKS;
 /* Waits, with a limit, until the report is out. Allocates nothing. */
-void reporter_show(enum reporter_urgency urgency) EXCLUDES(main_lock);
+void reporter_show(enum reporter_urgency urgency) BLOCKS;
 bool reporter_showed_error(void);

@@ -84,18 +84,22 @@ bool heap_find_exportable(struct heap *heap, uint64_t address, struct heap_expor
     return slot != NULL;
 }
 
+static int export_mapping(const struct mapping *mapping) REQUIRES(access_lock)
+{
+    int descriptor;
+    CUresult result = driver_direct.cuMemExportToShareableHandle(&descriptor, mapping->allocation,
+                                                                 CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+    return result == CUDA_SUCCESS ? descriptor : -1;
+}
+
 int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id)
 {
-    int descriptor = -1;
     lock_take_alone(&access_lock);
     lock_take(&main_lock);
     const struct slot *slot = exportable_at(heap, address);
     const struct mapping *mapping = slot && slot->buffer.record.id == id ? slot->mapping : NULL;
     lock_drop(&main_lock);
-    if (mapping && driver_direct.cuMemExportToShareableHandle(&descriptor, mapping->allocation,
-                                                              CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-                                                              0) != CUDA_SUCCESS)
-        descriptor = -1;
+    int descriptor = mapping ? export_mapping(mapping) : -1;
     lock_drop_alone(&access_lock);
     return descriptor;
 }

@@ -3,6 +3,7 @@
 
 #include "interpose/heap/types.h"
 
-/* Opens the mapping to its own device and to just these others. Others can see it only if access_lock is held
- * alone. */
-CUresult access_grant(struct mapping *mapping, uint64_t devices) EXCLUDES(main_lock);
+/* Opens the mapping to its own device and to just these others. For a mapping that is already in the
+ * heap, the lock must be held alone. */
+CUresult access_grant(struct mapping *mapping, uint64_t devices) REQUIRES_SHARED(access_lock)
+    EXCLUDES(main_lock);

@@ -16,7 +16,8 @@ enum {
     LARGEST_SLAB = 32 << 20
 };
 
-static CUresult map_pages(struct heap *heap, struct mapping *mapping) EXCLUDES(main_lock)
+static CUresult map_pages(struct heap *heap, struct mapping *mapping) REQUIRES_SHARED(access_lock)
+    EXCLUDES(main_lock)
 {
     const struct device *device = mapping->pool->device;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -58,19 +59,25 @@ static CUresult allocate_plain(struct mapping *mapping)
     return result;
 }
 
-static void give_back(struct mapping *mapping) EXCLUDES(main_lock)
+/* If the context is closing, the memory goes with it. */
+static void free_plain(const struct mapping *mapping) BLOCKS
+{
+    struct context_scope scope;
+    if (!contexts_enter(mapping->owner, &scope))
+        return;
+    driver.cuMemFree_v2(mapping->allocation);
+    contexts_leave(&scope);
+}
+
+static void unmap_pages(const struct mapping *mapping) REQUIRES_SHARED(access_lock) EXCLUDES(main_lock)
 {
     struct context_scope scope;
     lock_take(&main_lock);
-    struct context *context = mapping->owner ? mapping->owner : contexts_on(mapping->pool->device);
+    struct context *context = contexts_on(mapping->pool->device);
     lock_drop(&main_lock);
     bool entered = contexts_enter(context, &scope);
-    if (mapping->owner && entered)
-        driver.cuMemFree_v2(mapping->allocation);
-    if (!mapping->owner) {
-        driver.cuMemUnmap(mapping->base, mapping->length);
-        driver.cuMemRelease(mapping->allocation);
-    }
+    driver.cuMemUnmap(mapping->base, mapping->length);
+    driver.cuMemRelease(mapping->allocation);
     if (entered)
         contexts_leave(&scope);
 }
@@ -158,11 +165,13 @@ static CUresult create(struct heap *heap, const struct geometry *geometry, struc
         space_leave(&heap->space, mapping);
     }
     lock_drop(&main_lock);
+    if (!entered && result == CUDA_SUCCESS && !mapping->owner)
+        unmap_pages(mapping);
     lock_drop_shared(&access_lock);
     if (entered)
         return CUDA_SUCCESS;
-    if (result == CUDA_SUCCESS)
-        give_back(mapping);
+    if (result == CUDA_SUCCESS && mapping->owner)
+        free_plain(mapping);
     free(mapping);
     return result == CUDA_SUCCESS ? CUDA_ERROR_NOT_SUPPORTED : result;
 }
@@ -224,14 +233,14 @@ void mappings_destroy(struct heap *heap, struct mapping *emptied)
          */
         if (mapping->mapped && !mapping->owner) {
             lock_take_shared(&access_lock);
-            give_back(mapping);
+            unmap_pages(mapping);
             lock_drop_shared(&access_lock);
         }
         lock_take(&main_lock);
         space_leave(&heap->space, mapping);
         lock_drop(&main_lock);
         if (mapping->owner)
-            give_back(mapping);
+            free_plain(mapping);
     }
 }
 
@@ -239,7 +248,7 @@ void mappings_unmap(struct heap *heap, struct mapping *mapping)
 {
     ASSERT(mapping->mapped && !mapping->owner && mapping->cell_count == 1);
     lock_take_shared(&access_lock);
-    give_back(mapping);
+    unmap_pages(mapping);
     lock_take(&main_lock);
     mapping->mapped = false;
     count_mapped(heap, mapping, false);

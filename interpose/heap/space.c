@@ -41,7 +41,7 @@ static uint64_t our_share(void)
     return limit.rlim_cur > used ? (limit.rlim_cur - used) / 4 : 0;
 }
 
-static void reserve(struct space *space) EXCLUDES(main_lock)
+static void reserve(struct space *space) REQUIRES(access_lock) EXCLUDES(main_lock)
 {
     CUdeviceptr base = 0;
     uint64_t size = LARGEST_RESERVATION, share = our_share();

@@ -8,13 +8,13 @@
 #include "interpose/shared/journal/format.h"
 
 /* The mapping, with the header in it; NULL if not even memory can be had. */
-struct journal_header *file_create(const struct journal_header *header, const char *host) EXCLUDES(main_lock);
+struct journal_header *file_create(const struct journal_header *header, const char *host) BLOCKS;
 /* Where another process can read the journal; NULL if nowhere. */
 const char *file_path(void);
 /* The path of the journal with `suffix` after it; false if it is not on disk. */
 bool file_sibling(const char *suffix, char *path, size_t size);
-void file_trailer(const char *key, const void *value, size_t size) EXCLUDES(main_lock);
+void file_trailer(const char *key, const void *value, size_t size) BLOCKS;
 /* As rewrite_compact. What the process writes afterwards no longer reaches the disk. */
-void file_seal(const struct journal_header *journal, bool summary_only) EXCLUDES(main_lock);
+void file_seal(const struct journal_header *journal, bool summary_only) BLOCKS;
 /* As folder_tidy. */
-void file_prune(const struct journal_header *journal) EXCLUDES(main_lock);
+void file_prune(const struct journal_header *journal) BLOCKS;

@@ -12,7 +12,7 @@ struct by_copies_ticket {
 
 /* Call it inside a context scope. */
 struct copies *by_copies_create(void) EXCLUDES(main_lock);
-void by_copies_destroy(struct copies *copies);
+void by_copies_destroy(struct copies *copies) REQUIRES(main_lock);
 /* If ticket->count is set, by_copies_submitted must follow, whatever this returns. */
 bool by_copies_submit(struct copies *copies, struct redzone_ring *ring, const struct stream *stream,
                       const struct redzone_batch *batch, size_t count, struct by_copies_ticket *ticket)

@@ -7,7 +7,7 @@
 #include "interpose/base/arch/arch.h"
 #include "interpose/base/loader.h"
 
-static int (*_Atomic unwind)(void **addresses, int most);
+static int (*unwind)(void **addresses, int most) GUARDED_BY(unwind_lock);
 
 /* libunwind's functions for going frame by frame. */
 static struct {
@@ -40,10 +40,13 @@ void native_start(void)
         backtrace(&address, 1); /* its first call loads libgcc */
     }
     dlerror();
+    lock_take_alone(&unwind_lock);
     unwind = fast ? fast : (void *)backtrace;
+    lock_drop_alone(&unwind_lock);
 }
 
 static size_t step_through(uint64_t *cursor, uintptr_t frame, const uintptr_t **places, size_t most)
+    REQUIRES_SHARED(unwind_lock)
 {
     enum {
         FARTHEST = 64 << 20

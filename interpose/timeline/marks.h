@@ -10,6 +10,6 @@ bool marks_prepare(struct context *context) EXCLUDES(main_lock);
 bool marks_work(const struct context *context);
 /* For a stream record that is new, or used again. */
 void marks_reset(const struct stream *stream) REQUIRES(main_lock);
-CUresult marks_write(struct fence fence) EXCLUDES(main_lock);
+CUresult marks_write(struct fence fence) BLOCKS;
 /* Brings stream->done up to date. */
 void marks_read(struct stream *stream) REQUIRES(main_lock);

@@ -85,7 +85,7 @@ struct progress_survey progress_survey(void)
 }
 
 /* A query would invalidate the stream's capture, so a stream that is capturing gets none. */
-static CUresult query(const struct stream *stream)
+static CUresult query(const struct stream *stream) BLOCKS
 {
     struct context_scope scope;
     CUstreamCaptureStatus capture;

@@ -4,21 +4,21 @@
 #include "interpose/timeline/streams.h"
 
 /* Whether the fence was passed within the limit, in nanoseconds. */
-bool waits_for(struct fence fence, uint64_t limit) EXCLUDES(main_lock);
+bool waits_for(struct fence fence, uint64_t limit) BLOCKS;
 
 /* A short wait for work on an internal stream, which a busy GPU may hold up. Once one has run out, the stream
  * is not waited for again until it has caught up. */
-bool waits_for_internal(struct fence fence) EXCLUDES(main_lock);
+bool waits_for_internal(struct fence fence) BLOCKS;
 
 /* Runs `synchronize`, which waits for the whole context, and notes what has then finished. */
-CUresult waits_around(struct context *context, CUresult (*synchronize)(CUcontext)) EXCLUDES(main_lock);
+CUresult waits_around(struct context *context, CUresult (*synchronize)(CUcontext)) BLOCKS;
 /* cuCtxSynchronize, in the form that waits_around takes. */
-CUresult waits_synchronize_current(CUcontext handle) EXCLUDES(main_lock);
+CUresult waits_synchronize_current(CUcontext handle) BLOCKS;
 /* Waits for the context on our own account. While a capture is open it does nothing, and gives
  * CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED. */
-CUresult waits_for_context(struct context *context) EXCLUDES(main_lock);
+CUresult waits_for_context(struct context *context) BLOCKS;
 /* Waits as the driver does inside cuMemFree: for the whole context, even while a capture is open. Only for a
  * call of the job's that would natively wait so. */
-CUresult waits_as_for_free(struct context *context) EXCLUDES(main_lock);
+CUresult waits_as_for_free(struct context *context) BLOCKS;
 /* A sticky error, if the driver has one for the context; never blocks. */
-CUresult waits_poll(struct context *context) EXCLUDES(main_lock);
+CUresult waits_poll(struct context *context) BLOCKS;

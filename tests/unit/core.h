@@ -16,10 +16,10 @@ void core_release(void);
 uint64_t core_calls(const char *function);
 
 /* The value of an expression that needs main_lock. */
-#define LOCKED(expression)                            \
-    ({                                                \
-        lock_take(&main_lock);                        \
-        __typeof__(expression) value_ = (expression); \
-        lock_drop(&main_lock);                        \
-        value_;                                       \
+#define LOCKED(expression)                 \
+    ({                                     \
+        lock_take(&main_lock);             \
+        __auto_type value_ = (expression); \
+        lock_drop(&main_lock);             \
+        value_;                            \
     })

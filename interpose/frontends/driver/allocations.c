@@ -184,11 +184,8 @@ CUresult hook_cuMemFree_v2(CUdeviceptr address)
     CUresult result = heap_free(job_heap, address, NULL, sites_here()->id);
     if (result == CUDA_ERROR_NOT_FOUND)
         return bad_free(address, &answer.record);
-    lock_take(&main_lock);
-    struct context *context = contexts_by_id(answer.record.context);
-    lock_drop(&main_lock);
     if (result == CUDA_SUCCESS)
-        checkpoint_report(context);
+        checkpoint_report(contexts_by_id(answer.record.context));
     return result;
 }
 
