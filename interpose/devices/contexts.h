@@ -36,6 +36,7 @@ struct context *contexts_current(void) EXCLUDES(main_lock);
 struct context *contexts_known(CUcontext handle) REQUIRES(main_lock);
 /* The last record with this handle, if that context was destroyed. */
 struct context *contexts_destroyed(CUcontext handle) REQUIRES(main_lock);
+/* Needs no lock. */
 struct context *contexts_by_id(uint32_t id);
 /* Any open context of the device. */
 struct context *contexts_on(const struct device *device) REQUIRES(main_lock);
@@ -61,6 +62,5 @@ void contexts_reopen(struct context *context) EXCLUDES(main_lock);
 void contexts_forget(struct context *context, uint32_t site) EXCLUDES(main_lock);
 
 /* Host memory that the GPU can reach, and that we can still read after the context has gone. Call it inside a
- * context scope.
- */
+ * context scope. */
 void *contexts_pin(size_t size, CUdeviceptr *device_address) EXCLUDES(main_lock);

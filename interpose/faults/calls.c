@@ -23,7 +23,7 @@ void calls_record(struct journal_evidence draft, const char *call, const struct 
         draft.flags |= EVIDENCE_FROM_VENDOR;
     bool held = may_be_probe(&draft);
     draft.flags |= held ? EVIDENCE_HELD : 0;
-    uint64_t key = hash_mix(hash_mix(0, (uint64_t)site->id << 32 | draft.buffer.site),
+    uint64_t key = hash_mix(hash_mix(site->key, draft.buffer.site),
                             (uint64_t)draft.refusal << 32 | (launch ? launch->what : 0));
     lock_take(&main_lock);
     draft.call = journal_string(call);

@@ -6,8 +6,9 @@
 #include "interpose/shared/journal/format.h"
 #include "interpose/stacks/sites.h"
 
-/* `launch` and `bytes` may be NULL. A call that the job may recover from, by falling back or trying the next
- * configuration, is held until the job ends or aborts; any other is shown at once. */
+/* Keeps the call as evidence; `launch` and `bytes` may be NULL. A call that the job may recover from, by
+ * falling back or trying the next configuration, is held until the job ends or aborts; any other is shown at
+ * once. */
 void calls_record(struct journal_evidence evidence, const char *call, const struct site *site,
                   const struct journal_launch *launch, const void *bytes) EXCLUDES(main_lock);
 

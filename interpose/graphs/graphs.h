@@ -5,13 +5,13 @@
 #include "interpose/graphs/nodes.h"
 #include "interpose/timeline/streams.h"
 
-/* After it was made from `graph`, or updated to it. */
+/* The executable graph has been made from `graph`, or updated to it. */
 void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site) EXCLUDES(main_lock);
-/* Takes over `node`. */
+/* One node's parameters have changed. This takes over the memory of `node`. */
 void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node node) EXCLUDES(main_lock);
 void graphs_destroy(CUgraphExec handle) EXCLUDES(main_lock);
 
-/* 0 if it is not known. */
+/* The number that reports give the graph; 0 if it is not known. */
 uint32_t graphs_id(CUgraphExec handle) REQUIRES(main_lock);
 void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number) REQUIRES(main_lock);
 /* Scans the redzones of the graph's buffers, in stream order after that launch. */

@@ -13,8 +13,10 @@ struct journal_header *file_create(const struct journal_header *header, const ch
 const char *file_path(void);
 /* The path of the journal with `suffix` after it; false if it is not on disk. */
 bool file_sibling(const char *suffix, char *path, size_t size);
+/* Appends a key and its value to the trailer. */
 void file_trailer(const char *key, const void *value, size_t size) BLOCKS;
-/* As rewrite_compact. What the process writes afterwards no longer reaches the disk. */
+/* Shrinks the file, as rewrite_compact does. What the process writes afterwards no longer reaches the disk.
+ */
 void file_seal(const struct journal_header *journal, bool summary_only) BLOCKS;
-/* As folder_tidy. */
+/* Tidies the journal's folder, as folder_tidy does. */
 void file_prune(const struct journal_header *journal) BLOCKS;

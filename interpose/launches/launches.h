@@ -4,10 +4,10 @@
 #include "interpose/shared/journal/format.h"
 #include "interpose/timeline/streams.h"
 
-/* Before the driver sees it. Fills in the time, thread, stream and number. */
+/* Records a launch before the driver sees it, and fills in the time, thread, stream and number. */
 void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream)
     REQUIRES(main_lock);
-/* After the driver has answered. The fence is zero if it refused. */
+/* Completes the record once the driver has answered. The fence is zero if it refused. */
 struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted)
     REQUIRES(main_lock);
 

@@ -29,5 +29,5 @@ void kernels_named_like(const void *handle, const void *kernel, CUcontext contex
 /* After an unload, any handle may come to mean another kernel. */
 void kernels_forget_handles(void) EXCLUDES(main_lock);
 
-/* The kernel whose code most likely holds this address, and the offset in it.  */
+/* The kernel whose code most likely holds this address, and the offset in it. */
 const struct kernel *kernels_at(uint64_t pc, uint64_t *offset) REQUIRES(main_lock);

@@ -14,9 +14,9 @@ enum {
 };
 
 static struct site *by_key GUARDED_BY(main_lock), *by_index[JOURNAL_MOST_SITES] GUARDED_BY(main_lock);
-/* Collected sites: those that had an id, and those that had none. Their memory only ever becomes another
+/* Collected sites: those that had a record, and those that had none. Their memory only ever becomes another
  * site, so a thread that was stopped for very long with a pointer to one gets a wrong line at worst. */
-static struct site *vacant GUARDED_BY(main_lock), *vacant_without_id GUARDED_BY(main_lock);
+static struct site *vacant GUARDED_BY(main_lock), *vacant_unrecorded GUARDED_BY(main_lock);
 static _Atomic uint64_t made, collections;
 
 static struct journal_site *record_of(uint32_t id) REQUIRES(main_lock)
@@ -86,8 +86,8 @@ static void drop(struct site *site) REQUIRES(main_lock)
 {
     HASH_DEL(by_key, site);
     site->python = site->native = NULL;
-    if (!site->id) {
-        LL_PREPEND2(vacant_without_id, site, next_vacant);
+    if (site->id == JOURNAL_UNRECORDED_SITE) {
+        LL_PREPEND2(vacant_unrecorded, site, next_vacant);
         return;
     }
     record_of(site->id)->id = 0;
@@ -120,16 +120,17 @@ static void make_room(size_t frames) REQUIRES(main_lock)
     made_before = made;
 }
 
-/* Memory for a site, and the id that it is to have. */
+/* Memory for a site, and the id that it is to have; 0 if there is no room. */
 static struct site *take_vacant(uint32_t *id) REQUIRES(main_lock)
 {
-    struct site **list = vacant ? &vacant : &vacant_without_id, *site = *list;
+    bool has_record = vacant != NULL;
+    struct site **list = has_record ? &vacant : &vacant_unrecorded, *site = *list;
     if (site)
         *list = site->next_vacant;
     else if (!(site = metadata_alloc(sizeof *site)))
         return NULL;
-    *id = site->id ? site->id + JOURNAL_MOST_SITES
-                   : journal_append(SECTION_SITES, &(struct journal_site){0}, 1);
+    *id = has_record ? site->id + JOURNAL_MOST_SITES
+                     : journal_append(SECTION_SITES, &(struct journal_site){0}, 1);
     return site;
 }
 
@@ -142,7 +143,7 @@ struct site *site_table_add(const struct site *facts, const struct frame_list *p
     if (!site)
         return NULL;
     *site = *facts;
-    site->id = id;
+    site->id = id ? id : JOURNAL_UNRECORDED_SITE;
     site->python = tree_add(python);
     site->native = tree_add(native);
     made++;

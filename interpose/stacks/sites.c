@@ -14,7 +14,7 @@ enum {
 };
 
 static const struct stack_hints *hints;
-static struct site nowhere; /* for want of memory */
+static struct site nowhere = {.id = JOURNAL_UNRECORDED_SITE}; /* for want of memory */
 
 void sites_start(const struct stack_hints *framework_hints)
 {

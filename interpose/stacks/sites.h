@@ -9,7 +9,7 @@
 #include "interpose/stacks/tree.h"
 
 struct site {
-    uint32_t id;                 /* 0 if the journal had no room */
+    uint32_t id;                 /* in the journal, or JOURNAL_UNRECORDED_SITE */
     bool in_vendor_library;      /* one of NVIDIA's closed libraries is on the native stack */
     bool in_framework_allocator; /* or the library that `allocator_library` names */
 

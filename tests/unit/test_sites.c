@@ -108,7 +108,8 @@ START_TEST(with_every_site_in_use_a_new_one_still_has_its_suppression)
     struct frame_list python = {1, {frames[0]}};
     const struct site *site = site_table_add(&(struct site){.key = UINT64_MAX, .padded = true}, &python,
                                              &(struct frame_list){0}, "job:0", ORIGIN_OWN);
-    ck_assert(!site->id && site->padded && site_table_find(UINT64_MAX) == site);
+    ck_assert(site->id == JOURNAL_UNRECORDED_SITE && !is_on_record(site->id, 0));
+    ck_assert(site->padded && site_table_find(UINT64_MAX) == site);
     ck_assert_contains(journal_text(*(uint32_t *)journal_record(SECTION_NOTES, 1)),
                        "no room for more stacks");
     lock_drop(&main_lock);

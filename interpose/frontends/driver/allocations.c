@@ -18,8 +18,8 @@ enum {
     DRIVER_ALIGNMENT = 512 /* what cuMemAlloc gives in practice, and textures need */
 };
 
-/* False if the driver should serve it. That includes what we have no room for even after trimming: the driver
- * needs less, and may have room in memory that it holds. */
+/* Allocates from the heap. False if the driver should serve the call instead. That includes what we have no
+ * room for even after trimming: the driver needs less, and may have room in memory that it holds. */
 static bool serve(struct pool *pool, struct context *context, struct stream *stream, size_t size,
                   CUdeviceptr *made)
 {

@@ -39,7 +39,7 @@ struct end {
     bool in_heap, out_of_reach, plain;
 };
 
-/* It has a context only if it is device memory that the driver would copy to or from on this device if
+/* An end has a context only if it is device memory that the driver would copy to or from on this device if
  * it were its own: it stages a copy of plain memory, but refuses an unreachable pool's except in a peer call.
  */
 static struct end end_at(uint64_t address, uint64_t length, const struct device *device, bool peer_call)

@@ -133,6 +133,10 @@ struct journal_site {
     uint32_t id, unused; /* written last; 0 in a record that is not in use. Version 1 has neither. */
 };
 
+/* The id of every site for which the journal had no room. It names no record, but unlike 0 it says that the
+ * call was made. */
+#define JOURNAL_UNRECORDED_SITE UINT32_MAX
+
 static inline uint32_t journal_site_index(uint32_t id)
 {
     return (id - 1) % JOURNAL_MOST_SITES;
