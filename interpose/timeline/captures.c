@@ -7,8 +7,9 @@
 #include "interpose/base/metadata.h"
 #include "interpose/base/time.h"
 
-/* The driver looks for captures only as a wait starts. */
-#define HEAD_START (10 * MILLISECOND)
+/* The driver looks for captures only as a wait starts, but a thread can be kept from starting it for long. We
+ * cannot wait for its end, which may depend on the thread that wants to capture. */
+#define HEAD_START SECOND
 
 struct capture {
     struct stream_key stream;

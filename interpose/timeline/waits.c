@@ -94,12 +94,17 @@ static CUresult wait_inside(struct context *context, CUresult (*synchronize)(CUc
     return result;
 }
 
-CUresult waits_for_context(struct context *context)
+static CUresult synchronize_unless_capturing(CUcontext handle)
 {
-    CUresult result = captures_hold_off() ? wait_inside(context, waits_synchronize_current)
-                                          : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    CUresult result =
+        captures_hold_off() ? waits_synchronize_current(handle) : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     captures_let_begin();
     return result;
+}
+
+CUresult waits_for_context(struct context *context)
+{
+    return wait_inside(context, synchronize_unless_capturing);
 }
 
 /* The driver's own free waits for the device and leaves captures alone (driver 580), which no other call

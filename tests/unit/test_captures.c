@@ -1,6 +1,7 @@
 /* How long a capture lasts, as seen by whether we would wait for a context. */
 #include <pthread.h>
 
+#include "interpose/base/time.h"
 #include "interpose/timeline/captures.h"
 #include "interpose/timeline/waits.h"
 #include "tests/unit/core.h"
@@ -70,8 +71,29 @@ START_TEST(that_of_a_per_thread_stream_ends_with_the_thread)
 }
 END_TEST
 
+static void *begin_and_give_time(void *time)
+{
+    captures_begin(&(struct stream_key){0}, context);
+    *(uint64_t *)time = time_steady();
+    return NULL;
+}
+
+START_TEST(a_capture_lets_a_delayed_wait_of_ours_go_first_but_not_for_ever)
+{
+    pthread_t thread;
+    uint64_t start = time_steady(), begun;
+    context = core_start();
+    ck_assert(captures_hold_off());
+    ck_assert_int_eq(pthread_create(&thread, NULL, begin_and_give_time, &begun), 0);
+    pthread_join(thread, NULL);
+    ck_assert_uint_ge(begun - start, SECOND);
+    captures_let_begin();
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_test(tests, a_capture_lets_a_delayed_wait_of_ours_go_first_but_not_for_ever);
     tcase_add_test(tests, each_capture_is_ended_by_its_own_stream);
     tcase_add_loop_test(tests, a_capture_ends_with_its_stream_or_context_even_if_the_stream_is_untracked, 0,
                         4);
