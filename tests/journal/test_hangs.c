@@ -58,7 +58,7 @@ START_TEST(a_running_job_gets_a_warning_and_a_killed_one_an_error)
     ck_assert_status(killed, 1);
     ck_assert_contains(killed.out, "SUMMARY: cufence: hang, spin_until, spin.c:16");
     ck_assert_contains(json_text_at(shell_report("cufence-logs"), "findings.0.facts.0"),
-                       "its last sign of life: it was killed");
+                       "UTC; the process died of a signal or called _exit");
 }
 END_TEST
 
@@ -97,6 +97,7 @@ START_TEST(the_rank_that_never_arrived_is_told_from_those_that_wait)
     ck_assert_str_eq(json_text_at(report, "findings.0.role"), "never-arrived");
     ck_assert_int_eq(json_number_at(report, "findings.0.process.rank"), 2);
     ck_assert_contains(json_text_at(report, "findings.0.facts.1"), "do_nothing");
+    ck_assert_contains(json_text_at(report, "findings.0.facts.0"), "; it died of a signal or called _exit");
     ck_assert_uint_eq(json_array_size(json_at(report, "victims")), 2);
     ck_assert_contains(process_run("cufence report cufence-logs/*rank[01]").out,
                        "No journal was read for 1 of the 3 ranks");
@@ -114,6 +115,17 @@ START_TEST(a_rank_stuck_in_its_own_kernel_is_the_cause)
 }
 END_TEST
 
+START_TEST(a_job_that_dies_in_a_stuck_kernel_has_its_signal_in_the_finding)
+{
+    struct outcome job = process_run(START STALLED "cufence run -- " EXAMPLES
+                                                   "spin & await stalled cufence-logs; kill $!; wait $!");
+    ck_assert_status(job, 143);
+    ck_assert_contains(job.err, "UTC; the process died of SIGTERM");
+    ck_assert_contains(job.err,
+                       "SUMMARY: cufence: hang, spin_until, spin.c:16\n\ncufence: the job died of SIGTERM");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_stuck_kernel_is_reported_once_and_stays_on_record, 0, COUNT(evidence));
@@ -121,6 +133,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, an_idle_job_is_no_hang);
     tcase_add_test(tests, a_running_job_gets_a_warning_and_a_killed_one_an_error);
     tcase_add_loop_test(tests, a_worker_that_is_killed_at_work_counts_only_if_the_job_fails, 0, 2);
+    tcase_add_test(tests, a_job_that_dies_in_a_stuck_kernel_has_its_signal_in_the_finding);
     tcase_add_test(tests, the_rank_that_never_arrived_is_told_from_those_that_wait);
     tcase_add_test(tests, a_rank_stuck_in_its_own_kernel_is_the_cause);
 }

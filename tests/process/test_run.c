@@ -1,6 +1,9 @@
 /* `cufence run`. */
+#include <fnmatch.h>
 #include <signal.h>
+#include <stddef.h>
 
+#include "interpose/shared/journal/format.h"
 #include "tests/process/shell.h"
 
 #define RUN SIMULATED "ulimit -c 0; cufence run "
@@ -69,6 +72,117 @@ START_TEST(death_by_a_signal_is_not_turned_into_a_status)
     struct outcome job = process_run("python3 -c \"import subprocess; print(subprocess.call(['cufence', "
                                      "'run', 'sh', '-c', 'kill -TERM \\$\\$']))\"");
     ck_assert_str_eq(job.out, "-15\n");
+}
+END_TEST
+
+#define ENDINGS JOBS "endings "
+/* The shell's own word on a death would come before the summary. */
+#define IN_SHELL(script) "sh -c 'exec 2>/dev/null; " script "'"
+#define OUT_OF_MEMORY \
+    "cufence: one possible sender is the host's out-of-memory killer; dmesg would show that\n"
+#define NO_JOURNAL "cufence: the job left no journal"
+#define NO_ERROR "cufence: no GPU error was seen in "
+#define LOST "died of a signal or called _exit\n"
+
+/* Each summary is a pattern for fnmatch. */
+static const struct {
+    const char *command;
+    int status;
+    const char *summary;
+} deaths[] = {
+    {ENDINGS "abort", 134, "cufence: the job died of SIGABRT (Aborted)*\n" NO_ERROR "0 launches*"},
+    {ENDINGS "segfault", 139, "cufence: the job died of SIGSEGV (Segmentation fault)*\n" NO_ERROR "*"},
+    {ENDINGS "be_killed", 137, "cufence: the job died of SIGKILL (Killed)\n" OUT_OF_MEMORY NO_ERROR "*"},
+    {ENDINGS "spin be_killed", 137, "cufence: the job died of SIGKILL*spin_until*SIGKILL*"},
+    {ENDINGS "fault abort", 134, "*SUMMARY: *\ncufence: the job died of SIGABRT*\ncufence: 1 launch;*"},
+    {IN_SHELL("kill -TERM $$"), 143, "cufence: the job died of SIGTERM (Terminated)\n" NO_JOURNAL "*"},
+    {IN_SHELL("kill -37 $$"), 165, "cufence: the job died of SIGRTMIN+3 (Real-time signal 3)\n*"},
+    {IN_SHELL("exit 137"), 137,
+     "cufence: the job exited with status 137, which is how a shell reports SIGKILL (Killed)\n" OUT_OF_MEMORY
+         NO_JOURNAL "*"},
+    {IN_SHELL(ENDINGS "abort; exit $?"), 134,
+     "cufence: the job exited with status 134, which is how a shell reports SIGABRT (Aborted)\n"
+     "cufence: process * (endings) " LOST NO_ERROR "*"},
+    {IN_SHELL("RANK=2 " ENDINGS "segfault; exit 1"), 1,
+     "cufence: process * (endings, rank 2) " LOST NO_ERROR "*"},
+    {IN_SHELL(ENDINGS "be_killed; exit 0"), 0, "cufence: process * (endings) " LOST NO_ERROR "*"},
+    {IN_SHELL("for i in 1 2 3 4 5 6; do " ENDINGS "be_killed; done; exit 1"), 1,
+     "cufence: process *" LOST "cufence: 2 other processes recorded no exit either\n" NO_ERROR "*"},
+    /* Nothing died in these. 145 would be SIGCHLD, which ends no process. */
+    {IN_SHELL("exit 128"), 128, ""},
+    {IN_SHELL("exit 145"), 145, ""},
+    {IN_SHELL("exit 255"), 255, ""},
+    {ENDINGS "fail", 3, "cufence: no findings in *"},
+    {ENDINGS "vanish", 0, "cufence: no findings in *"},
+    {IN_SHELL(ENDINGS "fail; exit 1"), 1, "cufence: no findings in *"},
+};
+
+#define ck_assert_matches(text, pattern) \
+    ck_assert_msg(fnmatch(pattern, text, 0) == 0, "%.2500s\ndoes not match\n%s", text, pattern)
+
+START_TEST(the_summary_starts_with_what_died)
+{
+    struct outcome job = process_run(RUN "-- %s 2>err; status=$?; cat err; exit $status", deaths[_i].command);
+    ck_assert_status(job, deaths[_i].status);
+    ck_assert_matches(job.out, deaths[_i].summary);
+    ck_assert_lacks(job.out, "machine");
+    ck_assert_int_eq(shell_occurrences(job.out, "out-of-memory"), job.status == 128 + SIGKILL);
+}
+END_TEST
+
+START_TEST(a_signal_that_was_passed_on_is_told_from_the_jobs_own)
+{
+    struct outcome job = process_run(AWAIT "set -m; cufence run -- sh -c ': >ready; exec sleep 1000' & "
+                                           "await test -e ready; kill -INT $!; wait $!");
+    ck_assert_status(job, 128 + SIGINT);
+    ck_assert_contains(job.err,
+                       "cufence: the job died of SIGINT (Interrupt), which was sent to cufence run\n");
+}
+END_TEST
+
+/* `cufence run` adopts the worker, as it does when it is a container's first process, and never reaps it. */
+START_TEST(a_dead_worker_counts_before_it_is_reaped)
+{
+    static const char adopt[] = "import ctypes, os, sys\n"
+                                "PR_SET_CHILD_SUBREAPER = 36\n"
+                                "ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)\n"
+                                "os.execvp(sys.argv[1], sys.argv[1:])\n",
+                      server[] = "import os, sys\n"
+                                 "worker = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
+                                 "os.waitid(os.P_PID, worker, os.WEXITED | os.WNOWAIT)\n";
+    process_write("adopt.py", adopt, strlen(adopt));
+    process_write("server.py", server, strlen(server));
+    struct outcome job =
+        process_run(SIMULATED "python3 adopt.py cufence run -- python3 server.py " ENDINGS "be_killed");
+    ck_assert_status(job, 0);
+    ck_assert_matches(job.err, "cufence: process * (endings) " LOST NO_ERROR "*");
+}
+END_TEST
+
+START_TEST(a_worker_that_outlives_the_job_is_not_called_dead)
+{
+    static const char script[] = AWAIT ENDINGS "await_file & echo $! >worker; "
+                                               "await compgen -G 'cufence-logs/*' >/dev/null; "
+                                               "await cufence report cufence-logs &>/dev/null; exit 1";
+    process_write("job", script, strlen(script));
+    struct outcome job = process_run(RUN "-- bash job; status=$?; kill -9 $(<worker); exit $status");
+    ck_assert_status(job, 1);
+    ck_assert_matches(job.err, "cufence: no findings in *");
+}
+END_TEST
+
+/* A journal whose host is wiped is not from this machine. */
+START_TEST(a_worker_elsewhere_is_doubted_only_if_the_job_fails)
+{
+    struct outcome job = process_run(
+        RUN "-- " IN_SHELL(
+            ENDINGS
+            "be_killed; dd if=/dev/zero of=$(ls cufence-logs/*) bs=1 seek=%zu count=4 conv=notrunc; exit %d"),
+        offsetof(struct journal_header, host), _i);
+    ck_assert_status(job, _i);
+    const char *summary =
+        _i ? "cufence: process * recorded no exit, and may still run on *" : "cufence: no findings in *";
+    ck_assert_matches(job.err, summary);
 }
 END_TEST
 
@@ -149,6 +263,11 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, work_that_a_successful_job_leaves_behind_is_not_mentioned);
     tcase_add_test(tests, standard_streams_are_the_jobs);
     tcase_add_test(tests, death_by_a_signal_is_not_turned_into_a_status);
+    tcase_add_loop_test(tests, the_summary_starts_with_what_died, 0, COUNT(deaths));
+    tcase_add_test(tests, a_signal_that_was_passed_on_is_told_from_the_jobs_own);
+    tcase_add_test(tests, a_dead_worker_counts_before_it_is_reaped);
+    tcase_add_test(tests, a_worker_that_outlives_the_job_is_not_called_dead);
+    tcase_add_loop_test(tests, a_worker_elsewhere_is_doubted_only_if_the_job_fails, 0, 2);
     tcase_add_loop_test(tests, a_signal_is_passed_on, 0, COUNT(signals));
     tcase_add_test(tests, ignored_and_blocked_signals_are_inherited);
     tcase_add_test(tests, the_job_does_not_outlive_a_killed_run);

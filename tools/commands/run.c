@@ -91,10 +91,10 @@ static int run(struct arena *arena, int argc, char **argv)
     environment_anchor(arena, &options);
     setenv(OPTIONS_RUN_VARIABLE, name, 1);
 
-    int status = child_run(argv + command);
+    struct job_end job = child_run(argv + command);
     signal(SIGPIPE, SIG_IGN); /* a closed standard error must not change the status */
-    bool failed = final_report_print(options.dir, name, status == 0);
-    return status == 0 && failed ? (int)options.exitcode : child_end_alike(status);
+    bool failed = final_report_print(options.dir, name, &job);
+    return job_end_is_success(&job) && failed ? (int)options.exitcode : child_end_alike(job.status);
 }
 
 int run_command(int argc, char **argv)

@@ -41,7 +41,7 @@ static _Noreturn void become_job(char **argv, const sigset_t *mask, const struct
     _exit(error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
 }
 
-int child_run(char **argv)
+struct job_end child_run(char **argv)
 {
     sigset_t watched, before;
     struct sigaction on_child;
@@ -56,18 +56,21 @@ int child_run(char **argv)
     pid_t parent = getpid(), child = fork();
     if (child == 0)
         become_job(argv, &before, &on_child, parent);
-    int status = W_EXITCODE(CANNOT_EXECUTE, 0);
+    struct job_end job = {.pid = child, .status = W_EXITCODE(CANNOT_EXECUTE, 0)};
+    sigemptyset(&job.passed_on);
     if (child < 0)
         text_complain("cannot run %s: %s", argv[0], strerror(errno));
-    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+    while (child > 0 && waitpid(child, &job.status, WNOHANG) == 0) {
         siginfo_t signal;
-        if (sigwaitinfo(&watched, &signal) > 0 && is_for_job(&signal, child))
+        if (sigwaitinfo(&watched, &signal) > 0 && is_for_job(&signal, child)) {
             kill(child, signal.si_signo);
+            sigaddset(&job.passed_on, signal.si_signo);
+        }
     }
     while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return status;
+    return job;
 }
 
 int child_end_alike(int wait_status)

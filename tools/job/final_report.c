@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "interpose/shared/journal/rewrite.h"
+#include "tools/diagnosis/journal/fate.h"
 #include "tools/diagnosis/journal/journals.h"
 #include "tools/diagnosis/order.h"
-#include "tools/readers/journal/writer.h"
 #include "tools/render/render.h"
 #include "tools/text/text.h"
 
@@ -19,7 +19,6 @@ struct final_report {
     struct report report;
     struct journals *journals;
     const char *run;
-    bool job_succeeded;
     size_t with_findings;
 };
 
@@ -28,7 +27,7 @@ struct final_report {
 static void shrink(const struct final_report *final, struct journal_header *header, const char *path,
                    bool has_findings)
 {
-    bool clean = final->job_succeeded && !has_findings;
+    bool clean = job_end_is_success(final->report.job) && !has_findings;
     if (clean)
         header->state = JOURNAL_EXITED;
     rewrite_compact(path, header, clean);
@@ -50,21 +49,19 @@ static void read_own(struct final_report *final, int descriptor, const char *pat
         journals_diagnose(final->journals, &journal, path);
         bool has_findings = final->report.findings.count > before;
         final->with_findings += has_findings;
-        if (journal.header.state == JOURNAL_RUNNING && !journal.partial && writer_is_gone(&journal))
+        if (journal.header.state == JOURNAL_RUNNING && !journal.partial && fate_has_ended(&journal))
             shrink(final, bytes, path, has_findings);
     }
     munmap(bytes, size);
 }
 
-bool final_report_print(const char *folder, const char *run, bool job_succeeded)
+bool final_report_print(const char *folder, const char *run, const struct job_end *job)
 {
-    struct final_report final = {.run = run, .job_succeeded = job_succeeded};
+    struct final_report final = {.report.job = job, .run = run};
     struct report *report = &final.report;
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
     final.journals = journals_begin(report, JOURNALS_RUN_ENDED);
-    if (job_succeeded)
-        journals_job_succeeded(final.journals);
     for (int i = 0; i < count; free(entries[i++])) {
         const char *path = arena_printf(&report->arena, "%s/%s", folder, entries[i]->d_name);
         int descriptor =
@@ -81,7 +78,7 @@ bool final_report_print(const char *folder, const char *run, bool job_succeeded)
     /* Among several processes' findings the root cause is hard to spot, so it is printed again. */
     if (final.with_findings > 1 && report->findings.count)
         report->findings.items[0]->shown = false;
-    if (report->coverage.known)
+    if (report->coverage.known || job_end_signal(job))
         render_text(stderr, report, false);
     if (report->findings.count) /* not a note, because wrapping would break the command */
         text_complain("to see this again: cufence report %s",

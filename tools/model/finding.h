@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/model/job_end.h"
 #include "tools/text/arena.h"
 
 /* enumerator, name in JSON, name in a headline, rank as a root cause (lower explains higher) */
@@ -187,6 +188,9 @@ struct report {
     /* Processes that only waited for, or died with, the first finding's. */
     LIST(struct process_facts) victims;
     bool partial; /* an input was cut or damaged */
+    /* These two are set by `cufence run` alone. */
+    const struct job_end *job;
+    text_list lost_workers; /* a line for each other process of the job whose journal breaks off */
 };
 
 /* Adds an error finding that occurred once. */

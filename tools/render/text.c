@@ -12,6 +12,7 @@ enum {
     MOST_CANDIDATES = 5,
     MOST_CITATIONS = 8,
     MOST_PROCESSES = 12,
+    MOST_LOST_WORKERS = 4,
     MOST_QUOTED = 140
 };
 
@@ -214,10 +215,30 @@ static void one_finding(struct page *page, const struct finding *finding)
     summary(page, finding);
 }
 
+/* Says how the job and its workers died, and returns whether there was anything to say. */
+static bool deaths(struct page *page, const struct report *report)
+{
+    int signal = report->job ? job_end_signal(report->job) : 0;
+    size_t lost = report->lost_workers.count;
+    if (signal)
+        line(page, "1;31", "cufence: the job %s", job_end_text(&page->arena, report->job));
+    if (signal == SIGKILL)
+        line(page, NULL,
+             "cufence: one possible sender is the host's out-of-memory killer; dmesg would show that");
+    for (size_t i = 0; i < lost && i < MOST_LOST_WORKERS; i++)
+        line(page, "1;33", "cufence: %s", report->lost_workers.items[i]);
+    if (lost > MOST_LOST_WORKERS)
+        line(page, "1;33", "cufence: %s recorded no exit either",
+             text_count(&page->arena, lost - MOST_LOST_WORKERS, "other process", "other processes"));
+    return signal || lost;
+}
+
 static void closing(struct page *page, const struct report *report)
 {
     struct arena *arena = &page->arena;
     const struct coverage *counts = &report->coverage;
+    /* After a death, "no findings" would read as if all were well. */
+    const char *nothing = deaths(page, report) ? "no GPU error was seen in " : "no findings in ";
     process_line(page, "cufence: only waited for it or died with it: ", report->victims.items,
                  report->victims.count);
     if (report->partial)
@@ -225,9 +246,11 @@ static void closing(struct page *page, const struct report *report)
     if (counts->known)
         line(page, NULL,
              "cufence: %s%s; buffers: %s guarded, %s with redzones only, %s unchecked (" VERSION_WORDS ")",
-             report->findings.count ? "" : "no findings in ",
-             text_count(arena, counts->launches, "launch", "launches"), text_number(arena, counts->guarded),
-             text_number(arena, counts->redzoned), text_number(arena, counts->unchecked));
+             report->findings.count ? "" : nothing, text_count(arena, counts->launches, "launch", "launches"),
+             text_number(arena, counts->guarded), text_number(arena, counts->redzoned),
+             text_number(arena, counts->unchecked));
+    else if (report->job)
+        line(page, NULL, "cufence: the job left no journal of any GPU work (" VERSION_WORDS ")");
     else if (!report->findings.count)
         line(page, NULL, "cufence: no GPU failure found (" VERSION_WORDS ")");
     else

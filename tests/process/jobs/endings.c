@@ -132,6 +132,17 @@ static void vanish(void)
     _exit(0);
 }
 
+static void segfault(void)
+{
+    signal(SIGSEGV, SIG_DFL); /* a sanitizer's handler would turn it into an exit status */
+    raise(SIGSEGV);
+}
+
+static void be_killed(void)
+{
+    raise(SIGKILL);
+}
+
 static void fail(void)
 {
     exit(3);
@@ -158,6 +169,8 @@ static const struct {
     {"handle_abort", handle_abort},
     {"print", print},
     {"vanish", vanish},
+    {"segfault", segfault},
+    {"be_killed", be_killed},
     {"fail", fail},
     {"abort", abort},
 };

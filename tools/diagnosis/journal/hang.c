@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/fate.h"
 
 #define SECONDS(nanoseconds) ((double)(nanoseconds) / 1e9)
 
@@ -28,13 +29,7 @@ static const char *last_seen_text(const struct diagnosis_context *diagnosis)
     struct tm parts;
     if (gmtime_r(&seen, &parts))
         strftime(when, sizeof when, "%F %T UTC", &parts);
-    if (header->state == JOURNAL_EXITED)
-        return arena_printf(diagnosis->arena, "as of its exit, with status %d, at %s", header->exit_status,
-                            when);
-    if (diagnosis->alive)
-        return arena_printf(diagnosis->arena, "as of %s; the process is still running", when);
-    return arena_printf(diagnosis->arena,
-                        "as of %s, its last sign of life: it was killed, or runs on another machine", when);
+    return arena_printf(diagnosis->arena, "as of %s; the process %s", when, fate_text(diagnosis));
 }
 
 /* Picks the longest stall. Work that waits for another stream is skipped, and a stalled kernel comes before

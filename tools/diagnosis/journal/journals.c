@@ -6,6 +6,7 @@
 #include "tools/diagnosis/journal/confirmable.h"
 #include "tools/diagnosis/journal/coverage.h"
 #include "tools/diagnosis/journal/dumps.h"
+#include "tools/diagnosis/journal/fate.h"
 #include "tools/diagnosis/journal/ranks.h"
 #include "tools/readers/journal/writer.h"
 #include "tools/readers/mapping.h"
@@ -22,7 +23,6 @@ struct journals {
     struct ranks ranks;
     uint32_t alignment;
     size_t suppressed, at_work;
-    bool job_succeeded;
 };
 
 struct journals *journals_begin(struct report *report, enum journals_purpose purpose)
@@ -31,11 +31,6 @@ struct journals *journals_begin(struct report *report, enum journals_purpose pur
     journals->report = report;
     journals->purpose = purpose;
     return journals;
-}
-
-void journals_job_succeeded(struct journals *journals)
-{
-    journals->job_succeeded = true;
 }
 
 const char *journals_read_dump(struct journals *journals, int descriptor, const char *path)
@@ -115,10 +110,12 @@ static bool diagnose_evidence(struct journals *journals, struct diagnosis_contex
     return faults || hangs;
 }
 
+/* A job that succeeds may kill its workers, so their unfinished work is no sign of a hang. */
 static bool may_be_stuck(const struct journals *journals, const struct diagnosis_context *diagnosis)
 {
     const struct journal_header *header = &diagnosis->journal->header;
-    if (journals->job_succeeded || (header->state == JOURNAL_EXITED && header->exit_status == 0))
+    if (job_end_is_success(journals->report->job) ||
+        (header->state == JOURNAL_EXITED && header->exit_status == 0))
         return false;
     return journals->purpose == JOURNALS_AFTERWARDS ||
            (journals->purpose == JOURNALS_RUN_ENDED && !diagnosis->alive);
@@ -137,9 +134,9 @@ static void diagnose_unfinished(struct journals *journals, struct diagnosis_cont
 void journals_diagnose(struct journals *journals, const struct journal *journal, const char *path)
 {
     struct report *report = journals->report;
-    struct diagnosis_context diagnosis = {report, &report->arena, journal,
-                                          .path = arena_copy(&report->arena, path ? path : "<stdin>"),
-                                          .alive = path && writer_is_alive(journal)};
+    struct diagnosis_context diagnosis = {
+        report, &report->arena, journal, .path = arena_copy(&report->arena, path ? path : "<stdin>"),
+        .alive = path && writer_is_alive(journal) && !fate_has_ended(journal)};
     diagnosis.symbols = symbols_begin(journal, path && writer_is_from_here(journal),
                                       journals->purpose == JOURNALS_AFTERWARDS ? NULL : path);
     size_t first = report->findings.count;
@@ -149,6 +146,9 @@ void journals_diagnose(struct journals *journals, const struct journal *journal,
     if (!diagnose_evidence(journals, &diagnosis, path != NULL) && may_be_stuck(journals, &diagnosis))
         diagnose_unfinished(journals, &diagnosis);
     ranks_add(&journals->ranks, &diagnosis, first);
+    const char *lost = fate_of_lost_worker(&diagnosis);
+    if (lost)
+        *LIST_ADD(&report->arena, &report->lost_workers) = lost;
     symbols_end(diagnosis.symbols);
     bool too_much = !journal_spend(journal, 0);
     if (journal->partial || too_much)

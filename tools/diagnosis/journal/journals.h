@@ -11,8 +11,6 @@ enum journals_purpose {
 };
 
 struct journals *journals_begin(struct report *report, enum journals_purpose purpose);
-/* After this call, unfinished work is no sign of a hang: a job that succeeds may kill its workers. */
-void journals_job_succeeded(struct journals *journals);
 /* Each returns NULL, or the cause of the failure, worded to follow "cannot read PATH: ". The descriptor is a
  * file's. */
 const char *journals_read(struct journals *journals, int descriptor, const char *path);

@@ -1,5 +1,7 @@
 #include "tools/diagnosis/journal/ranks.h"
 
+#include "tools/diagnosis/journal/fate.h"
+
 enum {
     LARGEST_WORLD = 1 << 20,
     MOST_MISSING_LISTED = 8
@@ -11,11 +13,9 @@ static struct idle_rank describe_idle(struct diagnosis_context *diagnosis, bool 
     struct idle_rank rank = {describe_process(diagnosis), diagnosis->path, .start = header->start_time,
                              .end = header->heartbeat};
     struct journal_launch last;
-    rank.fate = header->state == JOURNAL_EXITED
-                    ? arena_printf(diagnosis->arena, "it exited with status %d", header->exit_status)
-                : !diagnosis->alive ? "it was killed, or runs on another machine"
-                : busy              ? "it is running, and its GPU has other work"
-                                    : "it is running, but not on the GPU";
+    rank.fate = !diagnosis->alive ? arena_printf(diagnosis->arena, "it %s", fate_text(diagnosis))
+                : busy            ? "it is running, and its GPU has other work"
+                                  : "it is running, but not on the GPU";
     if (JOURNAL_GET(diagnosis->journal, SECTION_LAUNCHES, journal_total(diagnosis->journal, SECTION_LAUNCHES),
                     &last) &&
         last.number) {
