@@ -2,6 +2,7 @@ import importlib.util
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,16 @@ pytest.register_assert_rewrite("expectations", "running")
 
 import machine  # noqa: E402
 import running  # noqa: E402
+from shared_runs import SharedRuns  # noqa: E402
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """pytest-xdist starts each worker on two tests in a row, so the early tests take every other place."""
+    early = [item for item in items if item.get_closest_marker("early")]
+    items[:] = [item for item in items if item not in early]
+    for place, item in enumerate(early):
+        items.insert(2 * place, item)
 
 
 def pytest_runtest_setup(item):
@@ -31,3 +42,11 @@ def runner(request, tmp_path):
     runner = running.Runner(folder)
     yield runner
     runner.close()
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    if os.environ.get("CUFENCE_TEST_SHARED"):
+        return SharedRuns(Path(os.environ["CUFENCE_TEST_SHARED"]))
+    folder = tmp_path_factory.getbasetemp()
+    return SharedRuns(folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 EXIT_FINDING = 66
+PYTORCH_NOTE = "PyTorch kept its allocator, and each tensor was a buffer of its own."
 
 
 class Line(NamedTuple):

@@ -12,6 +12,11 @@ if ! "$python" -c 'import pytest' 2>/dev/null; then
     exit 2
 fi
 
+# Both passes compare with the native runs that are kept here.
+CUFENCE_TEST_SHARED=$(mktemp -d) || exit 2
+export CUFENCE_TEST_SHARED
+trap 'rm -rf "$CUFENCE_TEST_SHARED"' EXIT
+
 suite() {
     "$python" -m pytest -c tests/gpu/pytest.ini --rootdir . "$@"
 }

@@ -131,12 +131,14 @@ class Runner:
             assert process.status == 0
         return report
 
+    def finish(self, process):
+        return Outcome(process.wait(), self.report())
+
     def run(self, job, *options, env=None):
-        return Outcome(self.start(job, *options, env=env).wait(), self.report())
+        return self.finish(self.start(job, *options, env=env))
 
     def preload(self, job):
-        process = self.spawn("job", job, {"LD_PRELOAD": LIBRARY, "CUFENCE_DIR": self.journals})
-        return Outcome(process.wait(), self.report())
+        return self.finish(self.spawn("job", job, {"LD_PRELOAD": LIBRARY, "CUFENCE_DIR": self.journals}))
 
     def close(self):
         for process in self.processes:

@@ -1,12 +1,8 @@
 """Correct PyTorch jobs give their native results and no finding."""
 
-import fcntl
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from expectations import assert_silent, notes_with
-from machine import CUFENCE, JOBS
+from expectations import PYTORCH_NOTE, assert_silent, notes_with
+from machine import JOBS
 from running import python
 
 pytestmark = pytest.mark.needs("torch", "numpy")
@@ -31,31 +27,19 @@ def assert_same_results(path, native_path):
 
 
 @pytest.fixture
-def compare(runner, tmp_path, tmp_path_factory):
+def compare(runner, tmp_path, shared):
     """Runs a job under cufence and, once for all tests and workers, natively. Returns the coverage."""
-    shared = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        shared = shared.parent
-
-    def run_natively(name, variant):
-        results = shared / f"{name}-{variant}.npz"
-        with results.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not results.exists():
-                process = runner.spawn("native", job(name, variant, results)).wait()
-                assert process.status == 0, process.summary
-        return results
 
     def run_both(name, variant, *options):
-        with ThreadPoolExecutor(1) as pool:
-            native = pool.submit(run_natively, name, variant)
-            outcome = runner.run(job(name, variant, tmp_path / "results.npz"), *options)
-        native_results = native.result()
+        checked = runner.start(job(name, variant, tmp_path / "results.npz"), *options)
+        native_results = shared.folder / f"{name}-{variant}.npz"
+        shared.output(native_results.stem, lambda: runner.spawn("native", job(name, variant, native_results)))
+        outcome = runner.finish(checked)
         assert_silent(outcome)
         assert_same_results(tmp_path / "results.npz", native_results)
         assert outcome.report["coverage"]["launches"] > 0
         if not options:
-            changed = {"cupy": "CuPy's pool was", "jax": "JAX's pool and"}.get(variant, "PyTorch was given")
+            changed = {"cupy": "CuPy's pool was", "jax": "JAX's pool and"}.get(variant, PYTORCH_NOTE)
             assert len(notes_with(outcome, changed)) == 1, outcome.report["notes"]
         return outcome.report["coverage"]
 
@@ -108,19 +92,8 @@ def test_libraries_with_option(compare, option, value, guards):
         pytest.param("generation", marks=pytest.mark.needs("transformers")),
     ],
 )
-def test_feature(runner, compare, feature):
+def test_feature(compare, feature):
     assert compare("features", feature)["guarded"] > 5
-    notices = (runner.folder / "job.stderr").read_text().count("--pools keep restores it")
-    assert notices == (feature in ("snapshot", "reduce_overhead"))
-
-
-@pytest.mark.parametrize("feature", ["own_pool", "sharing"])
-def test_feature_that_needs_the_pool(runner, compare, tmp_path, feature):
-    outcome = runner.spawn(
-        "refused", [CUFENCE, "run", "--dir", tmp_path, "--", *job("features", feature, tmp_path / "unused")]
-    ).wait()
-    assert outcome.status == 1 and "--pools keep" in outcome.stderr, outcome.summary
-    assert compare("features", feature, "--pools", "keep")["guarded"] > 0
 
 
 @pytest.mark.parametrize(

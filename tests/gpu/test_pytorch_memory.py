@@ -24,7 +24,7 @@ def probe(runner, what, *options, env=None):
 
 def test_memory_allocated(runner):
     seen = probe(runner, "statistics")
-    assert seen["backend"] == "cudaMallocAsync"
+    assert seen["backend"] == "native"
     assert seen["while_alive"] == pytest.approx(seen["size"], abs=512)
     assert seen["after_free"] == 0
     assert seen["peak"] >= seen["size"]
@@ -33,9 +33,9 @@ def test_memory_allocated(runner):
 @pytest.mark.parametrize(
     ("variable", "setting", "backend"),
     [
-        ("PYTORCH_CUDA_ALLOC_CONF", "max_split_size_mb:128", "cudaMallocAsync"),
-        ("PYTORCH_ALLOC_CONF", "expandable_segments:True", "cudaMallocAsync"),
-        ("PYTORCH_CUDA_ALLOC_CONF", "backend:native", "native"),
+        ("PYTORCH_CUDA_ALLOC_CONF", "max_split_size_mb:128", "native"),
+        ("PYTORCH_ALLOC_CONF", "expandable_segments:True", "native"),
+        ("PYTORCH_CUDA_ALLOC_CONF", "backend:cudaMallocAsync", "cudaMallocAsync"),
     ],
 )
 def test_own_allocator_settings_are_kept(runner, variable, setting, backend):
@@ -50,6 +50,7 @@ def test_out_of_memory_and_recovery(runner):
     assert 0 < seen["free_before"] <= seen["total"]
     assert seen["held"] > 0.9 * seen["free_before"] - seen["block"]
     assert seen["free_when_full"] < 0.1 * seen["total"] + seen["block"]
+    assert seen["allocated_after"] == 0
     assert seen["free_after"] > 0.9 * seen["free_before"]
     assert seen["last_byte"] == 7
 

@@ -1,5 +1,6 @@
-"""Prints, as JSON, what PyTorch says about its memory. The argument is `statistics` or `exhaustion`."""
+"""Prints, as JSON, what PyTorch says about its memory. Argument: statistics, exhaustion or nearly_full."""
 
+import contextlib
 import ctypes
 import json
 import sys
@@ -34,19 +35,20 @@ def exhaustion():
     filled(1)
     seen = {"block": 1 << 30}
     seen["free_before"], seen["total"] = torch.cuda.mem_get_info()
-    blocks = []
-    try:
-        while len(blocks) * seen["block"] <= seen["total"]:
-            blocks.append(torch.empty(seen["block"], dtype=torch.uint8, device="cuda"))
-        sys.exit("more memory was handed out than the device has")
-    except torch.cuda.OutOfMemoryError:
-        seen["held"] = len(blocks) * seen["block"]
-        seen["free_when_full"] = torch.cuda.mem_get_info()[0]
+    blocks, seen["held"] = [], 0
+    for size in seen["block"], 100 << 20, 3 << 20, 70_000:
+        with contextlib.suppress(torch.cuda.OutOfMemoryError):
+            while seen["held"] <= seen["total"]:
+                blocks.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+                seen["held"] += size
+            sys.exit("more memory was handed out than the device has")
+    seen["free_when_full"] = torch.cuda.mem_get_info()[0]
     blocks.clear()
-    torch.cuda.synchronize()
+    # No cached block is large enough for this one.
+    seen["last_byte"] = filled(seen["held"] * 3 // 4)[-1].item()
+    seen["allocated_after"] = torch.cuda.memory_allocated()
+    torch.cuda.empty_cache()
     seen["free_after"] = torch.cuda.mem_get_info()[0]
-    # No freed block is large enough for this one.
-    seen["last_byte"] = filled(seen["held"] // 2)[-1].item()
     return seen
 
 
