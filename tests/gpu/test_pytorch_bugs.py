@@ -1,23 +1,18 @@
-"""Each bug in examples/pytorch is explained, and its twin is silent."""
+"""Each bug in examples/pytorch is explained, and its twin is silent.
+
+The bugs in graphs are explained in test_pytorch_graph_bugs.py.
+"""
 
 import os
 
 import pytest
-from expectations import assert_at, assert_cause, assert_right_values, assert_silent, line_of, lines, prose
+from expectations import assert_at, assert_cause, assert_right_values, assert_silent, lines, prose
 from machine import PYTORCH_EXAMPLES, gpu
+from pytorch_examples import Example
 from running import python
 
 pytestmark = pytest.mark.needs("torch")
 needs_triton = pytest.mark.needs("triton")
-
-
-class Example:
-    def __init__(self, name):
-        self.path = PYTORCH_EXAMPLES / f"{name}.py"
-        self.job = python(self.path)
-
-    def line(self, fragment):
-        return line_of(self.path, fragment)
 
 
 # name: kernel, access, buffer size, launching line, allocating line
@@ -95,6 +90,17 @@ def test_overrun_with_no_address_lists_the_arguments(runner):
     assert_at(finding, example.line(".backward()"))
 
 
+@pytest.mark.parametrize("setting", ["expandable_segments:True", "backend:native", "backend:cudaMallocAsync"])
+def test_overrun_with_own_allocator_settings(runner, setting):
+    name = "embedding_bag_changed_ids"
+    assert_overrun(runner.run(Example(name).job, env={"PYTORCH_CUDA_ALLOC_CONF": setting}), name)
+
+
+def test_overrun_in_isolated_python(runner):
+    name = "embedding_bag_changed_ids"
+    assert_overrun(runner.run(python("-I", Example(name).path)), name)
+
+
 def test_overrun_with_uncached_pools(runner):
     name = "embedding_bag_changed_ids"
     kernel, access, size, launch, _ = OVERRUNS[name]
@@ -111,15 +117,6 @@ def test_missing_record_stream(runner):
     assert_at(finding.get("freed"), example.line("del source"))
     assert finding["stream"] != finding["free_stream"]
     assert "record_stream" in prose(finding)
-
-
-def test_graph_input_recycled(runner):
-    example = Example("graph_input_recycled")
-    finding = assert_cause(runner.run(example.job), "use-after-free", "elementwise_kernel", size=4 << 16)
-    assert_at(finding, example.line("graph.replay()"))
-    assert_at(finding.get("captured"), example.line("counter.add_(1)"))
-    assert_at(finding.get("allocated"), example.line("counter = "))
-    assert_at(finding.get("freed"), example.line("del counter"))
 
 
 def test_adaptive_max_pool_int32(runner):
@@ -181,15 +178,6 @@ def test_fault_in_backward(runner):
     forward = example.line("F.adaptive_max_pool2d(")
     hinted = [line for candidate in finding.get("candidates", []) for line in lines(candidate)]
     assert forward in hinted or f"{forward.file}:{forward.number}" in prose(finding)
-
-
-@needs_triton
-def test_fault_in_graph_replay(runner):
-    example = Example("fault_in_graph_replay")
-    finding = assert_cause(runner.run(example.job), "out-of-bounds", "look_up", "read", 4096)
-    assert_at(finding, example.line("graph.replay()"))
-    assert_at(finding.get("captured"), example.line("look_up["))
-    assert "node" in finding
 
 
 @pytest.mark.parametrize("name", named(sorted(path.stem for path in PYTORCH_EXAMPLES.glob("*.py"))))
