@@ -20,6 +20,11 @@ static inline uint64_t at_most(uint64_t number, uint64_t most)
     return number < most ? number : most;
 }
 
+static inline uint64_t at_least(uint64_t number, uint64_t least)
+{
+    return number > least ? number : least;
+}
+
 /* A subtraction that stops at zero. */
 static inline uint64_t less(uint64_t number, uint64_t part)
 {

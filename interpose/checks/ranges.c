@@ -14,9 +14,11 @@ bool ranges_break_heap(uint64_t address, uint64_t length, struct journal_buffer 
     buffer->id = 0;
     if (!length || !heap_find(job_heap, address, &answer))
         return false;
-    *buffer = answer.record;
-    return (buffer->died && !answer.excused) ||
-           leaves(address, length, buffer->address - answer.padding, buffer->size + 2 * answer.padding);
+    const struct journal_buffer *valid = &answer.record;
+    *buffer = *heap_buffer_meant(&answer, address);
+    buffer->died = valid->died;
+    return (valid->died && !answer.excused) ||
+           leaves(address, length, valid->address - answer.padding, valid->size + 2 * answer.padding);
 }
 
 bool ranges_break_foreign(uint64_t address, uint64_t length, struct journal_buffer *buffer)

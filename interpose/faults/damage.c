@@ -7,7 +7,7 @@
 #include "interpose/buffers/records.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/reporter.h"
-#include "interpose/graphs/graphs.h"
+#include "interpose/graphs/suspects.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
@@ -23,14 +23,42 @@ enum {
 /* One thread collects at a time, so that a span is not split between two. */
 static struct turn collecting;
 
+/* Whether the scan came straight after one kernel, in a stream or in a graph. */
+static bool is_exact(const struct redzone_damage *damage) REQUIRES(main_lock)
+{
+    const struct journal_launch *tagged = launches_at(damage->tag);
+    return damage->tag && !(tagged && tagged->kind == LAUNCH_GRAPH);
+}
+
+/* The lasting redzones of a private pool's slot lie around all its buffers. The damage is put down to the
+ * newest, unless a graph has one that is nearer, or no launch outside a graph was given it. */
+static struct journal_buffer nearest_private(const struct heap_buffer *answer,
+                                             const struct redzone_damage *damage) REQUIRES(main_lock)
+{
+    uint64_t address = damage->zone.address + damage->first;
+    struct journal_buffer newest = answer->newest;
+    newest.died = 0; /* the job may still use it */
+    const struct journal_buffer *graphs =
+        is_exact(damage) ? NULL : suspects_buffer_near(&answer->record, address);
+    return graphs && (journal_buffer_distance(graphs, address) < journal_buffer_distance(&newest, address) ||
+                      !launches_last_reference(&newest, damage->zone.since, UINT64_MAX))
+               ? *graphs
+               : newest;
+}
+
 /* The scanned buffer may have been freed since, and its slot used again. */
-static bool owner_of(const struct redzone *zone, struct journal_buffer *buffer) REQUIRES(main_lock)
+static bool owner_of(const struct redzone_damage *damage, struct journal_buffer *buffer) REQUIRES(main_lock)
 {
     struct heap_buffer answer;
-    if (!heap_find(job_heap, zone->address, &answer) || answer.record.id != zone->buffer)
-        return records_find_freed(zone->buffer, buffer);
-    *buffer = answer.record;
-    return true;
+    uint64_t id = damage->zone.buffer;
+    if (heap_find(job_heap, damage->zone.address, &answer) && answer.newest.id == id) {
+        *buffer = answer.is_private ? nearest_private(&answer, damage) : answer.record;
+        return true;
+    }
+    const struct journal_buffer *graphs = suspects_buffer_by_id(id);
+    if (graphs)
+        *buffer = *graphs;
+    return graphs || records_find_freed(id, buffer);
 }
 
 static size_t take(struct context *context, struct damaged_zone *zones, size_t count) EXCLUDES(main_lock)
@@ -40,7 +68,7 @@ static size_t take(struct context *context, struct damaged_zone *zones, size_t c
          count < MOST_ZONES && scanner_take(context, &zone->damage); zone = zones + count) {
         struct journal_buffer buffer;
         uint64_t address = zone->damage.zone.address;
-        if (!owner_of(&zone->damage.zone, &buffer))
+        if (!owner_of(&zone->damage, &buffer))
             continue;
         zone->side = address < buffer.address    ? ZONE_BEFORE
                      : address == buffer.address ? ZONE_BODY
@@ -78,7 +106,7 @@ static uint64_t suspicion(const struct damaged_zone *zone) REQUIRES(main_lock)
     if (zone->damage.tag)
         return UINT64_MAX - zone->damage.tag;
     const struct journal_launch *launch =
-        owner_of(&zone->damage.zone, &buffer)
+        owner_of(&zone->damage, &buffer)
             ? launches_last_reference(&buffer, zone->damage.zone.since, UINT64_MAX)
             : NULL;
     return launch ? launch->number : 0;
@@ -98,7 +126,7 @@ static const struct damaged_zone *culprit(const struct damaged_zone *first, cons
     uint64_t first_suspicion = suspicion(first), last_suspicion = suspicion(last);
     const struct damaged_zone *chosen = last_suspicion > first_suspicion ? last : first;
     if (!first_suspicion == !last_suspicion && !chosen->damage.tag &&
-        owner_of(&(chosen == first ? last : first)->damage.zone, &evidence->other))
+        owner_of(&(chosen == first ? last : first)->damage, &evidence->other))
         evidence->flags |= EVIDENCE_AMBIGUOUS;
     return chosen;
 }
@@ -107,16 +135,18 @@ static void keep_launches(struct journal_evidence *evidence, const struct redzon
     REQUIRES(main_lock)
 {
     const struct journal_launch *tagged = launches_at(damage->tag);
-    if (tagged && tagged->kind == LAUNCH_KERNEL) {
-        launches_keep(evidence, *tagged, launches_bytes(tagged));
+    bool is_kernel = tagged && tagged->kind == LAUNCH_KERNEL;
+    if (is_kernel)
+        suspects_keep_launch(evidence, tagged);
+    if (is_kernel || suspects_keep_tagged(evidence, damage->tag, evidence->buffer.id)) {
         evidence->references = 1;
         evidence->flags |= EVIDENCE_EXACT;
         return;
     }
     launches_keep_references(evidence, &evidence->buffer, damage->zone.since);
     /* A sweep does not know that a graph is still running, so its "clean" may be premature. */
-    graphs_keep_references(evidence, &evidence->buffer,
-                           evidence->references ? damage->zone.since : evidence->buffer.born);
+    suspects_keep_references(evidence, &evidence->buffer,
+                             evidence->references ? damage->zone.since : evidence->buffer.born);
 }
 
 static void record_span(const struct damaged_zone *span, size_t length) REQUIRES(main_lock)
@@ -125,7 +155,7 @@ static void record_span(const struct damaged_zone *span, size_t length) REQUIRES
     struct journal_evidence draft = {.kind = EVIDENCE_DAMAGE, .access = JOURNAL_WRITE};
     const struct damaged_zone *zone = culprit(span, last, &draft);
     const struct redzone_damage *damage = &zone->damage;
-    if (!owner_of(&damage->zone, &draft.buffer))
+    if (!owner_of(damage, &draft.buffer))
         return;
     draft.context = draft.buffer.context;
     draft.address = span->damage.zone.address + span->damage.first;

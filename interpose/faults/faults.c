@@ -12,12 +12,13 @@
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/kernel_log.h"
 #include "interpose/faults/reporter.h"
-#include "interpose/graphs/graphs.h"
+#include "interpose/graphs/suspects.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
 #include "interpose/modules/images.h"
+#include "interpose/modules/kernels.h"
 #include "interpose/replay/launch_data.h"
 #include "interpose/shared/fault_record.h"
 #include "interpose/timeline/progress.h"
@@ -62,9 +63,7 @@ static void look_for_host_pointer(struct journal_evidence *evidence, const struc
 static void keep_current(const struct journal_launch *launch, void *data) REQUIRES(main_lock)
 {
     struct journal_evidence *evidence = data;
-    launches_keep(evidence, *launch, launches_bytes(launch));
-    if (launch->kind == LAUNCH_GRAPH)
-        graphs_keep_nodes(evidence, launch->graph);
+    suspects_keep_launch(evidence, launch);
     if (!evidence->source && evidence->result == CUDA_ERROR_ILLEGAL_ADDRESS && !evidence->warp_error)
         look_for_host_pointer(evidence, launch);
 }
@@ -87,7 +86,7 @@ static void write_down(struct journal_evidence draft, const char *call) EXCLUDES
     draft.pc_kernel = at_pc ? at_pc->id : 0;
     draft.call = journal_string(call);
     if (draft.source && heap_find(job_heap, draft.address, &near))
-        draft.buffer = near.record;
+        draft.buffer = near.newest;
     else if (draft.source && is_pageable(draft.address))
         draft.flags |= EVIDENCE_HOST_MEMORY;
     struct journal_evidence *evidence = evidence_begin(0, draft);

@@ -4,25 +4,17 @@
 #include <utlist.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/graphs/exec.h"
+#include "interpose/graphs/origins.h"
 #include "interpose/heap/heap.h"
-#include "interpose/launches/launches.h"
 #include "interpose/timeline/order.h"
 
-enum {
-    MOST_REFERENCES_KEPT = 16
-};
+static struct exec *by_handle GUARDED_BY(main_lock), *all GUARDED_BY(main_lock);
 
-static struct exec {
-    CUgraphExec key;
-    uint32_t id;
-    struct nodes nodes;
-    size_t last_set;   /* nodes are often set in order */
-    struct fence last; /* its newest launch */
-    uint64_t last_number;
-    bool destroyed; /* but kept while it may still fault */
-    struct exec *prev, *next;
-    UT_hash_handle hh;
-} * by_handle GUARDED_BY(main_lock), *all GUARDED_BY(main_lock);
+const struct exec *exec_all(void)
+{
+    return all;
+}
 
 static void read_pointers(const struct node *node, struct pointer_arguments *pointers) REQUIRES(main_lock)
 {
@@ -40,6 +32,7 @@ static void add_references(struct node *node) MAY_DROP(main_lock)
     struct pointer_arguments pointers;
     sites_retain(node->record.site);
     read_pointers(node, &pointers);
+    node->bounds = bounds_of(&pointers, origins_bounds(node->handle));
     node->references = pointers.count ? malloc(pointers.count * sizeof *node->references) : NULL;
     for (size_t i = 0; node->references && i < pointers.count; i++) {
         struct reference reference = {pointers.addresses[i],
@@ -67,6 +60,7 @@ static void release_node(struct node *node) REQUIRES(main_lock)
 {
     drop_references(node);
     sites_release(node->record.site);
+    bounds_release(&node->bounds);
     free(node->bytes);
 }
 
@@ -188,39 +182,5 @@ void graphs_scan(CUgraphExec handle, struct stream *stream)
         uint64_t number = exec ? exec->last_number : 0;
         lock_drop(&main_lock);
         heap_scan_pointers(job_heap, &pointers, stream, number);
-    }
-}
-
-static void keep_node(struct journal_evidence *evidence, const struct exec *exec, size_t index)
-    REQUIRES(main_lock)
-{
-    struct journal_launch record = exec->nodes.items[index].record;
-    record.graph = exec->id;
-    record.number = index + 1;
-    launches_keep(evidence, record, exec->nodes.items[index].bytes);
-}
-
-void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id)
-{
-    for (const struct exec *exec = all; exec; exec = exec->next)
-        for (size_t i = 0; exec->id == id && i < exec->nodes.count; i++)
-            keep_node(evidence, exec, i);
-}
-
-void graphs_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                            uint64_t since)
-{
-    for (const struct exec *exec = all; exec; exec = exec->next) {
-        const struct journal_launch *launch =
-            exec->last_number >= since ? launches_at(exec->last_number) : NULL;
-        for (size_t i = 0, kept = 0; launch && i < exec->nodes.count; i++) {
-            const struct node *node = &exec->nodes.items[i];
-            if (!launches_refers_to(node->bytes, node->record.size, buffer) ||
-                evidence->references++ >= MOST_REFERENCES_KEPT)
-                continue;
-            if (!kept++)
-                launches_keep(evidence, *launch, NULL);
-            keep_node(evidence, exec, i);
-        }
     }
 }

@@ -16,10 +16,3 @@ uint32_t graphs_id(CUgraphExec handle) REQUIRES(main_lock);
 void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number) REQUIRES(main_lock);
 /* Scans the redzones of the graph's buffers, in stream order after that launch. */
 void graphs_scan(CUgraphExec handle, struct stream *stream) EXCLUDES(main_lock);
-
-/* Keeps every node of this graph as part of the evidence. */
-void graphs_keep_nodes(struct journal_evidence *evidence, uint32_t id) REQUIRES(main_lock);
-/* Keeps the nodes that refer to the buffer, each after the last launch of its graph, if that is `since`
- * or later. */
-void graphs_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
-                            uint64_t since) REQUIRES(main_lock);

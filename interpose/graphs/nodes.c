@@ -5,9 +5,11 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/graphs/origins.h"
+#include "interpose/graphs/suspects.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
+#include "interpose/redzones/scanner.h"
 
 enum {
     DEEPEST_CHILD = 16
@@ -85,7 +87,8 @@ static bool read_work(CUgraphNode handle, CUgraphNodeType type, uint32_t site, s
     CUDA_MEMSET_NODE_PARAMS memset;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL &&
         (driver.cuGraphKernelNodeGetParams_v2(handle, &kernel) == CUDA_SUCCESS ||
-         driver.cuGraphKernelNodeGetParams(handle, (CUDA_KERNEL_NODE_PARAMS_v1 *)&kernel) == CUDA_SUCCESS))
+         driver.cuGraphKernelNodeGetParams(handle, (CUDA_KERNEL_NODE_PARAMS_v1 *)&kernel) == CUDA_SUCCESS) &&
+        !scanner_is_kernel(kernel.func))
         *node = nodes_kernel(&kernel, site);
     else if (type == CU_GRAPH_NODE_TYPE_MEMCPY &&
              driver.cuGraphMemcpyNodeGetParams(handle, &copy) == CUDA_SUCCESS)
@@ -96,6 +99,7 @@ static bool read_work(CUgraphNode handle, CUgraphNodeType type, uint32_t site, s
     else
         return false;
     node->handle = handle;
+    node->tag = suspects_tag(handle);
     node->record.flags |= type == CU_GRAPH_NODE_TYPE_KERNEL ? attributes_node_flags(handle) : 0;
     return true;
 }
@@ -112,7 +116,7 @@ static void read_graph(struct nodes *nodes, CUgraph graph, uint32_t site, int de
         CUgraphNodeType type;
         CUgraph child;
         struct node node;
-        uint32_t origin = origins_find(handles[i]);
+        uint32_t origin = origins_site(handles[i]);
         if (driver.cuGraphNodeGetType(handles[i], &type) != CUDA_SUCCESS)
             continue;
         if (read_work(handles[i], type, origin ? origin : site, &node))

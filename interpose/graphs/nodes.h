@@ -1,6 +1,7 @@
 /* The kernels, copies and memsets of a graph, as read from the driver. */
 #pragma once
 
+#include "interpose/graphs/bounds.h"
 #include "interpose/modules/kernels.h"
 
 struct node {
@@ -12,6 +13,8 @@ struct node {
         uint64_t address, buffer;
     } * references; /* the live buffers that it was given, by id */
     size_t reference_count;
+    struct bounds bounds;
+    uint64_t tag; /* of any scan that was captured behind it */
 };
 
 struct nodes {

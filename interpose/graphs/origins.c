@@ -10,9 +10,12 @@
 static struct origin {
     CUgraphNode key;
     uint32_t site;
+    struct bounds bounds;
     struct origin *next; /* of the same graph */
     UT_hash_handle hh;
 } * origins GUARDED_BY(main_lock);
+
+static const struct origin unknown;
 
 static struct graph {
     CUgraph key;
@@ -20,7 +23,7 @@ static struct graph {
     UT_hash_handle hh;
 } * graphs GUARDED_BY(main_lock);
 
-void origins_add(CUgraph handle, CUgraphNode node, uint32_t site)
+void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, struct bounds bounds)
 {
     struct graph *graph;
     struct origin *origin;
@@ -41,28 +44,46 @@ void origins_add(CUgraph handle, CUgraphNode node, uint32_t site)
         sites_release(origin->site);
         sites_retain(origin->site = site);
     }
+    bounds_release(origin ? &origin->bounds : &bounds);
+    if (origin)
+        origin->bounds = bounds;
     lock_drop(&main_lock);
 }
 
-void origins_add_captured(CUstream stream, uint32_t site)
+CUgraphNode origins_add_captured(CUstream stream, uint32_t site, const struct pointer_arguments *pointers)
 {
     CUstreamCaptureStatus status;
     CUgraph graph;
     const CUgraphNode *last;
     size_t count = 0;
-    if (driver.cuStreamGetCaptureInfo_v2(stream, &status, NULL, &graph, &last, &count) == CUDA_SUCCESS &&
-        status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1)
-        origins_add(graph, *last, site);
+    if (driver.cuStreamGetCaptureInfo_v2(stream, &status, NULL, &graph, &last, &count) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE || count != 1)
+        return NULL;
+    lock_take(&main_lock);
+    struct bounds bounds = bounds_of(pointers, &unknown.bounds);
+    lock_drop(&main_lock);
+    origins_add(graph, *last, site, bounds);
+    return *last;
 }
 
-uint32_t origins_find(CUgraphNode node)
+static const struct origin *find(CUgraphNode node) REQUIRES(main_lock)
 {
-    struct origin *origin;
-    lock_take(&main_lock);
+    const struct origin *origin;
     TABLE_FIND(origins, &node, origin);
-    uint32_t site = origin ? origin->site : 0;
+    return origin ? origin : &unknown;
+}
+
+uint32_t origins_site(CUgraphNode node)
+{
+    lock_take(&main_lock);
+    uint32_t site = find(node)->site;
     lock_drop(&main_lock);
     return site;
+}
+
+const struct bounds *origins_bounds(CUgraphNode node)
+{
+    return &find(node)->bounds;
 }
 
 void origins_forget(CUgraph handle)
@@ -73,6 +94,7 @@ void origins_forget(CUgraph handle)
     for (struct origin *origin; graph && origins && (origin = graph->origins); free(origin)) {
         graph->origins = origin->next;
         sites_release(origin->site);
+        bounds_release(&origin->bounds);
         HASH_DEL(origins, origin);
     }
     if (graph)

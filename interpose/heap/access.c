@@ -47,9 +47,9 @@ void heap_set_access(struct heap *heap, struct pool *pool, uint64_t access)
         if (mapping->pool != pool || !mapping->mapped)
             continue;
         record_access(mapping, access);
-        if (mapping
-                ->owner) /* a context's peer access reaches cuMemAlloc memory by itself; a pool's does not */
-            all_opened &= pool->context != NULL;
+        /* A context's peer access reaches cuMemAlloc memory by itself; a stream-ordered pool's does not. */
+        if (mapping->owner)
+            all_opened &= pool->kind != POOL_STREAM_ORDERED;
         else
             LL_PREPEND2(to_open, mapping, next_to_open);
     }
@@ -65,8 +65,8 @@ void heap_set_access(struct heap *heap, struct pool *pool, uint64_t access)
 static const struct slot *exportable_at(struct heap *heap, uint64_t address) REQUIRES(main_lock)
 {
     const struct slot *slot = space_slot_at(&heap->space, address);
-    return slot && slot->state == SLOT_LIVE && slot->mapping->pool->context && !slot->mapping->owner &&
-                   slot->device_heap->device->can_share
+    return slot && slot->state == SLOT_LIVE && slot->mapping->pool->kind != POOL_STREAM_ORDERED &&
+                   !slot->mapping->owner && slot->device_heap->device->can_share
                ? slot
                : NULL;
 }

@@ -5,10 +5,10 @@
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/reuse.h"
 #include "interpose/heap/slot.h"
+#include "interpose/heap/space.h"
 #include "interpose/heap/trim.h"
 #include "interpose/journal/journal.h"
 #include "interpose/redzones/scanner.h"
-#include "interpose/shared/options/suppression.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/progress.h"
 #include "interpose/timeline/waits.h"
@@ -96,7 +96,7 @@ static struct journal_buffer describe(const struct allocation *allocation, const
         .stream = (uint16_t)(request->stream ? request->stream->id : 0),
         .context = (uint16_t)request->context->id,
         .device = (uint8_t)request->pool->device->index,
-        .memory = request->pool->context ? MEMORY_PLAIN : MEMORY_POOL,
+        .memory = request->pool->kind == POOL_STREAM_ORDERED ? MEMORY_POOL : MEMORY_PLAIN,
         .protection = geometry->padding   ? PROTECTION_NONE
                       : geometry->guarded ? PROTECTION_GUARD
                       : can_paint         ? PROTECTION_REDZONES
@@ -222,11 +222,6 @@ static bool allocate_painted(struct allocation *allocation, CUdeviceptr *address
     return found;
 }
 
-static uint64_t padding_for(const struct site *site, uint64_t size)
-{
-    return !site->padded ? 0 : site->padding ? site->padding : suppression_default_padding(size);
-}
-
 CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
 {
     struct pool *pool = request->pool;
@@ -236,11 +231,32 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
         .request = request,
         .heap = heap,
         .device_heap = heap_on(heap, pool->device),
-        .geometry = {pool, request->size, padding_for(request->site, request->size), request->alignment,
-                     false},
+        .geometry = geometry_for(request),
         .worker = request->stream ? request->stream : streams_internal(request->context),
     };
     if (request->size > pool->device->memory || !allocation.worker)
         return CUDA_ERROR_NOT_SUPPORTED;
     return allocate_painted(&allocation, address) ? CUDA_SUCCESS : allocate_with_driver(&allocation, address);
+}
+
+bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address)
+{
+    struct allocation allocation = {.request = request, .heap = heap};
+    lock_take(&main_lock);
+    struct slot *slot = space_slot_at(&heap->space, address);
+    if (slot)
+        allocation.geometry = geometry_with_guard(geometry_for(request), slot->geometry.guarded);
+    bool possible = slot && (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) &&
+                    slot->buffer.record.address == address && slot->buffer.record.size == request->size &&
+                    geometry_equal(&slot->geometry, &allocation.geometry) &&
+                    order_before(slot->freed, request->stream) &&
+                    (slot->paint.present || slot_is_quiet(slot));
+    if (possible) {
+        if (slot->state == SLOT_DIRTY)
+            slot_move(slot, SLOT_CACHED);
+        slot_move(slot, SLOT_RESERVED);
+        make_live(&allocation, slot, slot->paint.present);
+    }
+    lock_drop(&main_lock);
+    return possible;
 }

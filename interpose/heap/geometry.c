@@ -1,6 +1,7 @@
 #include "interpose/heap/geometry.h"
 
 #include "interpose/base/numbers.h"
+#include "interpose/shared/options/suppression.h"
 
 enum {
     LEAST_MARGIN = 256, /* on each side of a buffer that has no guard */
@@ -8,6 +9,15 @@ enum {
     LARGEST_CELL = 16 << 20,
     CELL_SIZES_PER_DOUBLING = 16,
 };
+
+struct geometry geometry_for(const struct heap_request *request)
+{
+    const struct site *site = request->site;
+    uint64_t padding = !site->padded   ? 0
+                       : site->padding ? site->padding
+                                       : suppression_default_padding(request->size);
+    return (struct geometry){request->pool, request->size, padding, request->alignment, false};
+}
 
 static uint64_t margin(const struct geometry *geometry)
 {

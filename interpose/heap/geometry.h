@@ -30,6 +30,8 @@ static inline struct geometry geometry_with_guard(struct geometry geometry, bool
     return geometry;
 }
 
+/* That of the request's buffer, without a guard. */
+struct geometry geometry_for(const struct heap_request *request);
 /* The capacity of a slot that is made for it. */
 uint64_t geometry_capacity(const struct geometry *geometry);
 /* Whether that slot is a cell of a slab. */

@@ -2,6 +2,7 @@
 #include "interpose/heap/heap.h"
 
 #include "interpose/heap/mappings.h"
+#include "interpose/heap/private.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
 
@@ -14,8 +15,10 @@ void heap_init(struct heap *heap, struct heap_config config)
     for (int index = 0; index < devices_count(); index++) {
         const struct device *device = devices_at(index);
         uint64_t share = (uint64_t)((double)device->memory * config.budget.percent / 100);
-        heap->devices[index] =
-            (struct device_heap){.heap = heap, .device = device, .budget = config.budget.bytes + share};
+        heap->devices[index] = (struct device_heap){.heap = heap,
+                                                    .device = device,
+                                                    .budget = config.budget.bytes + share,
+                                                    .tensors = {.kind = POOL_TENSORS, .device = device}};
     }
 }
 
@@ -29,13 +32,23 @@ bool heap_can_guard(struct heap *heap, const struct device *device)
     return false;
 }
 
+static const struct journal_buffer *newest_in(const struct slot *slot) REQUIRES(main_lock)
+{
+    return slot->member ? &slot->member->newest.record : &slot->buffer.record;
+}
+
 bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer)
 {
     const struct slot *slot = space_slot_at(&heap->space, address);
-    if (slot)
-        *buffer = (struct heap_buffer){slot->buffer.record, slot->geometry.padding, slot->excused,
-                                       slot->mapping->pool};
-    return slot != NULL;
+    if (!slot)
+        return false;
+    *buffer = (struct heap_buffer){.record = slot->buffer.record,
+                                   .padding = slot->geometry.padding,
+                                   .excused = slot->excused,
+                                   .pool = slot->mapping->pool,
+                                   .is_private = slot->member != NULL,
+                                   .newest = *newest_in(slot)};
+    return true;
 }
 
 uint64_t heap_slab_at(struct heap *heap, uint64_t address)
@@ -49,8 +62,9 @@ void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer
 {
     for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next)
         for (uint32_t cell = 0; cell < mapping->cell_count; cell++)
-            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE)
-                visit(&mapping->cells[cell]->buffer.record, data);
+            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE &&
+                !newest_in(mapping->cells[cell])->died)
+                visit(newest_in(mapping->cells[cell]), data);
 }
 
 void heap_forget_context(struct heap *heap, struct context *context)
@@ -65,6 +79,7 @@ void heap_forget_context(struct heap *heap, struct context *context)
             struct slot *slot = mapping->cells[cell];
             if (!slot || slot->paint.busy || slot->state == SLOT_RESERVED) /* another thread has it */
                 continue;
+            private_leave(slot);
             if (slot->state == SLOT_LIVE)
                 records_close(&slot->buffer, 0, 0);
             mappings_destroy_slot(slot, &emptied);

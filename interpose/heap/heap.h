@@ -7,6 +7,7 @@
 #include "interpose/shared/options/options.h"
 #include "interpose/stacks/sites.h"
 #include "interpose/timeline/streams.h"
+#include "kernels/redzones.h"
 
 struct heap;
 
@@ -27,18 +28,26 @@ bool heap_can_guard(struct heap *heap, const struct device *device) EXCLUDES(mai
 
 /* Pools */
 
+enum pool_kind {
+    POOL_PLAIN,          /* a context's cuMemAlloc memory, which ends with it */
+    POOL_STREAM_ORDERED, /* one of the driver's pools */
+    POOL_TENSORS /* a device's memory that natively a framework would cut from its cuMemAlloc blocks */
+};
+
 /* Memory with one owner and one set of devices that may reach it. A slot serves only its own pool. Records
  * are never freed. */
 struct pool {
+    enum pool_kind kind;
     const struct device *device;
-    struct context *context; /* set for a context's cuMemAlloc memory, which ends with it */
-    const void *handle;      /* set for a stream-ordered pool */
+    struct context *context; /* set for a plain pool */
+    const void *handle;      /* set for a stream-ordered one */
     struct pool *next;
     _Atomic bool released;
 
     uint64_t access GUARDED_BY(main_lock); /* devices other than its own */
     uint64_t used GUARDED_BY(main_lock);   /* the sizes of its live buffers */
     uint64_t most_used GUARDED_BY(main_lock);
+    uint64_t live GUARDED_BY(main_lock); /* the capacity of their slots */
     uint64_t mapped GUARDED_BY(main_lock);
     uint64_t most_mapped GUARDED_BY(main_lock);
 };
@@ -48,6 +57,7 @@ struct pool *heap_context_pool(struct heap *heap, struct context *context) EXCLU
 struct pool *heap_add_pool(struct heap *heap, const void *handle, const struct device *device)
     EXCLUDES(main_lock);
 struct pool *heap_find_pool(struct heap *heap, const void *handle);
+struct pool *heap_tensor_pool(struct heap *heap, const struct device *device);
 /* Its live buffers stay, and the rest of its memory is soon given back. */
 void heap_release_pool(struct pool *pool);
 /* Opens the pool's memory, present and future, to just these other devices. */
@@ -62,16 +72,20 @@ struct heap_request {
     struct site *site;
     struct context *context; /* on the pool's device */
     struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
-    bool notes_slack;        /* the summary should say if the alignment leaves a gap before the guard page */
+    uint64_t capture; /* the driver's id of the capture that it is made in, or 0; there is then no stream */
+    bool notes_slack; /* the summary should say if the alignment leaves a gap before the guard page */
 };
 
 /* It gives back idle memory before it fails. After any failure the driver may still be able to serve the job.
  */
 CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
     EXCLUDES(main_lock);
-/* Frees in the stream's order. With no stream it does as cuMemFree, which waits for the device unless the
- * buffer is from a stream-ordered pool. Gives CUDA_ERROR_NOT_FOUND unless a live buffer starts at the
- * address, and any sticky error that the wait meets. */
+/* Makes a buffer just where a freed one of the same size was. False if that slot has been put to other use.
+ */
+bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address) EXCLUDES(main_lock);
+/* Frees in the stream's order. With no stream it does as cuMemFree, which waits for the device if the buffer
+ * is from a plain pool. Gives CUDA_ERROR_NOT_FOUND unless a live buffer starts at the address, and any sticky
+ * error that the wait meets. */
 CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
     EXCLUDES(main_lock);
 /* The context has finished all work from before this steady time, so its deferred frees can go on. */
@@ -79,6 +93,28 @@ void heap_resume_frees(struct heap *heap, struct context *context, uint64_t fini
     EXCLUDES(main_lock);
 /* Ends the memory that goes with the context. */
 void heap_forget_context(struct heap *heap, struct context *context) EXCLUDES(main_lock);
+
+/* Private pools
+ *
+ * A private pool keeps every slot that it has had, because a graph goes on using the addresses of buffers
+ * that were freed while it was captured. A freed buffer's slot is vacant, and serves the pool's later buffers
+ * of any size that fits. The caller sees to it that their work is ordered, as it is within one stream. */
+
+struct private_key {
+    const struct pool *pool; /* where its slots come from */
+    uint64_t id[2];
+    CUstream stream;
+};
+
+CUresult heap_allocate_private(struct heap *heap, const struct heap_request *request, struct private_key key,
+                               CUdeviceptr *address) EXCLUDES(main_lock);
+/* Makes a buffer where an earlier one was. False unless that is in a vacant slot. */
+bool heap_revive_private(struct heap *heap, const struct heap_request *request, uint64_t address)
+    EXCLUDES(main_lock);
+void heap_free_private(struct heap *heap, uint64_t address, uint32_t site) EXCLUDES(main_lock);
+/* Frees the vacant slots, whose work must have finished. The context is on their device. */
+void heap_release_private(struct heap *heap, struct private_key key, struct context *context, uint32_t site)
+    EXCLUDES(main_lock);
 
 /* Using */
 
@@ -126,7 +162,19 @@ struct heap_buffer {
     uint64_t padding;
     bool excused; /* a suppression allows its use after the free */
     const struct pool *pool;
+
+    /* In a private pool the job may still use freed buffers. So there `record` is the slot's extent: one live
+     * buffer that covers all that the slot has held. The last of those is `newest`. */
+    bool is_private;
+    struct journal_buffer newest;
 };
+
+/* Of the two, the one that an address in the slot most likely means. */
+static inline const struct journal_buffer *heap_buffer_meant(const struct heap_buffer *buffer,
+                                                             uint64_t address)
+{
+    return journal_buffer_reaches(&buffer->newest, address) ? &buffer->newest : &buffer->record;
+}
 
 /* The newest buffer of the slot that holds the address, or whose guard page does. */
 bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer) REQUIRES(main_lock);
@@ -135,7 +183,8 @@ void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer
 /* Where the slab that holds the address starts; 0 if no slab does. */
 uint64_t heap_slab_at(struct heap *heap, uint64_t address) REQUIRES(main_lock);
 
-/* A live cuMemAlloc buffer that another process can map, and the mapping that it lies in. */
+/* A live buffer, of any pool but a stream-ordered one, that another process can map, and the mapping that it
+ * lies in. */
 struct heap_export {
     uint64_t address, id;
     uint64_t mapping_length, offset, size;
@@ -150,6 +199,10 @@ int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id) EXC
 /* In stream order: the buffers that launch `number` has just been given. */
 void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
                         uint64_t number) EXCLUDES(main_lock);
+/* Adds a node to the stream's capture that paints or scans the redzones of a launch's buffers from private
+ * pools. A shared slot can have no lasting paint beside each of its buffers. Any damage comes with `tag`. */
+void heap_capture_redzones(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
+                           enum redzone_action action, uint64_t tag) EXCLUDES(main_lock);
 /* After a synchronisation: what most needs it, as far as the time allows. */
 void heap_sweep(struct heap *heap, struct context *context) EXCLUDES(main_lock);
 void heap_sweep_all(struct heap *heap, struct context *context) EXCLUDES(main_lock);

@@ -24,7 +24,7 @@ static CUresult map_pages(struct heap *heap, struct mapping *mapping) REQUIRES_S
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index},
                                       .allocFlags.gpuDirectRDMACapable = device->can_rdma};
     /* The driver lets another process open cuMemAlloc memory, but not a pool's. */
-    if (mapping->pool->context && device->can_share)
+    if (mapping->pool->kind != POOL_STREAM_ORDERED && device->can_share)
         properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     CUmemGenericAllocationHandle pages;
     lock_take(&main_lock);
@@ -131,8 +131,8 @@ static uint64_t slab_length(uint64_t capacity)
  * that access reaches only memory that we map. */
 static bool is_mapped_by_us(struct heap *heap, const struct pool *pool)
 {
-    return heap_can_guard(heap, pool->device) ||
-           (pool->handle && devices_count() > 1 && pool->device->can_map && space_reserve(&heap->space));
+    return heap_can_guard(heap, pool->device) || (pool->kind == POOL_STREAM_ORDERED && devices_count() > 1 &&
+                                                  pool->device->can_map && space_reserve(&heap->space));
 }
 
 static CUresult create(struct heap *heap, const struct geometry *geometry, struct context *context,

@@ -19,7 +19,11 @@ static struct pool *find_or_add(struct heap *heap, struct context *context, cons
     lock_take(&main_lock);
     pool = find(heap, context, handle);
     if (!pool && (pool = metadata_alloc(sizeof *pool))) {
-        *pool = (struct pool){.device = device, .context = context, .handle = handle, .next = heap->pools};
+        *pool = (struct pool){.kind = context ? POOL_PLAIN : POOL_STREAM_ORDERED,
+                              .device = device,
+                              .context = context,
+                              .handle = handle,
+                              .next = heap->pools};
         heap->pools = pool;
     }
     lock_drop(&main_lock);
@@ -39,6 +43,11 @@ struct pool *heap_add_pool(struct heap *heap, const void *handle, const struct d
 struct pool *heap_find_pool(struct heap *heap, const void *handle)
 {
     return find(heap, NULL, handle);
+}
+
+struct pool *heap_tensor_pool(struct heap *heap, const struct device *device)
+{
+    return &heap_on(heap, device)->tensors;
 }
 
 void heap_release_pool(struct pool *pool)

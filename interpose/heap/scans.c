@@ -1,6 +1,7 @@
 /* Which slots a scan of redzones takes in. */
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/space.h"
+#include "interpose/redzones/scanner.h"
 
 void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
                         uint64_t number)
@@ -20,6 +21,52 @@ void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *point
     }
     batch_submit(&batch);
     lock_drop(&main_lock);
+}
+
+/* A word inside a large struct may be left over from other work. It is believed only of a buffer that this
+ * stream has made in this capture, whose slot no other part of the graph can be using at that point. */
+static bool is_captured_use(const struct slot *slot, const struct pointer_arguments *pointers, size_t index,
+                            const struct stream *stream, uint64_t capture) REQUIRES(main_lock)
+{
+    const struct private_slot *member = slot ? slot->member : NULL;
+    const struct journal_buffer *buffer = member ? &member->newest.record : NULL;
+    return buffer && !buffer->died && buffer->protection != PROTECTION_NONE &&
+           slot->paint.device == stream->context->device &&
+           pointers->addresses[index] - buffer->address < buffer->size &&
+           (pointers->certain[index] ||
+            (member->capture == capture && member->pool->key.stream == stream->key.handle));
+}
+
+static size_t add_zones(struct redzone_batch *work, size_t count, const struct slot *slot,
+                        enum redzone_action action) REQUIRES(main_lock)
+{
+    const struct journal_buffer *buffer = &slot->member->newest.record;
+    struct paint paint;
+    for (size_t i = 0; i < count; i++)
+        if (work->zones[i].buffer == buffer->id)
+            return count;
+    geometry_outline(&(struct geometry){.size = buffer->size}, buffer->address, slot->start,
+                     slot->start + slot->capacity, &paint);
+    for (const struct zone *zone = paint.zones; zone < paint.zones + paint.zone_count; zone++)
+        work->zones[count++] = (struct redzone){zone->address, (uint32_t)zone->length, action, buffer->id, 0};
+    return count;
+}
+
+void heap_capture_redzones(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
+                           enum redzone_action action, uint64_t tag)
+{
+    struct redzone_batch work = {.tag = tag};
+    uint64_t capture = streams_capture_id(stream);
+    size_t count = 0;
+    lock_take(&main_lock);
+    for (size_t i = 0; i < pointers->count && count + PAINT_MOST_ZONES <= REDZONE_BATCH_ZONES; i++) {
+        const struct slot *slot = space_slot_at(&heap->space, pointers->addresses[i]);
+        if (is_captured_use(slot, pointers, i, stream, capture))
+            count = add_zones(&work, count, slot, action);
+    }
+    lock_drop(&main_lock);
+    if (count)
+        scanner_capture(stream, &work, count);
 }
 
 void heap_sweep(struct heap *heap, struct context *context)

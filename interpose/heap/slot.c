@@ -67,6 +67,7 @@ __attribute__((always_inline)) static inline void account(struct slot *slot, boo
         bytes->live_rounding += rounding;
         bytes->unused += geometry->guarded ? capacity - sign * geometry->size - rounding : 0;
         geometry->pool->used += sign * geometry->size;
+        geometry->pool->live += capacity;
         slot->site->guarded += sign * geometry->guarded;
         slot->site->references += sign;
         return;

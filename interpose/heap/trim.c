@@ -33,7 +33,7 @@ static bool is_old(const struct slot *slot, uint64_t now) REQUIRES(main_lock)
 {
     const struct pool *pool = slot->mapping->pool;
     return pool->released || !slot->idle_since ||
-           now - slot->idle_since > (pool->context ? PLAIN_IDLE_TIME : POOL_IDLE_TIME);
+           now - slot->idle_since > (pool->kind == POOL_PLAIN ? PLAIN_IDLE_TIME : POOL_IDLE_TIME);
 }
 
 /* Returns whether any memory was given back. */

@@ -1,12 +1,14 @@
 /* The heap's own structures.
  *
- *   A buffer is what the job asked for: an address and an exact size.
- *   A slot is the memory around one buffer. It holds one buffer at a time, and remembers the last.
- *   A mapping is one allocation of device memory. It is either a single slot, usually with unmapped guard
- * pages on both sides, or a slab. A slab is a mapping that is cut into equal slots, its cells. They have
- * redzones but no guard pages. The heap owns all mappings. Its budget, counters and most of its lists are
- * kept for each device.
- */
+ * A buffer is what the job asked for: an address and an exact size.
+ *
+ * A slot is the memory around one buffer. It holds one buffer at a time, and remembers the last.
+ *
+ * A mapping is one allocation of device memory. It is either a single slot, usually with unmapped guard pages
+ * on both sides, or a slab. A slab is cut into equal slots, its cells, which have redzones but no guard
+ * pages.
+ *
+ * The heap owns all mappings. Its budget, counters and most of its lists are kept for each device. */
 #pragma once
 
 #include <stdatomic.h>
@@ -40,10 +42,11 @@ struct slot {
     struct mapping *mapping;
     struct device_heap *device_heap;
     struct geometry geometry GUARDED_BY(main_lock);
-    uint64_t rounding GUARDED_BY(main_lock); /* geometry_rounding of that */
-    struct buffer buffer GUARDED_BY(main_lock);
-    struct site *site GUARDED_BY(main_lock);         /* of the allocation; valid while live or deferred */
-    uint32_t graph_references GUARDED_BY(main_lock); /* nodes of live graphs that were given the buffer */
+    uint64_t rounding GUARDED_BY(main_lock);           /* geometry_rounding of that */
+    struct buffer buffer GUARDED_BY(main_lock);        /* in a private pool, the extent */
+    struct private_slot *member GUARDED_BY(main_lock); /* set while it is in one */
+    struct site *site GUARDED_BY(main_lock);           /* of the allocation; valid while live or deferred */
+    uint32_t graph_references GUARDED_BY(main_lock);   /* nodes of live graphs that were given the buffer */
     uint32_t scan_stream GUARDED_BY(main_lock); /* while dirty: the id of the stream that is to scan it */
     struct fence freed GUARDED_BY(main_lock);   /* work from before the present or next buffer ends here */
     uint64_t idle_since GUARDED_BY(main_lock);  /* cached or deferred; 0 if the cache has given it up */
@@ -52,6 +55,22 @@ struct slot {
     struct slot *prev_equal, *next_equal; /* cached with the same geometry */
     struct slot *prev_alike, *next_alike; /* cached with about the same capacity */
     struct bin *equal, *alike;            /* the heads of those two lists, kept from one buffer to the next */
+};
+
+struct private_slot {
+    struct slot *slot; /* always live */
+    struct private_pool *pool;
+    struct buffer newest;             /* the slot is vacant once this has been freed */
+    uint64_t capture;                 /* as in its request */
+    struct private_slot *prev, *next; /* the pool's `vacant` */
+};
+
+/* It lasts as long as it has a slot. */
+struct private_pool {
+    struct private_key key;
+    struct private_slot *vacant; /* longest vacant first */
+    size_t slots;
+    UT_hash_handle hh;
 };
 
 struct mapping {
@@ -103,10 +122,12 @@ struct device_heap {
     struct heap *heap;
     const struct device *device;
     uint64_t budget; /* for `rounding` and `unused`; other limits are parts of it */
+    struct pool tensors;
 
     struct slot_counters bytes GUARDED_BY(main_lock);
     uint64_t mapped GUARDED_BY(main_lock);
-    uint64_t most_live GUARDED_BY(main_lock); /* at any launch */
+    uint64_t vacant_private GUARDED_BY(main_lock); /* the capacity of vacant slots in private pools */
+    uint64_t most_live GUARDED_BY(main_lock);      /* at any launch */
     /* The most `live_rounding` so far, or the whole budget once a guard has been refused. */
     uint64_t wanted_for_guards GUARDED_BY(main_lock);
 
@@ -144,6 +165,7 @@ struct heap {
     struct mapping *mappings GUARDED_BY(main_lock);   /* all that have a slot */
     struct mapping *open_slabs GUARDED_BY(main_lock); /* those with a vacant cell */
     struct bin *bins GUARDED_BY(main_lock);
+    struct private_pool *private_pools GUARDED_BY(main_lock);
 
     struct slot *unmap_pending GUARDED_BY(main_lock); /* oldest first */
     atomic_size_t unmap_pending_count;                /* so that it can be read without the lock */

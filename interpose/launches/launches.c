@@ -90,13 +90,13 @@ bool launches_refers_to(const void *bytes, size_t size, const struct journal_buf
     for (size_t offset = 0; bytes && offset + sizeof(uint64_t) <= size; offset += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)bytes + offset, sizeof word);
-        if (word - buffer->address <= buffer->size)
+        if (journal_buffer_reaches(buffer, word))
             return true;
     }
     return false;
 }
 
-void launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
+uint32_t launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
 {
     uint32_t first_byte = bytes && launch.size ? journal_append(SECTION_KEPT_BYTES, bytes, launch.size) : 0;
     launch.bytes = first_byte ? first_byte - 1 : 0;
@@ -104,6 +104,14 @@ void launches_keep(struct journal_evidence *evidence, struct journal_launch laun
     uint32_t id = journal_append(SECTION_KEPT, &launch, 1);
     if (id && !evidence->kept_count++)
         evidence->kept = id;
+    return id;
+}
+
+void launches_keep_buffer(uint32_t kept, const struct journal_buffer *buffer)
+{
+    if (kept)
+        journal_append(SECTION_KEPT_BUFFERS, &(struct journal_kept_buffer){.kept = kept, .buffer = *buffer},
+                       1);
 }
 
 const struct journal_launch *launches_last_reference(const struct journal_buffer *buffer, uint64_t since,

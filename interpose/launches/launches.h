@@ -18,8 +18,10 @@ const void *launches_bytes(const struct journal_launch *launch) REQUIRES(main_lo
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer);
 
 /* Copies a launch to where the ring cannot overwrite it, as part of this evidence. */
-void launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
+uint32_t launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
     REQUIRES(main_lock);
+/* Adds a buffer of a private pool to the launch that was kept last, given the id that this returned. */
+void launches_keep_buffer(uint32_t kept, const struct journal_buffer *buffer) REQUIRES(main_lock);
 /* The newest kernel in this range of numbers that was given the buffer while the address was its own. */
 const struct journal_launch *launches_last_reference(const struct journal_buffer *buffer, uint64_t since,
                                                      uint64_t before) REQUIRES(main_lock);

@@ -93,6 +93,24 @@ bool scanner_submit(struct stream *stream, struct redzone_batch *batch, size_t c
     return queued;
 }
 
+void scanner_capture(const struct stream *stream, struct redzone_batch *batch, size_t count)
+{
+    struct context_scope scope;
+    if (!contexts_enter(stream->context, &scope))
+        return;
+    if (scanner_prepare(stream->context) && stream->context->scanner->kernel)
+        launch(stream->context->scanner, stream, batch, count);
+    contexts_leave(&scope);
+}
+
+bool scanner_is_kernel(CUfunction function)
+{
+    for (const struct context *context = contexts_all(); function && context; context = context->next)
+        if (scanner_can_paint(context) && context->scanner->kernel == function)
+            return true;
+    return false;
+}
+
 /* The entry that comes next, if it has been written. Tickets that were overwritten are passed over. */
 static const struct redzone_damage *next_damage(struct scanner *scanner) REQUIRES(main_lock)
 {

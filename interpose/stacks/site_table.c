@@ -77,6 +77,8 @@ static void see_journal(void) REQUIRES(main_lock)
     }
     for (uint32_t id = 1; id <= journal_count(SECTION_KEPT); id++)
         see_launch(journal_record(SECTION_KEPT, id));
+    for (uint32_t id = 1; id <= journal_count(SECTION_KEPT_BUFFERS); id++)
+        see_buffer(&((const struct journal_kept_buffer *)journal_record(SECTION_KEPT_BUFFERS, id))->buffer);
     for (uint32_t id = 1; id <= journal_count(SECTION_CONTEXTS); id++)
         see(with_id(((const struct journal_context *)journal_record(SECTION_CONTEXTS, id))->destroyed_site));
     see_launch_ring();

@@ -193,6 +193,14 @@ enum stream_state streams_find(CUstream handle, bool per_thread, struct stream *
                                                       : STREAM_CAPTURES;
 }
 
+uint64_t streams_capture_id(const struct stream *stream)
+{
+    CUstreamCaptureStatus status;
+    cuuint64_t id;
+    CUresult result = driver.cuStreamGetCaptureInfo_v2(stream->key.handle, &status, &id, NULL, NULL, NULL);
+    return result == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? id : 0;
+}
+
 static struct stream *known_internal(const struct context *context) REQUIRES(main_lock)
 {
     for (size_t i = 0; i < record_count; i++)

@@ -62,6 +62,8 @@ enum stream_state {
 bool streams_key(CUstream handle, bool per_thread, struct stream_key *key) EXCLUDES(main_lock);
 /* The stream that the job means by `handle`. Sets *stream unless it is untracked. */
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream) EXCLUDES(main_lock);
+/* The driver's id of the capture that the stream is in, or 0. */
+uint64_t streams_capture_id(const struct stream *stream) EXCLUDES(main_lock);
 /* The context's internal stream; NULL if it cannot be made. */
 struct stream *streams_internal(struct context *context);
 size_t streams_count(void) REQUIRES(main_lock);

@@ -12,14 +12,14 @@ static _Thread_local char problem[256];
 /* What one device's part should hold. */
 struct tally {
     struct slot_counters bytes;
-    uint64_t mapped;
+    uint64_t mapped, vacant_private;
     size_t slots[SLOT_STATES];
 };
 
 struct census {
     struct tally devices[JOURNAL_MOST_DEVICES];
     size_t slots[SLOT_STATES];
-    size_t open_slabs, bin_members, bin_entries;
+    size_t open_slabs, bin_members, bin_entries, private_slots, vacant_slots;
     uint64_t unmapped_span;
 };
 
@@ -50,8 +50,12 @@ static void check_buffer(struct heap *heap, const struct slot *slot) REQUIRES(ma
     uint64_t end = record->address + record->size;
     bool live = slot->state == SLOT_LIVE;
     EXPECT_OF(slot, live == !record->died);
-    EXPECT_OF(slot, geometry->pool == slot->mapping->pool && geometry->size == record->size);
-    EXPECT_OF(slot, record->address % geometry->alignment == 0);
+    EXPECT_OF(slot, geometry->pool == slot->mapping->pool);
+    /* Only a private pool widens a buffer, and its slots lose their paint when they leave. */
+    EXPECT_OF(slot, geometry->size == record->size ||
+                        (geometry->size < record->size &&
+                         (slot->member || !slot->paint.present || slot->state == SLOT_POISONED)));
+    EXPECT_OF(slot, record->address % geometry->alignment == 0 || geometry->size < record->size);
     EXPECT_OF(slot, record->address - slot->start >= geometry->padding);
     EXPECT_OF(slot, end + geometry->padding <= slot->start + slot->capacity);
     EXPECT_OF(slot, space_slot_at(&heap->space, record->address) == slot);
@@ -72,6 +76,18 @@ static void check_buffer(struct heap *heap, const struct slot *slot) REQUIRES(ma
                   zone.address >= slot->start && zone.address + zone.length <= slot->start + slot->capacity);
         EXPECT_OF(slot, in_buffer == (slot->state == SLOT_POISONED));
     }
+}
+
+static void check_member(struct census *census, const struct slot *slot) REQUIRES(main_lock)
+{
+    const struct journal_buffer *extent = &slot->buffer.record, *newest = &slot->member->newest.record;
+    EXPECT_OF(slot, slot->state == SLOT_LIVE && slot->member->slot == slot && !slot->buffer.id_in_table);
+    EXPECT_OF(slot, journal_buffer_reaches(extent, newest->address) &&
+                        journal_buffer_reaches(extent, newest->address + newest->size));
+    EXPECT_OF(slot, slot->paint.buffer == newest->id);
+    census->private_slots++;
+    census->vacant_slots += newest->died != 0;
+    census->devices[slot->device_heap->device->index].vacant_private += newest->died ? slot->capacity : 0;
 }
 
 static void count_slot(struct census *census, const struct slot *slot) REQUIRES(main_lock)
@@ -117,6 +133,8 @@ static void check_mapping(struct heap *heap, struct census *census, const struct
             EXPECT_OF(slot, !slot->buffer.record.id);
         else
             check_buffer(heap, slot);
+        if (slot->member)
+            check_member(census, slot);
         count_slot(census, slot);
     }
     EXPECT(used > 0 && used == mapping->cells_used);
@@ -147,6 +165,7 @@ static void check_device(const struct device_heap *device_heap, const struct tal
     EXPECT(length_of(device_heap->cached, SLOT_CACHED) == tally->slots[SLOT_CACHED]);
     EXPECT(length_of(device_heap->poisoned, SLOT_POISONED) == tally->slots[SLOT_POISONED]);
     EXPECT(device_heap->mapped == tally->mapped);
+    EXPECT(device_heap->vacant_private == tally->vacant_private);
     EXPECT(device_heap->bytes.live == tally->bytes.live);
     EXPECT(device_heap->bytes.idle == tally->bytes.idle);
     EXPECT(device_heap->bytes.poisoned == tally->bytes.poisoned);
@@ -189,16 +208,30 @@ static void check_bins(const struct heap *heap, const struct census *census) REQ
 
 static void check_pool(const struct heap *heap, const struct pool *pool) REQUIRES(main_lock)
 {
-    uint64_t used = 0, mapped = 0;
+    uint64_t used = 0, live = 0, mapped = 0;
     for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next) {
         if (mapping->pool != pool)
             continue;
         mapped += mapping->mapped ? mapping->length : 0;
         for (uint32_t cell = 0; cell < mapping->cell_count; cell++)
-            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE)
+            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE) {
                 used += mapping->cells[cell]->geometry.size;
+                live += mapping->cell_size;
+            }
     }
-    EXPECT(pool->used == used && pool->mapped == mapped);
+    EXPECT(pool->used == used && pool->live == live && pool->mapped == mapped);
+}
+
+static void check_private_pools(const struct heap *heap, const struct census *census) REQUIRES(main_lock)
+{
+    size_t slots = 0, vacant = 0;
+    for (const struct private_pool *pool = heap->private_pools; pool; pool = pool->hh.next) {
+        EXPECT(pool->slots > 0);
+        slots += pool->slots;
+        for (const struct private_slot *member = pool->vacant; member; member = member->next, vacant++)
+            EXPECT_OF(member->slot, member->pool == pool && member->newest.record.died);
+    }
+    EXPECT(slots == census->private_slots && vacant == census->vacant_slots);
 }
 
 static void check_heap(struct heap *heap) REQUIRES(main_lock)
@@ -212,8 +245,10 @@ static void check_heap(struct heap *heap) REQUIRES(main_lock)
     EXPECT(open_slabs == census.open_slabs);
     for (const struct mapping *mapping = heap->space.by_address; mapping; mapping = mapping->next_in_space)
         EXPECT(!mapping->next_in_space || mapping->span_end <= mapping->next_in_space->span_start);
-    for (int index = 0; index < devices_count(); index++)
+    for (int index = 0; index < devices_count(); index++) {
         check_device(&heap->devices[index], &census.devices[index]);
+        check_pool(heap, &heap->devices[index].tensors);
+    }
     EXPECT(length_of(heap->unmap_pending, SLOT_UNMAP_PENDING) == census.slots[SLOT_UNMAP_PENDING]);
     EXPECT(heap->unmap_pending_count == census.slots[SLOT_UNMAP_PENDING]);
     EXPECT(length_of(heap->unmapped, SLOT_UNMAPPED) == census.slots[SLOT_UNMAPPED]);
@@ -221,6 +256,7 @@ static void check_heap(struct heap *heap) REQUIRES(main_lock)
            heap->unmapped_span == census.unmapped_span);
     check_dirty_lists(heap, &census);
     check_bins(heap, &census);
+    check_private_pools(heap, &census);
     for (const struct pool *pool = heap->pools; pool; pool = pool->next)
         check_pool(heap, pool);
 }

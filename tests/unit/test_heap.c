@@ -41,8 +41,8 @@ static void check(void)
 static uint64_t allocate_aligned(uint64_t size, uint32_t alignment, struct stream *on)
 {
     CUdeviceptr address;
-    struct heap_request request = {size, alignment, on ? ordered_pool : plain_pool, &site, context,
-                                   on,   false};
+    struct heap_request request = {size,  alignment, on ? ordered_pool : plain_pool,
+                                   &site, context,   .stream = on};
     ck_assert_int_eq(heap_allocate(heap, &request, &address), CUDA_SUCCESS);
     check();
     return address;
@@ -252,7 +252,7 @@ START_TEST(idle_memory_is_given_back_before_an_allocation_fails)
     release(allocate_aligned(150 * MIB + 1, 16, stream), stream);
     allocate_aligned(200 * MIB, 512, NULL);
     ck_assert_uint_eq(cufence_sim_mapped_bytes(), 200 * MIB);
-    struct heap_request request = {100 * MIB, 512, plain_pool, &site, context, NULL, false};
+    struct heap_request request = {100 * MIB, 512, plain_pool, &site, context, .stream = NULL};
     ck_assert_int_eq(heap_allocate(heap, &request, &(CUdeviceptr){0}), CUDA_ERROR_OUT_OF_MEMORY);
     check();
 }

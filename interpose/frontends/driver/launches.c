@@ -112,12 +112,13 @@ static CUresult launch(const struct kernel_call *call)
     submission.bytes = arguments.bytes;
     submission.record.size = arguments.size;
     submission_begin(&submission, kernel ? kernel->parameters : NULL, kernel ? kernel->count : 0);
-    if (*settings()->capture && kernel && submission.state == STREAM_RUNS)
+    bool runs = submission.state == STREAM_RUNS;
+    if (runs && *settings()->capture && kernel)
         inputs_save(&(struct inputs_request){kernel->name, &submission.record, arguments.bytes,
                                              submission.stream->context, VIA, submission.handle});
-    if (submission.pointers.stale && kernel)
+    if (runs && submission.pointers.stale && kernel)
         quarantine_stale(&submission, kernel);
-    else if (submission.pointers.unmap_pending)
+    else if (runs && submission.pointers.unmap_pending)
         heap_unmap_quarantined(job_heap, HEAP_UNMAP_WAIT);
 
     CUresult result = pass_on(call);

@@ -1,8 +1,10 @@
 #include "interpose/frontends/driver/submission.h"
 
 #include "interpose/base/lock.h"
+#include "interpose/base/settings.h"
 #include "interpose/faults/calls.h"
 #include "interpose/graphs/origins.h"
+#include "interpose/graphs/suspects.h"
 #include "interpose/launches/launches.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/progress.h"
@@ -30,22 +32,35 @@ bool submission_open(struct submission *submission, CUstream handle, enum journa
     return true;
 }
 
+/* In a graph, strict mode paints the redzones before each kernel and scans them after it. */
+static void capture_redzones(const struct submission *submission, enum redzone_action action,
+                             CUgraphNode node)
+{
+    if (settings()->mode == MODE_STRICT && submission->record.kind == LAUNCH_KERNEL)
+        heap_capture_redzones(job_heap, &submission->pointers, submission->stream, action,
+                              suspects_tag(node));
+}
+
 void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
 {
-    if (submission->state != STREAM_RUNS)
-        return;
+    bool runs = submission->state == STREAM_RUNS;
     lock_take(&main_lock);
-    launches_begin(&submission->record, submission->bytes, submission->stream);
+    if (runs)
+        launches_begin(&submission->record, submission->bytes, submission->stream);
     heap_read_pointers(job_heap, &submission->pointers, submission->bytes, submission->record.size, layout,
                        count);
     lock_drop(&main_lock);
+    if (!runs)
+        capture_redzones(submission, REDZONE_PAINT, NULL);
 }
 
 struct fence submission_end(struct submission *submission, CUresult result)
 {
     if (submission->state != STREAM_RUNS) {
         if (result == CUDA_SUCCESS)
-            origins_add_captured(submission->stream->key.handle, submission->record.site);
+            capture_redzones(submission, REDZONE_SCAN,
+                             origins_add_captured(submission->stream->key.handle, submission->record.site,
+                                                  &submission->pointers));
         return (struct fence){0};
     }
     lock_take(&main_lock);

@@ -5,6 +5,7 @@
  * "none". */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "CUFENCE\x1a"
@@ -38,7 +39,8 @@ enum {
     X(SECTION_BUFFERS, struct journal_buffer, 147456, false)               \
     X(SECTION_FREES, struct journal_buffer, 131072, true)                  \
     X(SECTION_LAUNCHES, struct journal_launch, 131072, true)               \
-    X(SECTION_LAUNCH_BYTES, uint8_t, 16 << 20, true)
+    X(SECTION_LAUNCH_BYTES, uint8_t, 16 << 20, true)                       \
+    X(SECTION_KEPT_BUFFERS, struct journal_kept_buffer, 65536, false)
 
 enum journal_section_name {
 #define X(enumerator, record, capacity, ring) enumerator,
@@ -247,6 +249,33 @@ struct journal_buffer {
     uint8_t device, memory, protection, quarantine;
     uint32_t alignment;
     uint64_t id; /* written last; 0 in a record that is not in use */
+};
+
+/* Whether the address is in the buffer, or at its end. */
+static inline bool journal_buffer_reaches(const struct journal_buffer *buffer, uint64_t address)
+{
+    return address - buffer->address <= buffer->size;
+}
+
+static inline bool journal_buffers_overlap(const struct journal_buffer *one,
+                                           const struct journal_buffer *other)
+{
+    return one->address - other->address < other->size || other->address - one->address < one->size;
+}
+
+/* How far outside the buffer the address is. */
+static inline uint64_t journal_buffer_distance(const struct journal_buffer *buffer, uint64_t address)
+{
+    return journal_buffer_reaches(buffer, address) ? 0
+           : address < buffer->address             ? buffer->address - address
+                                                   : address - buffer->address - buffer->size;
+}
+
+/* A buffer of a private pool that a kept launch or node was given. Other buffers take turns in its memory, so
+ * its address alone does not tell which is meant. These are in order of `kept`. */
+struct journal_kept_buffer {
+    uint32_t kept, unused;
+    struct journal_buffer buffer;
 };
 
 enum journal_evidence_kind {

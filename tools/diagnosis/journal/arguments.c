@@ -16,7 +16,7 @@ struct unknown_pointer arguments_unknown_pointer(const struct fault *fault, uint
         uint64_t word = work_word(fault->work, i);
         int argument = work_argument_of(fault->diagnosis, fault->work, i, &size);
         if (size < sizeof word || size % sizeof word || word >= page + FAULT_PAGE || word + reach < page ||
-            null != (word == 0) || snapshot_find(&fault->snapshot, word))
+            null != (word == 0) || snapshot_argument(&fault->snapshot, fault->work, word))
             continue;
         best.matches += size <= LARGEST_POINTER_ARRAY;
         if (best.argument < 0 || word > best.value || (word == best.value && size < best_size)) {
@@ -57,7 +57,8 @@ static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOS
 {
     size_t count = 0, size;
     for (size_t i = 0; fault->work && i < work_word_count(fault->work) && count < MOST_ARGUMENTS; i++) {
-        const struct journal_buffer *buffer = snapshot_find(&fault->snapshot, work_word(fault->work, i));
+        const struct journal_buffer *buffer =
+            snapshot_argument(&fault->snapshot, fault->work, work_word(fault->work, i));
         size_t known = 0;
         while (known < count && ranked[known].buffer != buffer)
             known++;

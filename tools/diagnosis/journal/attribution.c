@@ -73,9 +73,11 @@ static bool is_kernel(const struct fault *fault, const struct work *work)
     return work->self.kind == LAUNCH_KERNEL;
 }
 
+/* Buffers that take turns in one slot all end at the same guard page. */
 static bool references_linked_buffer(const struct fault *fault, const struct work *work)
 {
-    return fault->link.kind != LINK_NONE && work_references(work, &fault->link.buffer);
+    return fault->link.kind != LINK_NONE &&
+           (work_references(work, &fault->link.buffer) || work_own_buffer(work, &fault->link.buffer));
 }
 
 static bool is_no_collective(const struct fault *fault, const struct work *work)
@@ -91,9 +93,14 @@ static void take_snapshot(struct fault *fault, struct arena *scratch, uint64_t n
     fault->snapshot = snapshot_at(fault->diagnosis, scratch, number, &fault->evidence->buffer);
 }
 
+static uint64_t length_of(const struct fault *fault)
+{
+    return fault->evidence->flags & EVIDENCE_EXACT ? 1 : FAULT_PAGE;
+}
+
 static void link_address(struct fault *fault, struct arena *scratch, const work_list *candidates)
 {
-    uint64_t length = fault->evidence->flags & EVIDENCE_EXACT ? 1 : FAULT_PAGE;
+    uint64_t length = length_of(fault);
     size_t snapshots = 0;
     if (!candidates->count) {
         take_snapshot(fault, scratch, journal_total(fault->diagnosis->journal, SECTION_LAUNCHES) + 1);
@@ -138,9 +145,23 @@ work_list attribution_find(struct fault *fault, struct arena *scratch)
     narrow(fault, &candidates, is_kernel);
     narrow(fault, &candidates, is_no_collective);
     fault->work = candidates.count ? candidates.items : NULL;
-    if (fault->work)
-        take_snapshot(fault, scratch, fault->work->launch.number);
+    if (!fault->work)
+        return candidates;
+    take_snapshot(fault, scratch, fault->work->launch.number);
+    if (fault->link.kind != LINK_NONE && work_own_buffer(fault->work, &fault->link.buffer))
+        fault->link =
+            snapshot_link(&fault->snapshot, fault->work, fault->evidence->address, length_of(fault));
     return candidates;
+}
+
+static bool is_one_buffer(const struct fault *fault, const work_list *list)
+{
+    LIST_EACH (work, list) {
+        const struct journal_buffer *own = work_own_buffer(work, &fault->link.buffer);
+        if (own && own->id != fault->link.buffer.id)
+            return false;
+    }
+    return true;
 }
 
 void attribution_describe(struct fault *fault, const work_list *candidates)
@@ -167,6 +188,10 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
     work_list_as_candidates(diagnosis, finding, candidates);
     NOTE(diagnosis, finding, "%zu launches or graph nodes fit the evidence; they are listed above.",
          candidates->count);
+    if (fault->link.kind != LINK_NONE && !is_one_buffer(fault, candidates))
+        NOTE(diagnosis, finding,
+             "They were given different buffers, which take turns in the same memory. The one shown is that "
+             "of the first.");
     if (!diagnosis->core)
         NEXT(diagnosis, finding, "run again with --core on to settle which");
 }

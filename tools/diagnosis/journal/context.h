@@ -20,9 +20,10 @@ struct diagnosis_context {
 
 /* A launch, a copy, or one node of a launched graph. */
 struct work {
-    struct journal_launch launch; /* what was submitted; for a node, its graph */
-    struct journal_launch self;   /* the node; else the same as `launch` */
-    const unsigned char *bytes;   /* its parameters; NULL if the journal no longer has them */
+    struct journal_launch launch;            /* what was submitted; for a node, its graph */
+    struct journal_launch self;              /* the node; else the same as `launch` */
+    const unsigned char *bytes;              /* its parameters; NULL if the journal no longer has them */
+    LIST(struct journal_buffer) own_buffers; /* those of private pools that it was given */
 };
 typedef LIST(struct work) work_list;
 
@@ -83,6 +84,8 @@ int work_argument_of(const struct diagnosis_context *diagnosis, const struct wor
                      size_t *size);
 /* Whether a word of the parameters points into the buffer, or to its end. */
 bool work_references(const struct work *work, const struct journal_buffer *buffer);
+/* The work's own buffer that shares memory with this one, or NULL. */
+const struct journal_buffer *work_own_buffer(const struct work *work, const struct journal_buffer *buffer);
 /* The parameter that points into the buffer, or -1. */
 int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
                       const struct journal_buffer *buffer);

@@ -19,7 +19,7 @@ static struct idle_rank describe_idle(struct diagnosis_context *diagnosis, bool 
     if (JOURNAL_GET(diagnosis->journal, SECTION_LAUNCHES, journal_total(diagnosis->journal, SECTION_LAUNCHES),
                     &last) &&
         last.number) {
-        rank.last_work = work_name(diagnosis, &(struct work){last, last, NULL});
+        rank.last_work = work_name(diagnosis, &(struct work){.launch = last, .self = last});
         rank.trace = describe_site(diagnosis, last.site, true);
     }
     return rank;

@@ -71,7 +71,16 @@ const struct journal_buffer *snapshot_find(const struct heap_snapshot *snapshot,
 {
     size_t count = below(snapshot, address);
     const struct journal_buffer *buffer = count ? &snapshot->buffers.items[count - 1] : NULL;
-    return buffer && address - buffer->address <= buffer->size ? buffer : NULL;
+    return buffer && journal_buffer_reaches(buffer, address) ? buffer : NULL;
+}
+
+const struct journal_buffer *snapshot_argument(const struct heap_snapshot *snapshot, const struct work *work,
+                                               uint64_t address)
+{
+    LIST_EACH (own, &work->own_buffers)
+        if (is_sane(own) && journal_buffer_reaches(own, address))
+            return own;
+    return snapshot_find(snapshot, address);
 }
 
 static bool overlaps(const struct journal_buffer *buffer, uint64_t page, uint64_t length)
@@ -135,7 +144,7 @@ struct link snapshot_link(const struct heap_snapshot *snapshot, const struct wor
     if (page >= UINT64_MAX / 4)
         return best;
     for (size_t i = 0; work && i < work_word_count(work); i++) {
-        const struct journal_buffer *buffer = snapshot_find(snapshot, work_word(work, i));
+        const struct journal_buffer *buffer = snapshot_argument(snapshot, work, work_word(work, i));
         if (!buffer)
             continue;
         several |= best.buffer.id && buffer->id != best.buffer.id;
@@ -147,7 +156,9 @@ struct link snapshot_link(const struct heap_snapshot *snapshot, const struct wor
         best.kind = LINK_NEAR;
     size_t count = below(snapshot, page + length - 1);
     for (size_t i = count ? count - 1 : 0; i <= count && i < snapshot->buffers.count; i++) {
-        link = link_to(&snapshot->buffers.items[i], false, page, length);
+        const struct journal_buffer *near = &snapshot->buffers.items[i],
+                                    *own = work ? work_own_buffer(work, near) : NULL;
+        link = link_to(own && is_sane(own) ? own : near, false, page, length);
         if (link.kind != LINK_NONE && snapshot_is_stronger(&link, &best))
             best = link;
     }

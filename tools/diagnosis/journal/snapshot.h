@@ -13,6 +13,9 @@ struct heap_snapshot snapshot_at(const struct diagnosis_context *diagnosis, stru
                                  uint64_t number, const struct journal_buffer *extra);
 /* The buffer that holds the address, or ends at it. */
 const struct journal_buffer *snapshot_find(const struct heap_snapshot *snapshot, uint64_t address);
+/* The same for an address that the work was given. */
+const struct journal_buffer *snapshot_argument(const struct heap_snapshot *snapshot, const struct work *work,
+                                               uint64_t address);
 
 /* How a faulting page relates to a buffer, the strongest evidence first. */
 enum link_kind {

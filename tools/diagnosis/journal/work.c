@@ -7,8 +7,34 @@
 enum {
     MOST_PENDING = 48,
     MOST_LISTED = 32,
-    MOST_KEPT = 16384
+    MOST_KEPT = 16384,
+    MOST_OWN_BUFFERS = 64
 };
+
+/* The id of the first buffer that belongs to this kept launch, or to a later one. */
+static uint64_t first_kept_buffer(const struct journal *journal, uint64_t kept)
+{
+    struct journal_kept_buffer record;
+    uint64_t low = 0;
+    for (uint64_t high = journal_held(journal, SECTION_KEPT_BUFFERS); low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (JOURNAL_GET(journal, SECTION_KEPT_BUFFERS, middle + 1, &record) && record.kept < kept)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low + 1;
+}
+
+static void add_own_buffers(const struct diagnosis_context *diagnosis, struct work *work, uint64_t kept)
+{
+    struct journal_kept_buffer record;
+    for (uint64_t id = first_kept_buffer(diagnosis->journal, kept);
+         work->own_buffers.count < MOST_OWN_BUFFERS &&
+         JOURNAL_GET(diagnosis->journal, SECTION_KEPT_BUFFERS, id, &record) && record.kept == kept;
+         id++)
+        *LIST_ADD(diagnosis->arena, &work->own_buffers) = record.buffer;
+}
 
 work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
@@ -22,8 +48,10 @@ work_list work_kept(const struct diagnosis_context *diagnosis, const struct jour
             list.count--; /* the graph's nodes replace the graph's own entry */
         if (!is_node)
             graph = record;
-        *LIST_ADD(diagnosis->arena, &list) =
-            (struct work){graph, record, journal_get_bytes(diagnosis->journal, SECTION_KEPT, &record)};
+        struct work work = {graph, record,
+                            .bytes = journal_get_bytes(diagnosis->journal, SECTION_KEPT, &record)};
+        add_own_buffers(diagnosis, &work, evidence->kept + i);
+        *LIST_ADD(diagnosis->arena, &list) = work;
     }
     return list;
 }
@@ -82,7 +110,7 @@ work_list work_pending(const struct diagnosis_context *diagnosis, bool all)
             stream->place = list.count;
         }
         list.items[stream->place - 1] =
-            (struct work){launch, launch, journal_get_bytes(journal, SECTION_LAUNCHES, &launch)};
+            (struct work){launch, launch, .bytes = journal_get_bytes(journal, SECTION_LAUNCHES, &launch)};
     }
     arena_release(&scratch);
     if (list.count)
@@ -175,6 +203,14 @@ bool work_references(const struct work *work, const struct journal_buffer *buffe
         if (work_word(work, i) && work_word(work, i) - buffer->address <= buffer->size)
             return true;
     return false;
+}
+
+const struct journal_buffer *work_own_buffer(const struct work *work, const struct journal_buffer *buffer)
+{
+    LIST_EACH (own, &work->own_buffers)
+        if (journal_buffers_overlap(own, buffer))
+            return own;
+    return NULL;
 }
 
 /* A word in a large struct may be left over from the stack, so the smallest parameter that points into the

@@ -55,7 +55,7 @@ static void add_trailer_buffers(const struct diagnosis_context *diagnosis, const
         struct journal_buffer buffer;
         for (size_t at = 0; at + sizeof buffer <= entry->value_size; at += sizeof buffer) {
             memcpy(&buffer, entry->value + at, sizeof buffer);
-            if (work_references(work, &buffer))
+            if (work_references(work, &buffer) && !work_own_buffer(work, &buffer))
                 add_buffer(diagnosis->arena, launch, &buffer);
         }
     }
@@ -96,7 +96,7 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
     struct arena scratch = {0};
     struct heap_snapshot snapshot = snapshot_at(diagnosis, &scratch, work->launch.number, &evidence->buffer);
     for (size_t i = 0; i < work_word_count(work); i++) {
-        const struct journal_buffer *buffer = snapshot_find(&snapshot, work_word(work, i));
+        const struct journal_buffer *buffer = snapshot_argument(&snapshot, work, work_word(work, i));
         if (buffer)
             add_buffer(diagnosis->arena, launch, buffer);
     }
@@ -105,7 +105,7 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
     launch->fault = (struct job_fault){finding->kind, -1, 0};
     const struct journal_buffer *overrun =
         finding->kind == KIND_OUT_OF_BOUNDS && finding->distance.known
-            ? snapshot_find(&snapshot, (uint64_t)finding->buffer.address.value)
+            ? snapshot_argument(&snapshot, work, (uint64_t)finding->buffer.address.value)
             : NULL;
     if (overrun) {
         add_buffer(diagnosis->arena, launch, overrun);
