@@ -49,7 +49,7 @@ SHARED_SOURCES := $(call sources,interpose/shared) shim/driver.c
 TOOL_SOURCES := $(filter-out tools/main.c tools/bench/%,$(call sources,tools)) $(SHARED_SOURCES)
 TOOL_LIBS = $(shell pkg-config --libs jansson libdw libelf libzstd liblz4 zlib libzip) -liberty -ldl -lm
 
-LIBRARY_SOURCES := $(call sources,shim interpose) interpose/base/arch/dlsym.S kernels/embedded.S
+LIBRARY_SOURCES := $(call sources,shim interpose) $(wildcard interpose/base/arch/*.S) kernels/embedded.S
 
 LIBRARY := $(BUILD)/lib/libcufence.so
 COMMAND := $(BUILD)/bin/cufence

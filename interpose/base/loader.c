@@ -7,8 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#include "interpose/base/arch/arch.h"
 
 bool loader_peek(void *to, uintptr_t from, size_t size)
 {
@@ -31,26 +34,49 @@ static const char *path_of(const struct dl_phdr_info *info)
     return info->dlpi_name && *info->dlpi_name ? info->dlpi_name : program;
 }
 
-struct address_query {
+struct query {
     uintptr_t address;
-    struct loaded_object *object;
+    const char *name; /* if set, it is the start of the file name that counts */
+    struct dl_phdr_info found;
 };
 
-static int match_address(struct dl_phdr_info *info, size_t size, void *data)
+static bool holds(const struct dl_phdr_info *info, uintptr_t address, ElfW(Word) flags)
 {
-    struct address_query *query = data;
-    (void)size;
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
-        if (part->p_type == PT_LOAD && query->address - (info->dlpi_addr + part->p_vaddr) < part->p_memsz) {
-            *query->object = (struct loaded_object){path_of(info), info->dlpi_addr};
-            return 1;
-        }
-    return 0;
+        if (part->p_type == PT_LOAD && (part->p_flags & flags) == flags &&
+            address - (info->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return true;
+    return false;
+}
+
+static int match(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct query *query = data;
+    (void)size;
+    query->found = (struct dl_phdr_info){.dlpi_addr = info->dlpi_addr,
+                                         .dlpi_name = path_of(info),
+                                         .dlpi_phdr = info->dlpi_phdr,
+                                         .dlpi_phnum = info->dlpi_phnum};
+    return query->name ? strncmp(basename(path_of(info)), query->name, strlen(query->name)) == 0
+                       : holds(info, query->address, 0);
+}
+
+static bool find(struct query query, struct loaded_object *object)
+{
+    bool found = dl_iterate_phdr(match, &query);
+    if (found)
+        *object = (struct loaded_object){query.found.dlpi_name, query.found.dlpi_addr};
+    return found;
 }
 
 bool loader_object_at(uintptr_t address, struct loaded_object *object)
 {
-    return dl_iterate_phdr(match_address, &(struct address_query){address, object});
+    return find((struct query){.address = address}, object);
+}
+
+bool loader_object_named(const char *start, struct loaded_object *object)
+{
+    return find((struct query){.name = start}, object);
 }
 
 bool loader_path_beside_us(const char *relative, char *path, size_t size)
@@ -91,10 +117,6 @@ void loader_each_object(void (*visit)(const char *path, void *data), void *data)
     dl_iterate_phdr(visit_object, &(struct visitor){visit, data});
 }
 
-struct text_query {
-    const char *name, *text;
-};
-
 __attribute__((no_sanitize("address"))) static bool holds_text(const char *bytes, size_t size,
                                                                const char *text)
 {
@@ -106,20 +128,41 @@ __attribute__((no_sanitize("address"))) static bool holds_text(const char *bytes
     return false;
 }
 
-static int match_text(struct dl_phdr_info *info, size_t size, void *data)
+bool loader_object_has_text(const struct loaded_object *object, const char *text)
 {
-    const struct text_query *query = data;
-    (void)size;
-    if (strncmp(basename(path_of(info)), query->name, strlen(query->name)) != 0)
-        return OBJECT_NOT_LOADED;
+    struct query query = {.name = basename(object->path)};
+    const struct dl_phdr_info *info = &query.found;
+    if (!dl_iterate_phdr(match, &query))
+        return false;
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++)
         if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R &&
-            holds_text((const char *)(info->dlpi_addr + part->p_vaddr), part->p_filesz, query->text))
-            return OBJECT_HAS_TEXT;
-    return OBJECT_LACKS_TEXT;
+            holds_text((const char *)(info->dlpi_addr + part->p_vaddr), part->p_filesz, text))
+            return true;
+    return false;
 }
 
-enum object_search loader_search_object(const char *name, const char *text)
+/* Of the pages that the loader has made read-only after relocation. */
+static bool protect(const struct dl_phdr_info *info, int protection)
 {
-    return dl_iterate_phdr(match_text, &(struct text_query){name, text});
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+        uintptr_t start = info->dlpi_addr + part->p_vaddr, end = start + part->p_memsz;
+        start -= start % ARCH_PAGE;
+        if (part->p_type == PT_GNU_RELRO)
+            return mprotect((void *)start, end - end % ARCH_PAGE - start, protection) == 0;
+    }
+    return true;
+}
+
+bool loader_patch(const struct loader_patch *patches, size_t count)
+{
+    struct query query = {.address = (uintptr_t)patches->word};
+    bool possible = dl_iterate_phdr(match, &query);
+    for (size_t i = 0; i < count; i++)
+        possible = possible && holds(&query.found, (uintptr_t)patches[i].word, PF_W);
+    if (!possible || !protect(&query.found, PROT_READ | PROT_WRITE))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        __atomic_store_n(patches[i].word, patches[i].value, __ATOMIC_RELEASE);
+    protect(&query.found, PROT_READ);
+    return true;
 }

@@ -16,6 +16,8 @@ struct loaded_object {
 };
 
 bool loader_object_at(uintptr_t address, struct loaded_object *object) EXCLUDES(main_lock);
+/* The first whose file name starts so. */
+bool loader_object_named(const char *start, struct loaded_object *object) EXCLUDES(main_lock);
 void loader_each_object(void (*visit)(const char *path, void *data), void *data) EXCLUDES(main_lock);
 
 /* A path relative to the folder that holds this library. */
@@ -23,10 +25,12 @@ bool loader_path_beside_us(const char *relative, char *path, size_t size) EXCLUD
 /* A library for our use alone: the copy that came with us, else the system's. NULL if there is none. */
 void *loader_open_private(const char *name) EXCLUDES(main_lock);
 
-enum object_search {
-    OBJECT_NOT_LOADED,
-    OBJECT_LACKS_TEXT,
-    OBJECT_HAS_TEXT
+/* Looks through the object's read-only parts. */
+bool loader_object_has_text(const struct loaded_object *object, const char *text) EXCLUDES(main_lock);
+
+struct loader_patch {
+    void **word; /* in an object's data, which the loader may have made read-only */
+    void *value;
 };
-/* Looks through the read-only parts of the loaded object whose file name starts with `name`. */
-enum object_search loader_search_object(const char *name, const char *text) EXCLUDES(main_lock);
+/* Makes all the changes, which are in one object, or none. */
+bool loader_patch(const struct loader_patch *patches, size_t count) EXCLUDES(main_lock);

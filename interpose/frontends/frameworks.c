@@ -4,6 +4,7 @@
 
 #include "interpose/base/loader.h"
 #include "interpose/journal/journal.h"
+#include "interpose/shared/ownership.h"
 
 #define ROW(name) &name##_framework,
 static struct framework *const frameworks[] = {FRAMEWORKS(ROW) NULL};
@@ -16,31 +17,35 @@ struct framework *frameworks_find(const char *name)
     return *row;
 }
 
-static void note_pool(const char *path, void *data)
+static void note_pool(const char *path, void *unused)
 {
-    const struct framework *framework = data;
-    if (framework->pool_note && strstr(path, framework->library))
-        journal_note_unlocked(framework->pool_note);
+    (void)unused;
+    for (struct framework *const *row = frameworks; *row; row++) {
+        const char *note = (*row)->pool_note;
+        if (note && strstr(path, (*row)->library))
+            journal_note_unlocked(note);
+    }
 }
 
 void frameworks_note_pools(void)
 {
-    for (struct framework *const *row = frameworks; *row; row++)
-        loader_each_object(note_pool, *row);
+    loader_each_object(note_pool, NULL);
 }
 
-static bool is_named(const char *path, const char *start)
+void frameworks_at_exit(void)
 {
-    return start && strncmp(basename(path), start, strlen(start)) == 0;
+    for (struct framework *const *row = frameworks; *row; row++)
+        if ((*row)->at_exit)
+            (*row)->at_exit();
 }
 
 static void list_library(const char *path, void *data)
 {
-    bool wanted = is_named(path, "libcudart") || is_named(path, "libcublas.") ||
-                  is_named(path, "libcudnn.") || is_named(path, "libnccl.");
+    static const char *const toolkit[] = {"libcudart", "libcublas.", "libcudnn.", "libnccl.", NULL};
+    bool wanted = ownership_name_starts_with_any(path, toolkit);
     (void)data;
     for (struct framework *const *row = frameworks; *row; row++)
-        wanted |= is_named(path, (*row)->versioned_library);
+        wanted |= ownership_name_starts_with_any(path, (const char *[]){(*row)->versioned_library, NULL});
     if (!wanted)
         return;
     lock_take(&main_lock);

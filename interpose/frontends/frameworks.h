@@ -2,13 +2,15 @@
  * Python adapter and code of its own. */
 #pragma once
 
-#include "interpose/base/lock.h"
+#include "interpose/stacks/sites.h"
 
 struct framework {
     const char *name;
     const char *library;           /* part of the path of a library that it loads */
     const char *versioned_library; /* how the name of the one that shows its CUDA toolkit starts, or NULL */
     const char *_Atomic pool_note; /* what the summary says about its tensor pool, or NULL */
+    struct stack_hints stack_hints;
+    void (*at_exit)(void); /* before leaks are counted; or NULL */
 };
 
 #define FRAMEWORKS(X) X(pytorch) X(drjit) X(cupy) X(jax) X(paddle)
@@ -20,5 +22,6 @@ FRAMEWORKS(DECLARE_FRAMEWORK)
 struct framework *frameworks_find(const char *name);
 /* Notes in the journal what became of each loaded framework's pool. */
 void frameworks_note_pools(void) EXCLUDES(main_lock);
+void frameworks_at_exit(void) EXCLUDES(main_lock);
 /* Lists in the journal the frameworks and CUDA libraries that are loaded, for a report on mixed toolkits. */
 void frameworks_list_libraries(void) EXCLUDES(main_lock);

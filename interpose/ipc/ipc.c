@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/base/log.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/heap/heap.h"
 #include "interpose/ipc/descriptors.h"
@@ -32,13 +33,27 @@ static int descriptor_of(struct descriptor_request request)
     return heap_export_descriptor(job_heap, request.words[0], request.words[1]);
 }
 
+/* The driver too refuses freed memory, and that of a stream-ordered pool. */
+static CUresult refuse(uint64_t address)
+{
+    struct heap_buffer answer;
+    lock_take(&main_lock);
+    bool natively_shared =
+        heap_find(job_heap, address, &answer) && answer.record.memory == MEMORY_PLAIN && !answer.record.died;
+    lock_drop(&main_lock);
+    if (natively_shared)
+        log_once("a checked buffer cannot be shared with another process here; if the job needs that, use "
+                 "--mode record");
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult ipc_export(uint64_t address, CUipcMemHandle *handle)
 {
     struct heap_export export;
     uint64_t server_id =
         handle && heap_find_exportable(job_heap, address, &export) ? descriptors_open(descriptor_of) : 0;
     if (!server_id)
-        return CUDA_ERROR_INVALID_VALUE;
+        return handle ? refuse(address) : CUDA_ERROR_INVALID_VALUE;
     struct ticket ticket = {MAGIC,         server_id,  {{export.address, export.id}}, export.mapping_length,
                             export.offset, export.size};
     *handle = (CUipcMemHandle){0};

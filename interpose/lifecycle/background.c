@@ -55,7 +55,7 @@ static bool doze(uint64_t time)
 static void *run(void *unused)
 {
     uint64_t last_round = 0, fault_seen = 0;
-    shim_call = (struct shim_call){"cufence's thread", &driver};
+    shim_call = (struct shim_call){.name = "cufence's thread", .via = &driver};
     for (uint64_t pause = SHORTEST_PAUSE; running && !faults_happened();) {
         bool unmap_pending = heap_unmap_quarantined(job_heap, 0);
         uint64_t now = time_steady();

@@ -64,7 +64,7 @@ int64_t cufence_checkpoint(void)
     if (!is_at_work())
         return 0;
     struct shim_call outer = shim_call;
-    shim_call = (struct shim_call){"cufence_checkpoint", &driver};
+    shim_call = (struct shim_call){.name = "cufence_checkpoint", .via = &driver};
     for (struct context *context = contexts_all(); context && !faults_happened(); context = context->next)
         wait_and_scan(context);
     if (faults_happened())

@@ -83,6 +83,7 @@ void ending_after_context(struct context *context, bool gone, uint32_t site)
 static void finish_journal(int status)
 {
     frameworks_note_pools();
+    frameworks_at_exit();
     leaks_record(NULL);
     watchdog_reconsider(status == 0);
     lock_take(&main_lock);
@@ -105,7 +106,7 @@ void ending_at_exit(int status, void *unused)
     (void)unused;
     if (lifecycle_in_forked_child() || shim_call.name)
         return;
-    shim_call = (struct shim_call){"exit", &driver};
+    shim_call = (struct shim_call){.name = "exit", .via = &driver};
     background_stop();
     for (struct context *context = contexts_all(); context; context = context->next)
         last_scan(context);

@@ -9,7 +9,6 @@
 #include "interpose/faults/reporter.h"
 #include "interpose/faults/watchdog.h"
 #include "interpose/frontends/frameworks.h"
-#include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/background.h"
@@ -39,7 +38,7 @@ static void start(void)
     if (!journal_open((uint32_t)version))
         return;
     devices_start();
-    sites_start(&pytorch_stack_hints);
+    sites_start(&pytorch_framework.stack_hints);
     progress_start((options->evidence & EVIDENCE_MARKS ? PROGRESS_TO_NAME_LAUNCH : 0) |
                    (options->hang ? PROGRESS_FOR_WATCHDOG : 0));
     heap_init(job_heap, (struct heap_config){options->budget, options->guard, options->mode == MODE_STRICT,

@@ -1,5 +1,6 @@
 #include "interpose/stacks/sites.h"
 
+#include "interpose/shared/ownership.h"
 #include "interpose/stacks/native.h"
 #include "interpose/stacks/parent.h"
 #include "interpose/stacks/site_table.h"
@@ -29,8 +30,8 @@ static struct site *add(struct site *facts, const struct frame_list *python, con
     for (size_t i = 0; i < native->count; i++) {
         const struct stack_frame *frame = native->frames[i];
         facts->in_vendor_library |= frame->in_vendor_library;
-        facts->in_framework_allocator |=
-            strncmp(frame->file_name, hints->allocator_library, strlen(hints->allocator_library)) == 0;
+        facts->in_framework_allocator |= ownership_name_starts_with_any(
+            frame->file_name, (const char *[]){hints->allocator_library, NULL});
     }
     suppressions_apply(facts, python, native, place);
     lock_take(&main_lock);

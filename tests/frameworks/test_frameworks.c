@@ -69,37 +69,29 @@ START_TEST(cupy_keeps_its_pool_during_a_capture)
 }
 END_TEST
 
-static const char PYTORCH_FEATURES[] =
-    "import sys, torch\n"
-    "snapshot, share = torch._C._cuda_memorySnapshot, torch.UntypedStorage()._share_cuda_\n"
-    "for feature in snapshot, snapshot, share, torch.cuda.MemPool:\n"
-    "    try:\n"
-    "        print(feature(), file=sys.stderr)\n"
-    "    except RuntimeError as error:\n"
-    "        print('refused', '--pools keep' in str(error), file=sys.stderr)\n";
-
-START_TEST(what_needs_pytorchs_pool_degrades_with_one_notice_or_names_the_remedy)
+START_TEST(sharing_a_tensor_names_the_remedy_only_when_pytorchs_pool_is_off)
 {
+    static const char script[] = "import torch\n"
+                                 "try:\n"
+                                 "    print(torch.UntypedStorage()._share_cuda_())\n"
+                                 "except RuntimeError as error:\n"
+                                 "    print('refused', '--pools keep' in str(error))\n";
     if (!python_can_run())
         return;
-    ck_assert_str_eq(python_run("", "", PYTORCH_FEATURES).err,
-                     "cufence: memory snapshots and history are empty while PyTorch's pool is replaced; "
-                     "--pools keep restores it\n"
-                     "{'segments': [], 'device_traces': []}\n{'segments': [], 'device_traces': []}\n"
-                     "refused True\nrefused True\n");
-    ck_assert_str_eq(python_run("", "--pools keep", PYTORCH_FEATURES).err, "own\nown\nown\nown\n");
+    ck_assert_contains(python_run("", "--pools uncached", script).out, "refused True\n");
+    ck_assert_contains(python_run("", "--pools keep", script).out, "own\n");
 }
 END_TEST
 
-START_TEST(torch_compile_runs_without_graphs_unless_the_pool_is_kept)
+START_TEST(torch_compile_loses_its_graphs_only_when_pytorchs_pool_is_off)
 {
     static const char script[] = "import sys\n"
                                  "from torch._inductor import cudagraph_trees\n"
                                  "print(cudagraph_trees.cudagraphify_impl('model', []), file=sys.stderr)\n";
     if (!python_can_run())
         return;
-    ck_assert_str_eq(python_run("", "", script).err,
-                     "cufence: torch.compile runs without CUDA graphs while PyTorch's pool is replaced; "
+    ck_assert_str_eq(python_run("", "--pools uncached", script).err,
+                     "cufence: torch.compile runs without CUDA graphs while PyTorch's pool is off; "
                      "--pools keep restores it\nmodel\n");
     ck_assert_str_eq(python_run("", "--pools keep", script).err, "graph of model\n");
 }
@@ -145,7 +137,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, only_an_imported_framework_loads_its_adapter);
     tcase_add_loop_test(tests, pools_are_bypassed_unless_the_user_has_chosen, 0, COUNT(plans));
     tcase_add_test(tests, cupy_keeps_its_pool_during_a_capture);
-    tcase_add_test(tests, what_needs_pytorchs_pool_degrades_with_one_notice_or_names_the_remedy);
-    tcase_add_test(tests, torch_compile_runs_without_graphs_unless_the_pool_is_kept);
+    tcase_add_test(tests, sharing_a_tensor_names_the_remedy_only_when_pytorchs_pool_is_off);
+    tcase_add_test(tests, torch_compile_loses_its_graphs_only_when_pytorchs_pool_is_off);
     tcase_add_test(tests, a_version_that_we_do_not_know_still_runs);
 }

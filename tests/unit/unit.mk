@@ -3,5 +3,6 @@ UNIT_SUITES := $(patsubst %.c,$(BUILD)/%,$(filter-out %/test_text.c,$(wildcard t
 CORE_SOURCES := $(call sources,$(addprefix interpose/,base journal devices stacks timeline redzones buffers heap))
 
 $(UNIT_SUITES): $(call checked_objects,$(CORE_SOURCES) tests/checked/heap_checker.c) \
-                $(call objects,tests/unit/core.c examples/driver/support.c kernels/embedded.S) $(SIM)
+                $(call objects,tests/unit/core.c examples/driver/support.c kernels/embedded.S) \
+                $(call objects,interpose/base/arch/exceptions.S) $(SIM)
 $(UNIT_SUITES): private TOOL_LIBS += $(SIM) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim'

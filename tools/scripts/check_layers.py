@@ -9,9 +9,9 @@ from pathlib import Path
 # A folder includes from itself and from the rows below its own.
 LIBRARY_ROWS = [
     ["frontends/driver"],
-    ["lifecycle"],
     ["frontends/pytorch", "frontends/paddle", "frontends/drjit", "frontends/cupy", "frontends/jax"],
     ["frontends/python"],
+    ["lifecycle"],
     ["frontends"],
     ["faults", "checks", "ipc"],
     ["graphs", "replay"],

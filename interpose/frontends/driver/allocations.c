@@ -174,6 +174,13 @@ static CUresult free_foreign(CUdeviceptr address, const CUstream *handle, const 
                : result;
 }
 
+/* A tensor is only a part of what the driver would have allocated, and its framework will free it again. */
+static CUresult free_in_heap(CUdeviceptr address, struct stream *stream, const struct heap_buffer *answer)
+{
+    return answer->pool->kind == POOL_TENSORS ? CUDA_ERROR_NOT_FOUND
+                                              : heap_free(job_heap, address, stream, sites_here()->id);
+}
+
 CUresult hook_cuMemFree_v2(CUdeviceptr address)
 {
     struct heap_buffer answer;
@@ -181,7 +188,7 @@ CUresult hook_cuMemFree_v2(CUdeviceptr address)
         return CUDA_SUCCESS;
     if (!is_in_heap(address, &answer))
         return free_foreign(address, NULL, NULL);
-    CUresult result = heap_free(job_heap, address, NULL, sites_here()->id);
+    CUresult result = free_in_heap(address, NULL, &answer);
     if (result == CUDA_ERROR_NOT_FOUND)
         return bad_free(address, &answer.record);
     if (result == CUDA_SUCCESS)
@@ -194,11 +201,10 @@ CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
     struct heap_buffer answer;
     struct stream *stream;
     enum stream_state state = call_stream(handle, &stream);
-    if (state == STREAM_RUNS && settings()->mode != MODE_RECORD &&
-        heap_free(job_heap, address, stream, sites_here()->id) == CUDA_SUCCESS)
-        return CUDA_SUCCESS;
     if (!is_in_heap(address, &answer))
         return free_foreign(address, &handle, stream);
+    if (state == STREAM_RUNS && free_in_heap(address, stream, &answer) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
     if (faults_happened()) /* PyTorch frees in destructors, where an error would abort it */
         return CUDA_SUCCESS;
     if (state == STREAM_RUNS)
@@ -242,33 +248,4 @@ CUresult hook_cuMemHostUnregister(void *address)
     if (is_recorded_start((uintptr_t)address, true))
         forget((uintptr_t)address, NULL);
     return VIA->cuMemHostUnregister(address);
-}
-
-CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
-                       unsigned long long flags)
-{
-    int device = -1;
-    CUresult result = VIA->cuMemMap(address, size, offset, handle, flags);
-    if (result == CUDA_SUCCESS)
-        driver.cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
-    struct pool on_device = {.device = lifecycle_started() ? devices_at(device) : NULL};
-    return recorded(result, &address, size, MEMORY_MAPPED, NULL, on_device.device ? &on_device : NULL);
-}
-
-CUresult hook_cuMemUnmap(CUdeviceptr address, size_t size)
-{
-    CUresult result = VIA->cuMemUnmap(address, size);
-    if (result == CUDA_SUCCESS && lifecycle_started())
-        foreign_remove(address, size, sites_here()->id, 0);
-    return result;
-}
-
-CUresult hook_cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access, size_t count)
-{
-    CUresult result = VIA->cuMemSetAccess(address, size, access, count);
-    for (size_t i = 0; result == CUDA_SUCCESS && lifecycle_started() && i < count; i++)
-        if (access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE && devices_at(access[i].location.id))
-            foreign_set_access(address, size, access[i].location.id,
-                               access[i].flags != CU_MEM_ACCESS_FLAGS_PROT_NONE);
-    return result;
 }

@@ -2,7 +2,7 @@
 
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/python/startup.h"
-#include "interpose/frontends/pytorch/pytorch.h"
+#include "interpose/frontends/pytorch/plan.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/shared/fault_record.h"
 
@@ -74,5 +74,5 @@ void hooks_ioctl(int descriptor, unsigned long request, void *argument)
 char *hooks_getenv(const char *name, char *value)
 {
     return strcmp(name, "PYTHONPATH") == 0 ? startup_answer_pythonpath(value)
-                                           : pytorch_answer_getenv(name, value);
+                                           : plan_answer_getenv(name, value);
 }

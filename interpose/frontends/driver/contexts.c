@@ -212,6 +212,7 @@ static CUresult peer_changed(CUresult result, CUcontext handle, bool allowed)
     struct pool *pool = heap_context_pool(job_heap, owner);
     if (pool)
         heap_set_access(job_heap, pool, peers);
+    heap_set_access(job_heap, heap_tensor_pool(job_heap, owner->device), peers);
     return result;
 }
 

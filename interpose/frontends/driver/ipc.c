@@ -1,24 +1,15 @@
 #include "interpose/ipc/ipc.h"
 #include "interpose/base/lock.h"
-#include "interpose/base/log.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/heap/heap.h"
 #include "interpose/lifecycle/lifecycle.h"
 
 CUresult hook_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
-    struct heap_buffer answer;
     lock_take(&main_lock);
-    bool in_heap = heap_find(job_heap, address, &answer);
+    bool in_heap = heap_find(job_heap, address, &(struct heap_buffer){0});
     lock_drop(&main_lock);
-    if (!in_heap)
-        return VIA->cuIpcGetMemHandle(handle, address);
-    CUresult result = ipc_export(address, handle);
-    /* The driver refuses pool memory and freed memory too. */
-    if (result != CUDA_SUCCESS && handle && answer.record.memory == MEMORY_PLAIN && !answer.record.died)
-        log_once("a checked buffer cannot be shared with another process here; if the job needs that, use "
-                 "--mode record");
-    return result;
+    return in_heap ? ipc_export(address, handle) : VIA->cuIpcGetMemHandle(handle, address);
 }
 
 static CUresult open_handle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags,

@@ -3,6 +3,7 @@
 #include "interpose/base/numbers.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/frontends/pytorch/pytorch.h"
+#include "interpose/frontends/pytorch/segments.h"
 #include "interpose/heap/heap.h"
 
 /* Keeps our buffer ids apart from the driver's. */
@@ -113,14 +114,17 @@ CUresult hook_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, 
                                                : VIA->cuMemRetainAllocationHandle(handle, address);
 }
 
-/* Idle slots are given back as soon as the memory is wanted, so they count as free. */
+/* Idle slots are given back as soon as the memory is wanted, so they count as free, except as far as PyTorch
+ * would natively keep them in its cache. */
 CUresult hook_cuMemGetInfo_v2(size_t *available, size_t *total)
 {
     CUresult result = VIA->cuMemGetInfo_v2(available, total);
     const struct context *context = result == CUDA_SUCCESS && available ? call_context() : NULL;
     if (!context)
         return result;
-    *available = at_most(*available + heap_idle_bytes(job_heap, context->device), context->device->memory);
+    const struct device *device = context->device;
+    *available =
+        segments_free_memory(device, at_most(*available + heap_idle_bytes(job_heap, device), device->memory));
     pytorch_told_free_memory(sites_here(), *available);
     return result;
 }

@@ -6,6 +6,8 @@ folder off again and imports the user's own sitecustomize. All that stays behind
 The adapter of the top-level package P is the file cufence_for_P.py in this folder. It has two dictionaries,
 BEFORE_IMPORT and AFTER_IMPORT. Each maps the name of P, or of a module in P, to a function that is given that
 module just before or just after its code runs.
+
+Where Python has ignored that path, as with -I, the library may run this file later, with LATE_PACKAGE set.
 """
 
 from __future__ import annotations
@@ -25,11 +27,13 @@ ADAPTER_PREFIX = "cufence_for_"
 class Finder:
     """Finds this folder's modules. It leaves a framework's to the other finders, and wraps their loading."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, only_package: str | None = None) -> None:
         self._folder = folder
         self._own_modules = {
             file[:-3] for file in os.listdir(folder) if file.startswith("cufence_") and file.endswith(".py")
         }
+        if only_package:
+            self._own_modules = {"cufence_library", ADAPTER_PREFIX + only_package}
         self._adapters: dict[str, Any] = {}  # those loaded so far, by package
 
     def find_spec(
@@ -65,13 +69,13 @@ class Finder:
 
         def exec_module(module: ModuleType) -> None:
             del loader.exec_module
-            self._adapt("BEFORE_IMPORT", module)
+            self.adapt("BEFORE_IMPORT", module)
             loader.exec_module(module)
-            self._adapt("AFTER_IMPORT", module)
+            self.adapt("AFTER_IMPORT", module)
 
         loader.exec_module = exec_module
 
-    def _adapt(self, table: str, module: ModuleType) -> None:
+    def adapt(self, table: str, module: ModuleType) -> None:
         package = module.__name__.partition(".")[0]
         try:
             if package not in self._adapters:
@@ -92,4 +96,15 @@ def start() -> None:
     __import__(__name__)  # If the user has no sitecustomize, site.py ignores the ImportError as usual.
 
 
-start()
+def start_late(package: str) -> None:
+    finder = Finder(os.path.dirname(__file__), package)
+    sys.meta_path.insert(0, finder)
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == package and getattr(module, "__name__", None) == name:
+            finder.adapt("AFTER_IMPORT", module)
+
+
+if "LATE_PACKAGE" in globals():
+    start_late(globals()["LATE_PACKAGE"])
+else:
+    start()

@@ -18,23 +18,47 @@ enum {
 /* Weak, so that the loader binds them where a Python is linked in, and nothing is looked up at run time. */
 __attribute__((weak, visibility("default"))) int Py_IsInitialized(void);
 __attribute__((weak, visibility("default"))) const char *Py_GetVersion(void);
+__attribute__((weak, visibility("default"))) int Py_AddPendingCall(int (*function)(void *), void *argument);
+__attribute__((weak, visibility("default"))) int PyRun_SimpleStringFlags(const char *code, void *flags);
 
-static bool python_is_starting(void)
+static bool python_is_known(void)
 {
-    if (!Py_IsInitialized || !Py_GetVersion || Py_IsInitialized())
-        return false;
-    return strncmp(Py_GetVersion(), "3.", 2) == 0 && strtol(Py_GetVersion() + 2, NULL, 10) >= OLDEST_MINOR;
+    return Py_IsInitialized && Py_GetVersion && strncmp(Py_GetVersion(), "3.", 2) == 0 &&
+           strtol(Py_GetVersion() + 2, NULL, 10) >= OLDEST_MINOR;
 }
 
 char *startup_answer_pythonpath(char *value)
 {
     static char *answer; /* it must outlast the call */
     char folder[PATH_MAX];
-    if (!python_is_starting() || !loader_path_beside_us("cufence/python", folder, sizeof folder) ||
-        strchr(folder, ':') || access(folder, X_OK) != 0)
+    if (!python_is_known() || Py_IsInitialized() ||
+        !loader_path_beside_us("cufence/python", folder, sizeof folder) || strchr(folder, ':') ||
+        access(folder, X_OK) != 0)
         return value;
     bool has_own = value && *value;
     return asprintf(&answer, "%s%s%s", folder, has_own ? ":" : "", has_own ? value : "") < 0 ? value : answer;
+}
+
+/* Python reads the path from our memory, which spares quoting it. */
+static int run_hook(void *package)
+{
+    char path[PATH_MAX], code[256];
+    if (loader_path_beside_us("cufence/python/sitecustomize.py", path, sizeof path) &&
+        access(path, R_OK) == 0) {
+        snprintf(
+            code, sizeof code,
+            "__import__('runpy').run_path(__import__('os').fsdecode(__import__('ctypes').string_at(%p)), "
+            "{'LATE_PACKAGE': '%s'})",
+            (void *)path, (const char *)package);
+        PyRun_SimpleStringFlags(code, NULL);
+    }
+    return 0;
+}
+
+void startup_adapt_late(const char *package)
+{
+    if (python_is_known() && Py_IsInitialized() && Py_AddPendingCall && PyRun_SimpleStringFlags)
+        Py_AddPendingCall(run_hook, (void *)package);
 }
 
 int cufence_pool_plan(void)

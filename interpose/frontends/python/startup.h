@@ -7,11 +7,15 @@
 /* The answer to getenv("PYTHONPATH"), given the environment's own. */
 char *startup_answer_pythonpath(char *value) EXCLUDES(main_lock);
 
+/* For a Python that is running without the hook, as with -I: its main thread is soon to run one package's
+ * adapter. The name must outlast the call. */
+void startup_adapt_late(const char *package);
+
 /* What is to be done with a framework's tensor pool. */
 enum pool_plan {
     PLAN_KEEP,
     PLAN_UNCACHED,      /* one cuMemAlloc for each tensor */
-    PLAN_STREAM_ORDERED /* one cuMemAllocAsync */
+    PLAN_STREAM_ORDERED /* one buffer for each tensor, allocated and freed in its stream's order */
 };
 
 /* The plan that the options ask for and the driver allows. */

@@ -1,16 +1,17 @@
 #include "interpose/frontends/pytorch/pytorch.h"
 
 #include "interpose/frontends/frameworks.h"
+#include "interpose/frontends/pytorch/frees.h"
 
 struct framework pytorch_framework = {
     .name = "PyTorch",
     .library = "/" PYTORCH_ALLOCATOR_LIBRARY,
     .versioned_library = "libtorch_cuda.",
-};
-
-const struct stack_hints pytorch_stack_hints = {
-    .allocator_library = PYTORCH_ALLOCATOR_LIBRARY,
-    .backward_functions = (const char *const[]){"_engine_run_backward", "backward", "grad", NULL},
+    .pool_note = PYTORCH_POOL_KEPT,
+    .stack_hints = {.allocator_library = PYTORCH_ALLOCATOR_LIBRARY,
+                    .backward_functions =
+                        (const char *const[]){"_engine_run_backward", "backward", "grad", NULL}},
+    .at_exit = frees_finish,
 };
 
 /* This thread's last cuMemGetInfo, if PyTorch's allocator called it. */

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-from types import SimpleNamespace
 
 ctypes.CDLL(os.environ["BUILD"] + "/tests/process/libc10_cuda.so")
 
@@ -10,12 +9,3 @@ ctypes.CDLL(os.environ["BUILD"] + "/tests/process/libc10_cuda.so")
 class UntypedStorage:
     def _share_cuda_(self) -> str:
         return "own"
-
-
-class MemPool:
-    def __repr__(self) -> str:
-        return "own"
-
-
-cuda = SimpleNamespace(MemPool=MemPool)
-_C = SimpleNamespace(_cuda_memorySnapshot=lambda: "own")

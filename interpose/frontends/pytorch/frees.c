@@ -1,0 +1,220 @@
+#include "interpose/frontends/pytorch/frees.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "interpose/base/metadata.h"
+#include "interpose/frontends/pytorch/scope.h"
+#include "interpose/timeline/captures.h"
+#include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
+#include "interpose/timeline/waits.h"
+
+enum {
+    MOST_UNFINISHED_PER_POLL = 2
+};
+
+static struct tensor *pending GUARDED_BY(main_lock);
+static atomic_size_t pending_count;
+
+/* A stream that this thread has made ready for work of ours. */
+struct visit {
+    enum {
+        VISIT_RUNS,
+        VISIT_CAPTURES,
+        VISIT_OUT_OF_REACH /* it has been destroyed, or is another thread's own */
+    } state;
+    bool entered;
+    struct context_scope scope;
+};
+
+static bool is_gone(const struct tensor_stream *use) REQUIRES(main_lock)
+{
+    return use->stream->destroyed || use->stream->key.handle != use->handle;
+}
+
+/* Natively a free calls nothing, and so is safe on any thread at any time. Ours may put a mark or a scan on
+ * the stream, so no capture begins until the visit ends. */
+static void visit_begin(const struct tensor_stream *use, struct visit *visit) EXCLUDES(main_lock)
+{
+    struct stream *stream = use->stream, *found;
+    CUcontext current = NULL;
+    bool none_open = captures_hold_off();
+    lock_take(&main_lock);
+    bool gone = is_gone(use), per_thread = stream->key.thread != NULL;
+    struct context *context = stream->context;
+    lock_drop(&main_lock);
+    driver.cuCtxGetCurrent(&current);
+    visit->entered = !gone && current != context->handle && contexts_enter(context, &visit->scope);
+    visit->state = gone || !(visit->entered || current == context->handle) ? VISIT_OUT_OF_REACH : VISIT_RUNS;
+    if (visit->state != VISIT_RUNS || (none_open && !per_thread))
+        return;
+    enum stream_state state = streams_find(use->handle, false, &found);
+    if (found != stream || state != STREAM_RUNS)
+        visit->state = found && found != stream ? VISIT_OUT_OF_REACH : VISIT_CAPTURES;
+}
+
+static void visit_end(struct visit *visit) EXCLUDES(main_lock)
+{
+    if (visit->entered)
+        contexts_leave(&visit->scope);
+    captures_let_begin();
+}
+
+/* Work in a capture has no end that could be waited for, so the stream is asked again later. */
+static void find_end(struct tensor_stream *use) EXCLUDES(main_lock)
+{
+    struct visit visit;
+    visit_begin(use, &visit);
+    lock_take(&main_lock);
+    if (visit.state == VISIT_RUNS)
+        use->end = order_advance(use->stream);
+    else if (visit.state == VISIT_OUT_OF_REACH)
+        use->end = (struct fence){use->stream, use->stream->launched};
+    lock_drop(&main_lock);
+    if (visit.state == VISIT_RUNS)
+        progress_ask(use->end, PROGRESS_TO_REUSE);
+    visit_end(&visit);
+}
+
+static bool has_finished(struct tensor_stream *use) EXCLUDES(main_lock)
+{
+    if (!use->end.stream)
+        find_end(use);
+    lock_take(&main_lock);
+    bool finished = use->end.stream && order_passed(use->end);
+    lock_drop(&main_lock);
+    return finished;
+}
+
+/* Where its own stream cannot take the free, that waits until the stream has finished. */
+static bool free_in_order(struct tensor *tensor) EXCLUDES(main_lock)
+{
+    struct visit visit = {.state = VISIT_OUT_OF_REACH};
+    if (tensor->home.stream && tensor->home.stream->context->device == tensor->device) {
+        visit_begin(&tensor->home, &visit);
+        if (visit.state == VISIT_RUNS)
+            heap_free(job_heap, tensor->key, tensor->home.stream, tensor->free_site);
+        visit_end(&visit);
+    }
+    if (visit.state != VISIT_OUT_OF_REACH)
+        return visit.state == VISIT_RUNS;
+    if (tensor->home.stream && !has_finished(&tensor->home))
+        return false;
+    heap_free(job_heap, tensor->key, NULL, tensor->free_site);
+    return true;
+}
+
+static void forget(struct tensor *tensor) EXCLUDES(main_lock)
+{
+    free(tensor->recorded);
+    lock_take(&main_lock);
+    sites_release(tensor->free_site);
+    metadata_free(tensor, sizeof *tensor);
+    lock_drop(&main_lock);
+}
+
+static bool try_to_free(struct tensor *tensor) EXCLUDES(main_lock)
+{
+    bool finished = !tensor->lost_track || waits_for_context(scope_context(tensor->device)) == CUDA_SUCCESS;
+    for (size_t i = 0; i < tensor->recorded_count; i++)
+        finished &= has_finished(&tensor->recorded[i]);
+    if (finished && tensor->private_pool.pool)
+        heap_free_private(job_heap, tensor->key, tensor->free_site);
+    return finished && (tensor->private_pool.pool || free_in_order(tensor));
+}
+
+static void put_off(struct tensor *tensor) REQUIRES(main_lock)
+{
+    DL_APPEND(pending, tensor);
+    pending_count++;
+}
+
+static void take(struct tensor *tensor) REQUIRES(main_lock)
+{
+    DL_DELETE(pending, tensor);
+    pending_count--;
+}
+
+void frees_add(struct tensor *tensor, uint32_t site)
+{
+    tensor->free_site = site;
+    bool freed = try_to_free(tensor);
+    lock_take(&main_lock);
+    if (freed) {
+        free(tensor->recorded);
+        metadata_free(tensor, sizeof *tensor);
+    } else {
+        sites_retain(site);
+        put_off(tensor);
+    }
+    lock_drop(&main_lock);
+}
+
+/* Those that must go on waiting move to the back, so that one slow stream holds up no other. */
+static void go_through(size_t most_unfinished) EXCLUDES(main_lock)
+{
+    for (size_t left = pending_count; left && most_unfinished; left--) {
+        lock_take(&main_lock);
+        struct tensor *tensor = pending;
+        if (tensor)
+            take(tensor);
+        lock_drop(&main_lock);
+        if (!tensor)
+            return;
+        if (try_to_free(tensor)) {
+            forget(tensor);
+            continue;
+        }
+        lock_take(&main_lock);
+        put_off(tensor);
+        lock_drop(&main_lock);
+        most_unfinished--;
+    }
+}
+
+void frees_poll(void)
+{
+    go_through(MOST_UNFINISHED_PER_POLL);
+}
+
+void frees_finish(void)
+{
+    struct scope scope;
+    scope_enter(&scope);
+    if (scope_is_at_work())
+        go_through(SIZE_MAX);
+    scope_leave(&scope);
+}
+
+bool frees_wait(void)
+{
+    if (!pending_count)
+        return false;
+    frees_finish();
+    for (struct context *context = contexts_all(); context && pending_count; context = context->next) {
+        waits_for_context(context);
+        frees_finish();
+    }
+    return true;
+}
+
+static struct tensor *take_of_pool(const struct device *device, struct mempool_id id) EXCLUDES(main_lock)
+{
+    struct tensor *tensor;
+    lock_take(&main_lock);
+    DL_FOREACH (pending, tensor)
+        if (tensors_is_in(tensor, device, id))
+            break;
+    if (tensor)
+        take(tensor);
+    lock_drop(&main_lock);
+    return tensor;
+}
+
+void frees_force(const struct device *device, struct mempool_id id)
+{
+    for (struct tensor *tensor; (tensor = take_of_pool(device, id)); forget(tensor))
+        heap_free_private(job_heap, tensor->key, tensor->free_site);
+}

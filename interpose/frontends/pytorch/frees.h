@@ -1,0 +1,15 @@
+/* Giving a freed tensor's memory back to the heap. As natively, that is put off until the streams named by
+ * record_stream have finished with it; it is also put off while its own stream is capturing. */
+#pragma once
+
+#include "interpose/frontends/pytorch/tensors.h"
+
+/* This takes over the tensor, which is not in the table. */
+void frees_add(struct tensor *tensor, uint32_t site) EXCLUDES(main_lock);
+/* Carries out those pending frees that have become possible: a few of them, or all. */
+void frees_poll(void) EXCLUDES(main_lock);
+void frees_finish(void) EXCLUDES(main_lock);
+/* The same, after waiting for the GPU if any is pending. Returns whether any was. */
+bool frees_wait(void) EXCLUDES(main_lock);
+/* Carries out those of a private pool, whatever their streams are doing. */
+void frees_force(const struct device *device, struct mempool_id id) EXCLUDES(main_lock);

@@ -1,0 +1,183 @@
+#include "interpose/frontends/pytorch/tensors.h"
+
+#include <stdlib.h>
+
+#include "interpose/base/metadata.h"
+#include "interpose/base/settings.h"
+#include "interpose/faults/faults.h"
+#include "interpose/frontends/pytorch/pytorch.h"
+#include "interpose/frontends/pytorch/scope.h"
+
+static struct tensor *tensors GUARDED_BY(main_lock);
+
+static struct tensor_stream follow(struct stream *stream)
+{
+    return (struct tensor_stream){.stream = stream, .handle = stream ? stream->key.handle : NULL};
+}
+
+static CUresult give_memory(struct tensor *tensor, const struct heap_request *request, uint64_t wanted)
+{
+    CUdeviceptr address = wanted;
+    CUresult result = CUDA_SUCCESS;
+    if (wanted && heap_revive_private(job_heap, request, wanted))
+        tensor->private_pool.pool = request->pool;
+    else if (wanted && heap_revive(job_heap, request, wanted))
+        tensor->private_pool.pool = NULL;
+    else
+        result = wanted ? CUDA_ERROR_INVALID_VALUE
+                 : tensor->private_pool.pool
+                     ? heap_allocate_private(job_heap, request, tensor->private_pool, &address)
+                     : heap_allocate(job_heap, request, &address);
+    tensor->key = address;
+    return result;
+}
+
+/* Another library may capture a stream without PyTorch knowing. What is freed there natively stays in that
+ * stream's cache, where the graph finds it, so it gets a private pool too. */
+struct private_key tensors_private_pool(const struct tensor_request *request, enum stream_state state)
+{
+    const uint64_t *id = request->id.words;
+    bool is_private = id[0] || id[1] || state == STREAM_CAPTURES;
+    return (struct private_key){
+        is_private ? heap_tensor_pool(job_heap, request->device) : NULL, {id[0], id[1]}, request->stream};
+}
+
+bool tensors_is_in(const struct tensor *tensor, const struct device *device, struct mempool_id id)
+{
+    return tensor->private_pool.pool && tensor->device == device &&
+           memcmp(tensor->private_pool.id, &id, sizeof id) == 0;
+}
+
+struct tensor *tensors_make(const struct tensor_request *wanted)
+{
+    struct stream *stream;
+    enum stream_state state = scope_stream(wanted->device, wanted->stream, &stream);
+    bool on_device = stream && stream->context->device == wanted->device;
+    struct heap_request request = {
+        .size = wanted->size,
+        .alignment = settings()->align ? (uint32_t)settings()->align : PYTORCH_ALIGNMENT,
+        .pool = heap_tensor_pool(job_heap, wanted->device),
+        .site = wanted->site,
+        .context = on_device ? stream->context : scope_context(wanted->device),
+        .stream = on_device && state == STREAM_RUNS ? stream : NULL,
+        .capture = state == STREAM_CAPTURES ? streams_capture_id(stream) : 0,
+        .notes_slack = !wanted->site->in_vendor_library,
+    };
+    lock_take(&main_lock);
+    struct tensor *tensor = request.context ? metadata_alloc(sizeof *tensor) : NULL;
+    lock_drop(&main_lock);
+    if (!tensor)
+        return NULL;
+    *tensor = (struct tensor){
+        .size = wanted->size,
+        .device = wanted->device,
+        .site = wanted->site,
+        .private_pool = tensors_private_pool(wanted, state),
+        .home = follow(stream),
+        .lost_track = !stream,
+    };
+    CUresult result = give_memory(tensor, &request, wanted->address);
+    if (result == CUDA_SUCCESS)
+        return tensor;
+    lock_take(&main_lock);
+    metadata_free(tensor, sizeof *tensor);
+    lock_drop(&main_lock);
+    if (driver_error_is_sticky(result))
+        faults_report(result, shim_call.name, wanted->site->id);
+    return NULL;
+}
+
+void tensors_add(struct tensor *tensor, uint64_t block)
+{
+    tensor->block = block;
+    lock_take(&main_lock);
+    TABLE_ADD(tensors, tensor);
+    lock_drop(&main_lock);
+}
+
+static struct tensor *find(uint64_t address) REQUIRES(main_lock)
+{
+    struct tensor *tensor;
+    TABLE_FIND(tensors, &address, tensor);
+    return tensor;
+}
+
+struct tensor *tensors_take(uint64_t address)
+{
+    lock_take(&main_lock);
+    struct tensor *tensor = find(address);
+    if (tensor)
+        HASH_DEL(tensors, tensor);
+    lock_drop(&main_lock);
+    return tensor;
+}
+
+static void add_recorded(struct tensor *tensor, struct stream *stream) REQUIRES(main_lock)
+{
+    for (size_t i = 0; i < tensor->recorded_count; i++)
+        if (tensor->recorded[i].stream == stream) {
+            tensor->recorded[i] = follow(stream);
+            return;
+        }
+    struct tensor_stream *recorded =
+        stream ? realloc(tensor->recorded, (tensor->recorded_count + 1) * sizeof *recorded) : NULL;
+    tensor->lost_track |= !recorded;
+    if (recorded) {
+        recorded[tensor->recorded_count++] = follow(stream);
+        tensor->recorded = recorded;
+    }
+}
+
+void tensors_record_stream(uint64_t address, const struct device *device, CUstream handle)
+{
+    struct stream *stream;
+    scope_stream(device, handle, &stream);
+    lock_take(&main_lock);
+    struct tensor *tensor = find(address);
+    if (tensor && stream != tensor->home.stream)
+        add_recorded(tensor, stream);
+    lock_drop(&main_lock);
+}
+
+uint64_t tensors_block(uint64_t address)
+{
+    lock_take(&main_lock);
+    const struct tensor *tensor = find(address);
+    uint64_t block = tensor ? tensor->block : address;
+    lock_drop(&main_lock);
+    return block;
+}
+
+struct pair {
+    uint64_t block, address;
+};
+
+static int by_block(const void *one, const void *other)
+{
+    const struct pair *a = one, *b = other;
+    return (a->block > b->block) - (a->block < b->block);
+}
+
+void cufence_pytorch_addresses(uint64_t *blocks, size_t count)
+{
+    size_t known = 0;
+    lock_take(&main_lock);
+    struct pair *pairs = malloc((HASH_COUNT(tensors) + 1) * sizeof *pairs);
+    for (const struct tensor *tensor = tensors; pairs && tensor; tensor = tensor->hh.next)
+        pairs[known++] = (struct pair){tensor->block, tensor->key};
+    lock_drop(&main_lock);
+    if (!pairs)
+        return;
+    qsort(pairs, known, sizeof *pairs, by_block);
+    for (size_t i = 0; i < count; i++) {
+        const struct pair *pair =
+            bsearch(&(struct pair){.block = blocks[i]}, pairs, known, sizeof *pairs, by_block);
+        blocks[i] = pair ? pair->address : blocks[i];
+    }
+    free(pairs);
+}
+
+const struct tensor *tensors_all(void)
+{
+    return tensors;
+}

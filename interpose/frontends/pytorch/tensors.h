@@ -1,0 +1,57 @@
+/* The live tensors: for each address that the job has, the native allocator's block. "Tensor" here is any
+ * allocation of PyTorch's, workspaces included. */
+#pragma once
+
+#include "interpose/frontends/pytorch/native.h"
+#include "interpose/heap/heap.h"
+#include "shim/hooks.h"
+
+/* A stream that may be using a tensor. */
+struct tensor_stream {
+    struct stream *stream; /* NULL if we cannot follow it */
+    CUstream handle;       /* tells whether that record has since gone to another stream */
+    struct fence end;      /* of its work, once the tensor has been freed */
+};
+
+struct tensor {
+    uint64_t key; /* its address */
+    uint64_t block, size;
+    const struct device *device;
+    struct site *site;
+    struct private_key private_pool; /* its `pool` is NULL for the default pool */
+    struct tensor_stream home;       /* where it was allocated */
+    struct tensor_stream *recorded;  /* by record_stream */
+    size_t recorded_count;
+    bool lost_track; /* of some stream that uses it */
+    uint32_t free_site;
+    struct tensor *prev, *next; /* while its free is pending */
+    UT_hash_handle hh;
+};
+
+struct tensor_request {
+    const struct device *device;
+    CUstream stream;
+    struct mempool_id id;
+    uint64_t size;
+    struct site *site;
+    uint64_t address; /* if set, it must go there, where a freed tensor was */
+};
+
+/* A tensor with its memory, which is not yet in the table. NULL if the heap cannot serve it. */
+struct tensor *tensors_make(const struct tensor_request *request) EXCLUDES(main_lock);
+/* The private pool that it would be in, given the state of its stream. */
+struct private_key tensors_private_pool(const struct tensor_request *request, enum stream_state state);
+bool tensors_is_in(const struct tensor *tensor, const struct device *device, struct mempool_id id);
+
+void tensors_add(struct tensor *tensor, uint64_t block) EXCLUDES(main_lock);
+/* Takes it out of the table; NULL if no tensor starts at the address. */
+struct tensor *tensors_take(uint64_t address) EXCLUDES(main_lock);
+void tensors_record_stream(uint64_t address, const struct device *device, CUstream stream)
+    EXCLUDES(main_lock);
+
+/* The block of the tensor that starts at the address; otherwise the address itself. */
+uint64_t tensors_block(uint64_t address) EXCLUDES(main_lock);
+/* The other way, for many at once and in place. The Python adapter calls it too. */
+SHIM_EXPORT void cufence_pytorch_addresses(uint64_t *blocks, size_t count) EXCLUDES(main_lock);
+/* The oldest; follow `hh.next` for the others. */
+const struct tensor *tensors_all(void) REQUIRES(main_lock);
