@@ -11,7 +11,7 @@ struct exec {
     size_t last_set;   /* nodes are often set in order */
     struct fence last; /* its newest launch */
     uint64_t last_number;
-    bool destroyed; /* but kept while it may still fault */
+    bool destroyed;
     struct exec *prev, *next;
     UT_hash_handle hh;
 };

@@ -9,6 +9,11 @@
 #include "interpose/heap/heap.h"
 #include "interpose/timeline/order.h"
 
+enum {
+    MOST_DESTROYED_WEIGHT = 65536, /* in nodes */
+    WEIGHT_OF_GRAPH = 64
+};
+
 static struct exec *by_handle GUARDED_BY(main_lock), *all GUARDED_BY(main_lock);
 
 const struct exec *exec_all(void)
@@ -32,33 +37,18 @@ static void add_references(struct node *node) MAY_DROP(main_lock)
     struct pointer_arguments pointers;
     sites_retain(node->record.site);
     read_pointers(node, &pointers);
-    node->bounds = bounds_of(&pointers, origins_bounds(node->handle));
-    node->references = pointers.count ? malloc(pointers.count * sizeof *node->references) : NULL;
-    for (size_t i = 0; node->references && i < pointers.count; i++) {
-        struct reference reference = {pointers.addresses[i],
-                                      heap_add_graph_reference(job_heap, pointers.addresses[i])};
-        if (reference.buffer)
-            node->references[node->reference_count++] = reference;
-    }
-    if (pointers.stale) { /* freed between the capture and now */
+    node->bounds = bounds_of(&pointers, origins_hand_over(node->handle));
+    node->references = references_add(&pointers);
+    if (pointers.stale) { /* freed since the node was made */
         lock_drop(&main_lock);
         heap_quarantine_stale(job_heap, &pointers, NULL);
         lock_take(&main_lock);
     }
 }
 
-static void drop_references(struct node *node) REQUIRES(main_lock)
-{
-    for (size_t i = 0; i < node->reference_count; i++)
-        heap_drop_graph_reference(job_heap, node->references[i].address, node->references[i].buffer);
-    free(node->references);
-    node->references = NULL;
-    node->reference_count = 0;
-}
-
 static void release_node(struct node *node) REQUIRES(main_lock)
 {
-    drop_references(node);
+    references_drop(&node->references);
     sites_release(node->record.site);
     bounds_release(&node->bounds);
     free(node->bytes);
@@ -131,23 +121,40 @@ void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node no
     lock_drop(&main_lock);
 }
 
+static size_t weight_of(const struct exec *exec)
+{
+    return exec->destroyed ? WEIGHT_OF_GRAPH + exec->nodes.count : 0;
+}
+
+/* A destroyed graph may yet fault, and damage that it did may be found as late as the exit. So the newest are
+ * kept. */
+static void forget_destroyed(void) REQUIRES(main_lock)
+{
+    struct exec *exec, *next;
+    size_t weight = 0;
+    DL_FOREACH (all, exec)
+        weight += weight_of(exec);
+    DL_FOREACH_SAFE (all, exec, next)
+        if (exec->destroyed && order_passed(exec->last) &&
+            (!exec->last_number || weight > MOST_DESTROYED_WEIGHT)) {
+            weight -= weight_of(exec);
+            DL_DELETE(all, exec);
+            release_nodes(&exec->nodes);
+            free(exec);
+        }
+}
+
 void graphs_destroy(CUgraphExec handle)
 {
-    struct exec *next;
     lock_take(&main_lock);
     struct exec *exec = find(handle);
     if (exec) {
         HASH_DEL(by_handle, exec);
         exec->destroyed = true;
         for (size_t i = 0; i < exec->nodes.count; i++)
-            drop_references(&exec->nodes.items[i]);
+            references_drop(&exec->nodes.items[i].references);
     }
-    DL_FOREACH_SAFE (all, exec, next)
-        if (exec->destroyed && order_passed(exec->last)) {
-            DL_DELETE(all, exec);
-            release_nodes(&exec->nodes);
-            free(exec);
-        }
+    forget_destroyed();
     lock_drop(&main_lock);
 }
 
@@ -173,9 +180,9 @@ void graphs_scan(CUgraphExec handle, struct stream *stream)
         lock_take(&main_lock);
         const struct exec *exec = find(handle);
         while ((more = exec && node < exec->nodes.count) && pointers.count < HEAP_MOST_POINTERS) {
-            if (reference < exec->nodes.items[node].reference_count)
+            if (reference < exec->nodes.items[node].references.count)
                 pointers.addresses[pointers.count++] =
-                    exec->nodes.items[node].references[reference++].address;
+                    exec->nodes.items[node].references.items[reference++].address;
             else
                 node++, reference = 0;
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpose/graphs/bounds.h"
+#include "interpose/graphs/references.h"
 #include "interpose/modules/kernels.h"
 
 struct node {
@@ -9,10 +10,7 @@ struct node {
     struct journal_launch record; /* its site is where it was captured */
     const struct kernel *kernel;
     void *bytes;
-    struct reference {
-        uint64_t address, buffer;
-    } * references; /* the live buffers that it was given, by id */
-    size_t reference_count;
+    struct references references;
     struct bounds bounds;
     uint64_t tag; /* of any scan that was captured behind it */
 };

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/graphs/references.h"
 #include "interpose/shared/hash.h"
 #include "interpose/stacks/sites.h"
 
@@ -11,11 +12,12 @@ static struct origin {
     CUgraphNode key;
     uint32_t site;
     struct bounds bounds;
+    struct references references;
     struct origin *next; /* of the same graph */
     UT_hash_handle hh;
 } * origins GUARDED_BY(main_lock);
 
-static const struct origin unknown;
+static const struct bounds unknown;
 
 static struct graph {
     CUgraph key;
@@ -23,7 +25,14 @@ static struct graph {
     UT_hash_handle hh;
 } * graphs GUARDED_BY(main_lock);
 
-void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, struct bounds bounds)
+static void clear(struct origin *origin) REQUIRES(main_lock)
+{
+    sites_release(origin->site);
+    bounds_release(&origin->bounds);
+    references_drop(&origin->references);
+}
+
+void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, const struct pointer_arguments *pointers)
 {
     struct graph *graph;
     struct origin *origin;
@@ -41,12 +50,13 @@ void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, struct bounds 
             LL_PREPEND(graph->origins, origin);
     }
     if (origin) {
-        sites_release(origin->site);
+        clear(origin);
         sites_retain(origin->site = site);
     }
-    bounds_release(origin ? &origin->bounds : &bounds);
-    if (origin)
-        origin->bounds = bounds;
+    if (origin && pointers) {
+        origin->bounds = bounds_of(pointers, &unknown);
+        origin->references = references_add(pointers);
+    }
     lock_drop(&main_lock);
 }
 
@@ -59,31 +69,27 @@ CUgraphNode origins_add_captured(CUstream stream, uint32_t site, const struct po
     if (driver.cuStreamGetCaptureInfo_v2(stream, &status, NULL, &graph, &last, &count) != CUDA_SUCCESS ||
         status != CU_STREAM_CAPTURE_STATUS_ACTIVE || count != 1)
         return NULL;
-    lock_take(&main_lock);
-    struct bounds bounds = bounds_of(pointers, &unknown.bounds);
-    lock_drop(&main_lock);
-    origins_add(graph, *last, site, bounds);
+    origins_add(graph, *last, site, pointers);
     return *last;
-}
-
-static const struct origin *find(CUgraphNode node) REQUIRES(main_lock)
-{
-    const struct origin *origin;
-    TABLE_FIND(origins, &node, origin);
-    return origin ? origin : &unknown;
 }
 
 uint32_t origins_site(CUgraphNode node)
 {
+    const struct origin *origin;
     lock_take(&main_lock);
-    uint32_t site = find(node)->site;
+    TABLE_FIND(origins, &node, origin);
+    uint32_t site = origin ? origin->site : 0;
     lock_drop(&main_lock);
     return site;
 }
 
-const struct bounds *origins_bounds(CUgraphNode node)
+const struct bounds *origins_hand_over(CUgraphNode node)
 {
-    return &find(node)->bounds;
+    struct origin *origin;
+    TABLE_FIND(origins, &node, origin);
+    if (origin)
+        references_drop(&origin->references);
+    return origin ? &origin->bounds : &unknown;
 }
 
 void origins_forget(CUgraph handle)
@@ -93,8 +99,7 @@ void origins_forget(CUgraph handle)
     TABLE_FIND(graphs, &handle, graph);
     for (struct origin *origin; graph && origins && (origin = graph->origins); free(origin)) {
         graph->origins = origin->next;
-        sites_release(origin->site);
-        bounds_release(&origin->bounds);
+        clear(origin);
         HASH_DEL(origins, origin);
     }
     if (graph)

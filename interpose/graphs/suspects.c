@@ -114,7 +114,7 @@ const struct journal_buffer *suspects_buffer_near(const struct journal_buffer *e
 {
     const struct journal_buffer *nearest = NULL;
     EACH_BUFFER (exec, node, buffer)
-        if (journal_buffer_reaches(extent, buffer->address) &&
+        if (exec->last_number >= extent->born && journal_buffer_reaches(extent, buffer->address) &&
             (!nearest ||
              journal_buffer_distance(buffer, address) < journal_buffer_distance(nearest, address)))
             nearest = buffer;

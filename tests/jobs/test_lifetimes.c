@@ -69,6 +69,8 @@ static const struct job_case cases[] = {
      "kind=out-of-bounds; call~memset; buffer.size=4000; reach=4; @cuGraphLaunch"},
     {"graphs freed_before_instantiation", JOB_FAILED,
      "kind=use-after-free; kernel.name=fill_words; captured@fill_words"},
+    {"graphs destroyed slack", JOB_FINDING,
+     "kind=out-of-bounds; kernel.name=fill_words; captured@fill_words"},
     {PACKED "graphs captured freed", JOB_FINDING,
      "kind=use-after-free; kernel.name=fill_words; notes~A graph keeps the addresses"},
     {"CUFENCE_MODE=strict graphs captured slack", JOB_FINDING,

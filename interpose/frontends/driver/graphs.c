@@ -17,7 +17,7 @@ CUresult hook_cuGraphAddKernelNode_v2(CUgraphNode *made, CUgraph graph, const CU
 {
     CUresult result = VIA->cuGraphAddKernelNode_v2(made, graph, after, count, params);
     if (succeeded(result))
-        origins_add(graph, *made, sites_here()->id, (struct bounds){0});
+        origins_add(graph, *made, sites_here()->id, NULL);
     return result;
 }
 

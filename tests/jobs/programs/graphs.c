@@ -109,9 +109,10 @@ static void built(void)
 static void nested(void)
 {
     CUdeviceptr buffer = start();
-    CUgraph outer;
+    CUgraph outer, inner = capture(buffer);
     CHECK(cuGraphCreate(&outer, 0));
-    CHECK(cuGraphAddChildGraphNode(&filler, outer, NULL, 0, capture(buffer)));
+    CHECK(cuGraphAddChildGraphNode(&filler, outer, NULL, 0, inner));
+    CHECK(cuGraphDestroy(inner));
     launch(instantiate(outer), buffer);
 }
 
@@ -150,8 +151,20 @@ static void freed_before_instantiation(void)
     CUdeviceptr buffer = start();
     CUgraph graph = capture(buffer);
     CHECK(cuMemFreeAsync(buffer, stream));
+    CHECK(cuStreamSynchronize(stream));
+    target(); /* it would take the freed buffer's place */
     launch(instantiate(graph), buffer);
 }
 
+/* Nothing waits for the graph, so its damage is found only at the exit. */
+static void destroyed(void)
+{
+    CUgraphExec exec = instantiate(capture(start()));
+    CHECK(cuGraphLaunch(exec, stream));
+    while (cuStreamQuery(stream) == CUDA_ERROR_NOT_READY)
+        continue;
+    CHECK(cuGraphExecDestroy(exec));
+}
+
 SCENARIOS(SCENARIO(captured), SCENARIO(built), SCENARIO(nested), SCENARIO(updated), SCENARIO(node_set),
-          SCENARIO(memset_node), SCENARIO(freed_before_instantiation))
+          SCENARIO(memset_node), SCENARIO(freed_before_instantiation), SCENARIO(destroyed))
