@@ -3,6 +3,7 @@
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
+#include "interpose/heap/quarantine.h"
 #include "interpose/heap/reuse.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
@@ -242,6 +243,7 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
 bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address)
 {
     struct allocation allocation = {.request = request, .heap = heap};
+    quarantine_lift(heap, address, request->context);
     lock_take(&main_lock);
     struct slot *slot = space_slot_at(&heap->space, address);
     if (slot)
@@ -249,8 +251,8 @@ bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t
     bool possible = slot && (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) &&
                     slot->buffer.record.address == address && slot->buffer.record.size == request->size &&
                     geometry_equal(&slot->geometry, &allocation.geometry) &&
-                    order_before(slot->freed, request->stream) &&
-                    (slot->paint.present || slot_is_quiet(slot));
+                    order_before(slot->freed, request->stream) && !slot->paint.busy &&
+                    order_before(slot->paint.last, request->stream);
     if (possible) {
         if (slot->state == SLOT_DIRTY)
             slot_move(slot, SLOT_CACHED);

@@ -16,8 +16,7 @@ enum {
     LARGEST_SLAB = 32 << 20
 };
 
-static CUresult map_pages(struct heap *heap, struct mapping *mapping) REQUIRES_SHARED(access_lock)
-    EXCLUDES(main_lock)
+static CUresult map_pages(struct mapping *mapping) REQUIRES_SHARED(access_lock) EXCLUDES(main_lock)
 {
     const struct device *device = mapping->pool->device;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -28,11 +27,10 @@ static CUresult map_pages(struct heap *heap, struct mapping *mapping) REQUIRES_S
         properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     CUmemGenericAllocationHandle pages;
     lock_take(&main_lock);
-    bool placed = space_place(&heap->space, mapping);
+
     uint64_t access = mapping->pool->access;
     lock_drop(&main_lock);
-    CUresult result =
-        placed ? driver.cuMemCreate(&pages, mapping->length, &properties, 0) : CUDA_ERROR_NOT_SUPPORTED;
+    CUresult result = driver.cuMemCreate(&pages, mapping->length, &properties, 0);
     if (result != CUDA_SUCCESS)
         return result;
     mapping->allocation = pages;
@@ -151,8 +149,11 @@ static CUresult create(struct heap *heap, const struct geometry *geometry, struc
     mapping->owner = is_mapped_by_us(heap, geometry->pool) ? NULL : context;
     CUresult result = mapping->owner ? allocate_plain(mapping) : CUDA_SUCCESS;
     lock_take_shared(&access_lock);
+    lock_take(&main_lock);
+    bool placed = mapping->owner || space_place(&heap->space, mapping);
+    lock_drop(&main_lock);
     if (!mapping->owner)
-        result = map_pages(heap, mapping);
+        result = placed ? map_pages(mapping) : CUDA_ERROR_NOT_SUPPORTED;
     lock_take(&main_lock);
     bool entered = result == CUDA_SUCCESS && space_enter(&heap->space, mapping);
     if (entered) {
@@ -252,6 +253,25 @@ void mappings_unmap(struct heap *heap, struct mapping *mapping)
     lock_take(&main_lock);
     mapping->mapped = false;
     count_mapped(heap, mapping, false);
+    lock_drop(&main_lock);
+    lock_drop_shared(&access_lock);
+}
+
+void mappings_remap(struct slot *slot)
+{
+    struct mapping *mapping = slot->mapping;
+    ASSERT(!mapping->mapped);
+    lock_take_shared(&access_lock);
+    mapping->access = 0;
+    bool mapped = map_pages(mapping) == CUDA_SUCCESS;
+    lock_take(&main_lock);
+    if (mapped) {
+        mapping->mapped = true;
+        count_mapped(slot->device_heap->heap, mapping, true);
+        records_drop(&slot->buffer);
+        slot->paint.present = false;
+        slot_move(slot, SLOT_CACHED);
+    }
     lock_drop(&main_lock);
     lock_drop_shared(&access_lock);
 }

@@ -15,3 +15,5 @@ void mappings_destroy_slot(struct slot *slot, struct mapping **emptied) REQUIRES
 void mappings_destroy(struct heap *heap, struct mapping *emptied) EXCLUDES(main_lock);
 /* Gives back the memory of a guarded slot, and keeps its addresses. The caller has made the slot busy. */
 void mappings_unmap(struct heap *heap, struct mapping *mapping) EXCLUDES(main_lock);
+/* Gives an unmapped slot new memory, and caches it, if the device has any. Call it inside a context scope. */
+void mappings_remap(struct slot *slot) REQUIRES(unmap_lock) EXCLUDES(main_lock);

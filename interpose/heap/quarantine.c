@@ -86,6 +86,28 @@ static void unmap(struct slot *slot) MAY_DROP(main_lock) REQUIRES(unmap_lock)
     lock_take(&main_lock);
 }
 
+/* With unmap_lock held, no slot is being unmapped, and no unmapped one is destroyed. */
+void quarantine_lift(struct heap *heap, uint64_t address, struct context *context)
+{
+    struct context_scope scope;
+    if (!contexts_enter(context, &scope))
+        return;
+    lock_take(&unmap_lock);
+    lock_take(&main_lock);
+    struct slot *slot = space_slot_at(&heap->space, address);
+    enum slot_state state = slot && slot->buffer.record.address == address ? slot->state : SLOT_GONE;
+    if (state == SLOT_UNMAP_PENDING || state == SLOT_POISONED) {
+        records_drop(&slot->buffer);
+        slot->paint.present = false;
+        slot_move(slot, SLOT_CACHED);
+    }
+    lock_drop(&main_lock);
+    if (state == SLOT_UNMAPPED)
+        mappings_remap(slot);
+    lock_drop(&unmap_lock);
+    contexts_leave(&scope);
+}
+
 /* A slot whose work outlasts a long wait is not waited for again, so that it cannot slow every launch. */
 static void wait_for_newest(struct heap *heap, uint64_t limit) EXCLUDES(main_lock)
 {

@@ -22,8 +22,8 @@ static const struct {
     [SLOT_DEFERRED] = {"deferred", TO_FREED | TO(GONE)},
     [SLOT_DIRTY] = {"dirty", TO(CACHED) | TO_QUARANTINE | TO(GONE)},
     [SLOT_CACHED] = {"cached", TO(RESERVED) | TO_QUARANTINE | TO(GONE)},
-    [SLOT_UNMAP_PENDING] = {"unmap pending", TO(UNMAPPED) | TO(GONE)},
-    [SLOT_UNMAPPED] = {"unmapped", TO(GONE)},
+    [SLOT_UNMAP_PENDING] = {"unmap pending", TO(UNMAPPED) | TO(CACHED) | TO(GONE)},
+    [SLOT_UNMAPPED] = {"unmapped", TO(CACHED) | TO(GONE)},
     [SLOT_POISONED] = {"poisoned", TO(CACHED) | TO(GONE)},
     [SLOT_GONE] = {"gone", 0},
 };

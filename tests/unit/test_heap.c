@@ -218,6 +218,24 @@ START_TEST(so_is_one_that_a_later_launch_points_into)
 }
 END_TEST
 
+START_TEST(a_quarantined_buffer_can_be_had_back_at_its_address)
+{
+    start(quarantines[_i % COUNT(quarantines)].budget, GUARD_AFTER);
+    uint64_t address = allocate(stream);
+    struct heap_request request = {SIZE, 16, ordered_pool, &site, context, .stream = stream};
+    ck_assert(!heap_revive(heap, &request, address));
+    LOCKED(heap_add_graph_reference(heap, address));
+    core_hold(stream);
+    release(address, stream);
+    if (_i >= (int)COUNT(quarantines))
+        settle();
+    ck_assert(heap_revive(heap, &request, address));
+    settle();
+    ck_assert_str_eq(state_at(address), "live");
+    CHECK(cuMemsetD8_v2(address, 0, SIZE));
+}
+END_TEST
+
 START_TEST(only_the_start_of_a_live_buffer_can_be_freed)
 {
     start(GUARDED, GUARD_AFTER);
@@ -353,6 +371,8 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, a_free_that_overtakes_another_stream_is_quarantined, 0, COUNT(quarantines));
     tcase_add_loop_test(tests, so_is_one_that_a_graph_refers_to, 0, COUNT(quarantines));
     tcase_add_loop_test(tests, so_is_one_that_a_later_launch_points_into, 0, COUNT(quarantines));
+    tcase_add_loop_test(tests, a_quarantined_buffer_can_be_had_back_at_its_address, 0,
+                        2 * COUNT(quarantines));
     tcase_add_loop_test(tests, only_the_start_of_a_live_buffer_can_be_freed, 0, 2);
     tcase_add_test(tests, a_free_that_cannot_wait_is_deferred_until_the_job_does);
     tcase_add_test(tests, idle_memory_is_given_back_before_an_allocation_fails);

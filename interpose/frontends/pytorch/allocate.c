@@ -35,7 +35,7 @@ static bool make_tensor(struct allocation *allocation) EXCLUDES(main_lock)
     allocation->request.id = routes_chosen();
     if (!allocation->tensor && scope_is_at_work())
         allocation->tensor = tensors_make(&allocation->request);
-    if (!allocation->tensor && scope_is_at_work() && frees_wait())
+    if (!allocation->tensor && scope_is_at_work() && frees_wait(allocation->request.device))
         allocation->tensor = tensors_make(&allocation->request);
     scope_leave(&scope);
     allocation->heap_is_full = !allocation->tensor;

@@ -188,15 +188,13 @@ void frees_finish(void)
     scope_leave(&scope);
 }
 
-bool frees_wait(void)
+bool frees_wait(const struct device *device)
 {
     if (!pending_count)
         return false;
-    frees_finish();
-    for (struct context *context = contexts_all(); context && pending_count; context = context->next) {
-        waits_for_context(context);
-        frees_finish();
-    }
+    go_through(SIZE_MAX);
+    waits_for_context(scope_context(device));
+    go_through(SIZE_MAX);
     return true;
 }
 

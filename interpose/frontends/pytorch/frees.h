@@ -9,7 +9,7 @@ void frees_add(struct tensor *tensor, uint32_t site) EXCLUDES(main_lock);
 /* Carries out those pending frees that have become possible: a few of them, or all. */
 void frees_poll(void) EXCLUDES(main_lock);
 void frees_finish(void) EXCLUDES(main_lock);
-/* The same, after waiting for the GPU if any is pending. Returns whether any was. */
-bool frees_wait(void) EXCLUDES(main_lock);
+/* The same, after waiting for the device if any is pending. Returns whether any was. */
+bool frees_wait(const struct device *device) EXCLUDES(main_lock);
 /* Carries out those of a private pool, whatever their streams are doing. */
 void frees_force(const struct device *device, struct mempool_id id) EXCLUDES(main_lock);
