@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "interpose/base/log.h"
+#include "interpose/base/numbers.h"
 #include "interpose/base/settings.h"
 #include "interpose/journal/journal.h"
 #include "interpose/shared/options/suppression.h"
@@ -14,11 +15,15 @@
  * varies with the call and the compiler, so a hash of any number from the least on is accepted. */
 enum {
     FRAMES_IN_PLACE = 52,
-    LEAST_FRAMES_IN_PLACE = 44
+    LEAST_FRAMES_IN_PLACE = 44,
+    MOST_FRAMES_LOST = 12, /* the old frames, and those of the CUDA runtime inside them */
+    MOST_OLD_FRAMES = 8
 };
 
 static struct suppression *suppressions;
 static size_t suppression_count;
+static struct old_frames old_frames[MOST_OLD_FRAMES];
+static _Atomic size_t old_frames_count;
 
 void suppressions_start(void)
 {
@@ -43,6 +48,14 @@ void suppressions_start(void)
             suppressions[suppression_count++] = suppression;
         else if (kind == SUPPRESSION_WRONG)
             log_once("%s:%u is not \"KIND PLACE [pad=SIZE]\" (ignored)", path, line);
+    }
+}
+
+void suppressions_add_old_frames(struct old_frames frames)
+{
+    if (old_frames_count < MOST_OLD_FRAMES) {
+        old_frames[old_frames_count] = frames;
+        old_frames_count++;
     }
 }
 
@@ -73,16 +86,34 @@ static void python_place(const struct frame_list *python, char *place)
     snprintf(place, SUPPRESSIONS_PLACE_SIZE, "%.300s:%u", frame->file_name, frame->line);
 }
 
-/* It is the same in every run, and after an upgrade of the driver or the system. */
-static void native_place(const struct frame_list *native, size_t most, char *place)
+static uint64_t add_frame(uint64_t hash, const char *file_name, uint64_t offset)
 {
-    uint64_t hash = 0;
+    return hash_bytes(hash + offset, file_name, strlen(file_name));
+}
+
+/* It is the same in every run, and after an upgrade of the driver or the system. */
+static void native_place(uint64_t hash, const struct frame_list *native, size_t most, char *place)
+{
     for (size_t i = 0; i < native->count && i < most; i++) {
         const struct stack_frame *frame = native->frames[i];
         if (*frame->file_name && !frame->installed)
-            hash = hash_bytes(hash + frame->offset, frame->file_name, strlen(frame->file_name));
+            hash = add_frame(hash, frame->file_name, frame->offset);
     }
     snprintf(place, SUPPRESSIONS_PLACE_SIZE, "native:%08" PRIx32, (uint32_t)hash);
+}
+
+static bool apply_any_length(struct site *site, uint64_t hash, const struct frame_list *native, size_t least,
+                             char *place)
+{
+    for (size_t frames = at_most(least, native->count); frames <= native->count; frames++) {
+        char other[SUPPRESSIONS_PLACE_SIZE];
+        native_place(hash, native, frames, other);
+        if (apply(site, other)) {
+            memcpy(place, other, sizeof other);
+            return true;
+        }
+    }
+    return false;
 }
 
 void suppressions_apply(struct site *site, const struct frame_list *python, const struct frame_list *native,
@@ -92,15 +123,13 @@ void suppressions_apply(struct site *site, const struct frame_list *python, cons
     if (python->count)
         python_place(python, place);
     else if (native->count)
-        native_place(native, FRAMES_IN_PLACE, place);
+        native_place(0, native, FRAMES_IN_PLACE, place);
     if (apply(site, place) || python->count || !suppression_count)
         return;
-    for (size_t frames = LEAST_FRAMES_IN_PLACE; frames <= native->count; frames++) {
-        char other[SUPPRESSIONS_PLACE_SIZE];
-        native_place(native, frames, other);
-        if (apply(site, other)) {
-            memcpy(place, other, sizeof other);
-            return;
-        }
+    bool named = apply_any_length(site, 0, native, LEAST_FRAMES_IN_PLACE, place);
+    for (const struct old_frames *old = old_frames; !named && old < old_frames + old_frames_count; old++) {
+        uint64_t hash =
+            add_frame(add_frame(0, old->file_name, old->offsets[0]), old->file_name, old->offsets[1]);
+        named = apply_any_length(site, hash, native, LEAST_FRAMES_IN_PLACE - MOST_FRAMES_LOST, place);
     }
 }

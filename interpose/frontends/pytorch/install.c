@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 #include "interpose/base/elf_file.h"
+#include "interpose/base/settings.h"
 #include "interpose/frontends/pytorch/allocate.h"
 #include "interpose/frontends/pytorch/methods.h"
+#include "interpose/frontends/pytorch/old_places.h"
 #include "interpose/frontends/pytorch/plan.h"
 #include "interpose/frontends/pytorch/profiler.h"
 #include "interpose/frontends/pytorch/routes.h"
@@ -178,6 +180,8 @@ const char *install_prepare(const struct loaded_object *library)
     if (!elf_file_open(library, &file))
         return "its library cannot be read";
     const char *problem = check_file(&file);
+    if (!problem && *settings()->suppress)
+        old_places_find(&file, basename(library->path));
     elf_file_close(&file);
     found.library = *library;
     for (size_t i = 0; !problem && i < found.patch_count; i++)
