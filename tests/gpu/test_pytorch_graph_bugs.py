@@ -1,7 +1,7 @@
 """The bugs of examples/pytorch that happen in a graph's replay. test_pytorch_bugs.py runs their twins."""
 
 import pytest
-from expectations import EXIT_FINDING, assert_at, assert_cause
+from expectations import EXIT_FINDING, assert_at, assert_cause, lines
 from pytorch_examples import Example
 from running import python
 
@@ -64,11 +64,15 @@ def test_small_tensor_in_a_shared_pool(runner):
 
 def test_replay_of_reduce_overhead(runner):
     example = Example("reduce_overhead_overrun")
-    finding = assert_cause(runner.run(example.job), "out-of-bounds", "scatter_rows", "write", 4096)
+    outcome = runner.run(example.job)
+    finding = assert_cause(outcome, "out-of-bounds", "scatter_rows", "write", 4096)
     assert finding["distance"] == 0
-    assert_at(finding, example.line("result = "))
+    # The innermost line is the compiled function's first, and its caller comes next.
+    assert example.line("result = ") in lines(finding)
     for trace in "captured", "allocated":
-        assert_at(finding.get(trace), example.line("ids.flip(0)"))
+        assert example.line("ids.flip(0)") in lines(finding.get(trace))
+    compiled = example.line("@torch.compile")
+    assert f"captured at   {compiled.file}:{compiled.number} " in outcome.job.stderr
 
 
 # A written byte may equal the paint, so the damage may start at any of the element's four.

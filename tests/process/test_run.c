@@ -105,7 +105,8 @@ static const struct {
      "cufence: process * (endings) " LOST NO_ERROR "*"},
     {IN_SHELL("RANK=2 " ENDINGS "segfault; exit 1"), 1,
      "cufence: process * (endings, rank 2) " LOST NO_ERROR "*"},
-    {IN_SHELL(ENDINGS "be_killed; exit 0"), 0, "cufence: process * (endings) " LOST NO_ERROR "*"},
+    {IN_SHELL(ENDINGS "be_killed; exit 0"), 0,
+     "cufence: process * (endings) " LOST "cufence: no findings in *"},
     {IN_SHELL("for i in 1 2 3 4 5 6; do " ENDINGS "be_killed; done; exit 1"), 1,
      "cufence: process *" LOST "cufence: 2 other processes recorded no exit either\n" NO_ERROR "*"},
     /* Nothing died in these. 145 would be SIGCHLD, which ends no process. */
@@ -155,7 +156,7 @@ START_TEST(a_dead_worker_counts_before_it_is_reaped)
     struct outcome job =
         process_run(SIMULATED "python3 adopt.py cufence run -- python3 server.py " ENDINGS "be_killed");
     ck_assert_status(job, 0);
-    ck_assert_matches(job.err, "cufence: process * (endings) " LOST NO_ERROR "*");
+    ck_assert_matches(job.err, "cufence: process * (endings) " LOST "*");
 }
 END_TEST
 

@@ -93,8 +93,13 @@ static bool is_launch_plumbing(const struct trace *trace, const struct frame *fr
     return frame->module && ownership_is_system_library(frame->module);
 }
 
+/* Code that was made from a string, such as the launcher of a compiled kernel, has no file to look at. */
 const struct frame *finding_own_frame(const struct trace *trace)
 {
+    LIST_EACH (frame, &trace->python)
+        if (frame->file && !ownership_is_installed_python(frame->file) &&
+            strcmp(frame->file, "<string>") != 0)
+            return frame;
     LIST_EACH (frame, &trace->python)
         if (frame->file && !ownership_is_installed_python(frame->file))
             return frame;

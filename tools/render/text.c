@@ -215,7 +215,8 @@ static void one_finding(struct page *page, const struct finding *finding)
     summary(page, finding);
 }
 
-/* Says how the job and its workers died, and returns whether there was anything to say. */
+/* Says how the job and its workers died, and returns whether that was a failure. A server that ends well
+ * often kills its workers. */
 static bool deaths(struct page *page, const struct report *report)
 {
     int signal = report->job ? job_end_signal(report->job) : 0;
@@ -230,7 +231,7 @@ static bool deaths(struct page *page, const struct report *report)
     if (lost > MOST_LOST_WORKERS)
         line(page, "1;33", "cufence: %s recorded no exit either",
              text_count(&page->arena, lost - MOST_LOST_WORKERS, "other process", "other processes"));
-    return signal || lost;
+    return signal || (lost && !job_end_is_success(report->job));
 }
 
 static void closing(struct page *page, const struct report *report)
