@@ -3,6 +3,7 @@
 #include "tests/sim/memory.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 #include <utlist.h>
 
 enum {
@@ -14,6 +15,7 @@ struct block {
     struct mapping mapping;
     struct arena *arena;
     uint64_t filled;
+    int file;               /* what holds the bytes once another process may see them; else -1 */
     size_t occupants;       /* its buffers that are not holes */
     struct buffer *buffers; /* holes too */
     struct block *prev, *next;
@@ -52,6 +54,7 @@ static struct block *map_block(struct arena *arena, uint64_t size)
     }
     struct block *block = entry_allocate(sizeof *block);
     block->arena = arena;
+    block->file = -1;
     block->mapping = (struct mapping){{start, size},
                                       MAPPING_BLOCK,
                                       bytes,
@@ -71,6 +74,8 @@ static void unmap_block(struct block *block)
     range_release((uint64_t)block->mapping.bytes, range.size);
     device_give_back(block->arena->device, range.size);
     count(block->arena->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, -range.size);
+    if (block->file >= 0)
+        close(block->file);
     free(block);
 }
 
@@ -201,6 +206,14 @@ void buffer_drop_hold(struct buffer *buffer)
 {
     buffer->holds--;
     release_if_unused(buffer);
+}
+
+int buffer_share_block(const struct buffer *buffer)
+{
+    struct block *block = buffer->block;
+    if (block->file < 0)
+        block->file = range_share(block->mapping.bytes, block->mapping.range.size);
+    return block->file;
 }
 
 struct buffer *buffer_find(uint64_t address)

@@ -78,6 +78,8 @@ struct buffer *buffer_find_freeable(uint64_t address);
 /* `stream` is 0 unless the free is stream-ordered. The memory goes once nothing holds it. */
 void buffer_free(struct buffer *buffer, uint64_t stream);
 void buffer_drop_hold(struct buffer *buffer);
+/* The descriptor of a file that holds the buffer's whole block, or -1. The block owns it. */
+int buffer_share_block(const struct buffer *buffer);
 
 /* Pools give back their spare memory at each synchronisation. */
 void pool_trim_to_thresholds(void);

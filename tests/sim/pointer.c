@@ -138,14 +138,3 @@ ENTRY(cuMemGetAddressRange_v2, 3020, IN_CONTEXT, (CUdeviceptr *, start), (size_t
     GIVE(size, facts.range.size);
     return CUDA_SUCCESS;
 }
-
-/* Only cuMemAlloc's memory has such a handle. No other process can open this one. */
-ENTRY(cuIpcGetMemHandle, 4010, IN_CONTEXT, (CUipcMemHandle *, handle), (CUdeviceptr, address))
-{
-    struct facts facts = find_facts(address);
-    if (!handle || !facts.shareable)
-        return CUDA_ERROR_INVALID_VALUE;
-    *handle = (CUipcMemHandle){0};
-    memcpy(handle->reserved, &facts.range, sizeof facts.range);
-    return CUDA_SUCCESS;
-}

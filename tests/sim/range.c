@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const int LAZY = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
@@ -58,6 +59,20 @@ uint8_t *range_back(uint64_t size)
         return NULL;
     madvise(mapped, size, MADV_NOHUGEPAGE);
     return mapped;
+}
+
+bool range_back_by_file(uint8_t *bytes, uint64_t size, int file)
+{
+    return mmap(bytes, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+}
+
+int range_share(uint8_t *bytes, uint64_t size)
+{
+    int file = memfd_create("simulated GPU", MFD_CLOEXEC);
+    if (file < 0 || (write(file, bytes, size) == (ssize_t)size && range_back_by_file(bytes, size, file)))
+        return file;
+    close(file);
+    return -1;
 }
 
 void range_release(uint64_t start, uint64_t size)

@@ -22,5 +22,9 @@ uint64_t range_round_up(uint64_t size, uint64_t unit);
 uint64_t range_reserve(uint64_t size, uint64_t alignment, uint64_t hint);
 /* Zeroed host memory that costs nothing until it is touched; NULL when there is none. */
 uint8_t *range_back(uint64_t size);
-/* Undoes either. */
+/* Moves such memory into a file that another process can map. Gives its descriptor, or -1. */
+int range_share(uint8_t *bytes, uint64_t size);
+/* Puts such a file in the place of the memory. */
+bool range_back_by_file(uint8_t *bytes, uint64_t size, int file);
+/* Undoes range_reserve or range_back. */
 void range_release(uint64_t start, uint64_t size);

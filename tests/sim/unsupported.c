@@ -15,9 +15,6 @@
 
 UNSUPPORTED(cuGetExportTable, 3000)
 UNSUPPORTED(cuCoredumpSetAttributeGlobal, 12010)
-UNSUPPORTED(cuIpcOpenMemHandle, 4010)
-UNSUPPORTED(cuIpcOpenMemHandle_v2, 11000)
-UNSUPPORTED(cuIpcCloseMemHandle, 4010)
 UNSUPPORTED(cuProfilerStart, 4000)
 UNSUPPORTED(cuProfilerStop, 4000)
 UNSUPPORTED(cuLinkCreate_v2, 6050)

@@ -2,7 +2,6 @@
 #include "tests/sim/memory.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -210,12 +209,6 @@ ENTRY(cuMemGetAllocationPropertiesFromHandle, 10020, AFTER_INIT, (CUmemAllocatio
     return CUDA_SUCCESS;
 }
 
-static bool back_by_file(struct physical *physical)
-{
-    return mmap(physical->bytes, physical->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                physical->file, 0) != MAP_FAILED;
-}
-
 ENTRY(cuMemExportToShareableHandle, 10020, HEALTHY, (void *, descriptor),
       (CUmemGenericAllocationHandle, handle), (CUmemAllocationHandleType, type), (unsigned long long, flags))
 {
@@ -223,12 +216,8 @@ ENTRY(cuMemExportToShareableHandle, 10020, HEALTHY, (void *, descriptor),
     if (!descriptor || !physical || flags || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR ||
         !(physical->properties.requestedHandleTypes & type))
         return CUDA_ERROR_INVALID_VALUE;
-    if (physical->file < 0) {
-        physical->file = memfd_create("simulated GPU", MFD_CLOEXEC);
-        if (write(physical->file, physical->bytes, physical->size) != (ssize_t)physical->size ||
-            !back_by_file(physical))
-            return CUDA_ERROR_OPERATING_SYSTEM;
-    }
+    if (physical->file < 0)
+        physical->file = range_share(physical->bytes, physical->size);
     *(int *)descriptor = fcntl(physical->file, F_DUPFD_CLOEXEC, 0);
     return *(int *)descriptor < 0 ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
 }
@@ -248,5 +237,6 @@ ENTRY(cuMemImportFromShareableHandle, 10020, HEALTHY, (CUmemGenericAllocationHan
         return result;
     struct physical *physical = find_physical(*made);
     physical->file = fcntl((int)(intptr_t)descriptor, F_DUPFD_CLOEXEC, 0);
-    return back_by_file(physical) ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM;
+    return range_back_by_file(physical->bytes, physical->size, physical->file) ? CUDA_SUCCESS
+                                                                               : CUDA_ERROR_OPERATING_SYSTEM;
 }
