@@ -5,7 +5,7 @@ PROCESS_UNLINKED := $(addprefix $(PROCESS_BUILD)/,bystander routes)
 PROCESS_LIBRARIES := $(patsubst tests/process/libraries/%.c,$(PROCESS_BUILD)/lib%.so,$(wildcard tests/process/libraries/*.c))
 
 test-programs: $(PROCESS_LINKED) $(PROCESS_UNLINKED) $(PROCESS_LIBRARIES) $(PROCESS_BUILD)/libunwinding.so \
-               $(PROCESS_BUILD)/old/libc10_cuda.so $(PROCESS_BUILD)/sanitized
+               $(PROCESS_BUILD)/unknown/libc10_cuda.so $(PROCESS_BUILD)/sanitized
 
 $(BUILD)/obj/tests/process/jobs/%.o $(BUILD)/obj/tests/process/libraries/%.o: ALL_CFLAGS += -O0 -fvisibility=default
 
@@ -22,9 +22,9 @@ $(PROCESS_LIBRARIES): $(PROCESS_BUILD)/lib%.so: $(BUILD)/obj/tests/process/libra
 	@mkdir -p $(@D)
 	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) -shared $^ -Wl,--no-as-needed -lm -ldl -o $@
 
-$(PROCESS_BUILD)/old/libc10_cuda.so: tests/process/libraries/c10_cuda.c
+$(PROCESS_BUILD)/unknown/libc10_cuda.so: tests/process/libraries/c10_cuda.c
 	@mkdir -p $(@D)
-	$(call step,CC,$<) $(CC) -DWITHOUT_BACKEND -fPIC -shared $< -o $@
+	$(call step,CC,$<) $(CC) -DWITH_CHECKPOINTS -fPIC -shared $< -o $@
 
 $(PROCESS_BUILD)/libunwinding.so: tests/process/libraries/unwinding.cpp
 	@mkdir -p $(@D)

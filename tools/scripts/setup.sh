@@ -12,7 +12,7 @@ packages=(build-essential pkg-config uthash-dev libunwind8 libdw-dev libelf-dev 
 python_packages=()
 case $level in
 build) ;;
-test | lint) packages+=(check python3 python3-venv git zstd) ;;
+test | lint) packages+=(check python3 python3-venv ca-certificates git zstd) ;;
 *)
     echo "usage: $0 [build|test|lint]" >&2
     exit 2
@@ -55,4 +55,7 @@ if [ ${#python_packages[@]} -gt 0 ]; then
     echo "installing into .deps: ${python_packages[*]}"
     [ -x .deps/venv/bin/pip ] || python3 -m venv .deps/venv
     .deps/venv/bin/pip install --quiet --disable-pip-version-check "${python_packages[@]}"
+fi
+if [ "$level" != build ]; then
+    make -s pytorch-files
 fi
