@@ -87,10 +87,25 @@ def test_pool_with_its_own_allocator(runner, compare):
 
 
 @in_both_modes
-@pytest.mark.parametrize("module", ["graphs", "graph_training", "collectives", "compiled", "graph_trees"])
+@pytest.mark.parametrize(
+    "module",
+    ["graphs", "captures", "graph_training", "graph_models", "collectives", "compiled", "graph_trees"],
+)
 def test_graphs(compare, module, mode):
     outcome, _ = compare([module], "--mode", mode)
     assert outcome.report["coverage"]["guarded"] > 50
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--mode", "strict"], ["--budget", "64M"], ["--guard", "before"]], ids=" ".join
+)
+def test_random_programs(compare, options):
+    compare(["churn"], *options)
+
+
+@pytest.mark.needs("cupy", "torchvision")
+def test_graphs_with_other_libraries(compare):
+    compare(["graph_models.resnet", "captures.by_cupy", "captures.invalidated"])
 
 
 @in_both_modes

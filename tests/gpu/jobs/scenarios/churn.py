@@ -1,0 +1,99 @@
+"""Seeded random programs of allocations, streams and captures, whose sums and statistics are exact."""
+
+import random
+
+import torch
+from common import capture, total
+
+SIZES = 1, 7, 128, 1001, 4096, 65_537, 262_144, 524_289, 1_500_001, 6_000_000
+
+
+def mixed(one, other):
+    """Keeps the values small whole numbers."""
+    count = min(len(one), len(other))
+    return (one[:count] * 3 + other[:count]) % 251
+
+
+def fresh(choose):
+    return torch.full((choose.choice(SIZES),), choose.randrange(251), dtype=torch.int32, device="cuda")
+
+
+def compute(choose, inputs, side):
+    """Tensors come and go in no order, on two streams. Returns a few of those that are left."""
+    live = list(inputs)
+    for _ in range(choose.randrange(3, 30)):
+        one, other, action = choose.choice(live), choose.choice(live), choose.randrange(6)
+        if action == 0:
+            live.append(fresh(choose))
+        elif action == 1:
+            live.append(torch.cat([one, other])[: SIZES[-1]].flip(0))
+        elif action == 2 and len(live) > 1:
+            live.pop(choose.randrange(len(live)))
+        elif action == 3:
+            main = torch.cuda.current_stream()
+            side.wait_stream(main)
+            with torch.cuda.stream(side):
+                live.append(mixed(one, other))
+            main.wait_stream(side)
+            live[-1].record_stream(main)
+        else:
+            live.append(mixed(one, other))
+    return [tensor + 1 for tensor in choose.sample(live, min(3, len(live)))]
+
+
+def chain_of_graphs(seed, pool, side):
+    """Each graph takes the outputs of the one before, and must give what the same steps give eagerly."""
+
+    def start():
+        choose = random.Random(seed)
+        return choose, [fresh(choose) for _ in range(2)]
+
+    choose, inputs = start()
+    graphs, outputs = [], inputs
+    for _ in range(3):
+        graph, outputs = capture(lambda given=outputs: compute(choose, given, side), pool=pool)
+        graphs.append(graph)
+    sums = []
+    for step in range(3):
+        inputs[0].fill_(step)
+        for graph in graphs:
+            graph.replay()
+        choose, expected = start()
+        expected[0].fill_(step)
+        for _ in graphs:
+            expected = compute(choose, expected, side)
+        assert all(map(torch.equal, outputs, expected)), (seed, step)
+        sums.append(sum(map(total, outputs)))
+    return graphs, sums
+
+
+def random_graphs():
+    side, sums, kept = torch.cuda.Stream(), [], []
+    for seed in range(40):
+        if seed % 4 == 0:
+            pool = torch.cuda.graph_pool_handle()
+            kept = kept[-2:]
+        graphs, chain_sums = chain_of_graphs(seed, pool, side)
+        kept.append(graphs)
+        sums.append(chain_sums)
+    return sums
+
+
+def random_statistics():
+    """With one stream, the allocator's books do not depend on timing."""
+    choose, live, books = random.Random(1), [], []
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    before = torch.cuda.memory_allocated()
+    for step in range(3000):
+        if live and choose.random() < 0.48:
+            live.pop(choose.randrange(len(live)))
+        else:
+            live.append(fresh(choose))
+        if step % 300 == 299:
+            torch.cuda.empty_cache()
+            books.append([sum(map(total, live)), torch.cuda.memory_allocated() - before])
+    return books
+
+
+SCENARIOS = [random_statistics, random_graphs]
