@@ -12,8 +12,8 @@
       "strict also scans after every launch and fills fresh memory with NaNs; record leaves memory and "    \
       "pools alone")                                                                                        \
     X(pools, "replace", "replace|uncached|keep", choice,                                                    \
-      "what to do with a framework's tensor pool: serve each tensor in stream order, with one cuMemAlloc "  \
-      "each, or leave the pool")                                                                            \
+      "what to do with a framework's tensor pool: give each tensor a buffer in stream order, turn the "     \
+      "pool off for one cuMemAlloc each, or leave it alone")                                                \
     X(guard, "after", "after|before|none", choice,                                                          \
       "which edge of a buffer meets unmapped addresses; none uses the driver's memory, with redzones only") \
     X(align, "auto", "auto|POWER_OF_TWO", alignment,                                                        \
