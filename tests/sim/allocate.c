@@ -6,7 +6,7 @@ static CUresult allocate(CUdeviceptr *made, size_t size)
 {
     if (!made || !size)
         return CUDA_ERROR_INVALID_VALUE;
-    struct buffer *buffer = buffer_allocate(context_current()->arena, size);
+    struct buffer *buffer = buffer_allocate(context_owner()->arena, size);
     if (!buffer)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *made = buffer->range.start;
@@ -34,7 +34,8 @@ ENTRY(cuMemFree_v2, 3020, HEALTHY | UNSAFE, (CUdeviceptr, address))
         return CUDA_SUCCESS;
     if (!buffer_find_freeable(address))
         return host_free(address, MAPPING_MANAGED);
-    CUresult result = queue_wait_device(mmu_find(address, 1)->device);
+    CUresult result =
+        buffer_find(address)->pool ? CUDA_SUCCESS : queue_wait_device(mmu_find(address, 1)->device);
     if (result)
         return result;
     struct buffer *buffer = buffer_find_freeable(address);
@@ -46,7 +47,7 @@ ENTRY(cuMemFree_v2, 3020, HEALTHY | UNSAFE, (CUdeviceptr, address))
 
 ENTRY(cuMemGetInfo_v2, 3020, IN_CONTEXT, (size_t *, available), (size_t *, total))
 {
-    GIVE(available, settings.memory - device_find(context_current()->device)->used);
+    GIVE(available, settings.memory - device_find(context_owner()->device)->used);
     GIVE(total, settings.memory);
     return CUDA_SUCCESS;
 }

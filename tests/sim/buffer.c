@@ -138,6 +138,7 @@ static struct buffer *hand_out(struct buffer *buffer, uint64_t size)
     buffer->size = size;
     buffer->id = mmu_new_id();
     buffer->live = true;
+    buffer->sync_memops = false;
     count(buffer->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, size);
     return buffer;
 }
@@ -208,6 +209,14 @@ void buffer_drop_hold(struct buffer *buffer)
     release_if_unused(buffer);
 }
 
+void buffer_narrow(struct buffer *buffer, uint64_t offset, uint64_t size)
+{
+    range_remove(&buffers, &buffer->range);
+    buffer->range = (struct range){buffer->range.start + offset, range_round_up(size, ALIGNMENT)};
+    buffer->size = size;
+    range_add(&buffers, &buffer->range);
+}
+
 int buffer_share_block(const struct buffer *buffer)
 {
     struct block *block = buffer->block;
@@ -226,7 +235,9 @@ struct buffer *buffer_find(uint64_t address)
 struct buffer *buffer_find_freeable(uint64_t address)
 {
     struct buffer *buffer = buffer_find(address);
-    return buffer && buffer->range.start == address && (buffer->live || buffer->of_graph) ? buffer : NULL;
+    return buffer && buffer->range.start == address && (buffer->live || buffer->of_graph) && !buffer->imported
+               ? buffer
+               : NULL;
 }
 
 struct arena *buffer_create_arena(CUdevice device, struct context *context, struct pool *pool)

@@ -135,6 +135,11 @@ static CUresult begin(CUstream handle, CUstreamCaptureMode mode, struct graph *g
     return CUDA_SUCCESS;
 }
 
+ENTRY_PT(cuStreamBeginCapture, _ptsz, 10000, HEALTHY, (CUstream, stream))
+{
+    return begin(stream, CU_STREAM_CAPTURE_MODE_GLOBAL, NULL, &(struct nodes){0});
+}
+
 ENTRY_PT(cuStreamBeginCapture_v2, _ptsz, 10010, HEALTHY, (CUstream, stream), (CUstreamCaptureMode, mode))
 {
     return begin(stream, mode, NULL, &(struct nodes){0});

@@ -16,6 +16,11 @@ struct context *context_current(void)
     return depth ? stack[depth - 1] : NULL;
 }
 
+struct context *context_owner(void)
+{
+    return depth ? context_current()->owner : NULL;
+}
+
 CUresult context_check(const struct context *context)
 {
     if (!context)
@@ -32,6 +37,7 @@ static struct context *create(CUdevice device)
 {
     struct context *context = handle_create(HANDLE_CONTEXT, sizeof *context);
     context->device = device;
+    context->owner = context;
     LL_PREPEND(context_all, context);
     return context;
 }
@@ -68,6 +74,8 @@ static CUresult push(struct context *context)
 {
     if (!context)
         return CUDA_ERROR_INVALID_CONTEXT;
+    if (context->owner != context && !context->alive) /* the driver frees a green context's object */
+        abort();
     if (depth == COUNT(stack))
         return CUDA_ERROR_OUT_OF_MEMORY;
     stack[depth++] = context;
@@ -109,7 +117,7 @@ ENTRY(cuCtxCreate_v4, 12050, HEALTHY, (CUcontext *, made), (CUctxCreateParams *,
 static CUresult destroy(CUcontext handle)
 {
     struct context *context = handle_find(handle, HANDLE_CONTEXT);
-    if (context_check(context) || device_find(context->device)->primary == context)
+    if (context_check(context) || device_find(context->device)->primary == context->owner)
         return CUDA_ERROR_INVALID_CONTEXT;
     stop(context);
     depth -= context_current() == context;
@@ -150,6 +158,29 @@ static CUresult release_primary(struct device *device)
     if (device->primary_users && !--device->primary_users)
         stop(device->primary);
     return CUDA_SUCCESS;
+}
+
+CUresult context_create_green(CUdevice device, struct context **made)
+{
+    CUcontext primary;
+    CUresult result = cuDevicePrimaryCtxRetain_body(&primary, device);
+    if (result)
+        return result;
+    *made = create(device);
+    (*made)->owner = (struct context *)primary;
+    (*made)->debugger = (*made)->owner->debugger;
+    (*made)->alive = true;
+    (*made)->legacy = stream_create(*made, CU_STREAM_DEFAULT);
+    return CUDA_SUCCESS;
+}
+
+/* Its work goes on. */
+CUresult context_destroy_green(struct context *green)
+{
+    green->alive = false;
+    while (green->streams)
+        stream_destroy(green->streams);
+    return release_primary(device_find(green->device));
 }
 
 static CUresult reset_primary(struct device *device)

@@ -120,7 +120,9 @@ CUresult copy_submit(const CUDA_MEMCPY3D *shape, CUstream handle, unsigned flags
     struct side from = source(shape);
     bool on_device =
         mmu_is_on_device(mmu_find(from.start, 1)) && mmu_is_on_device(mmu_find(destination(shape).start, 1));
-    bool blocks = work.copy.to_pageable || (flags & COPY_BLOCKS && !on_device);
+    bool blocks =
+        work.copy.to_pageable ||
+        (flags & COPY_BLOCKS && (!on_device || mmu_syncs(from.start) || mmu_syncs(destination(shape).start)));
     if (work.copy.from_pageable && !blocks) {
         work.size = extent(from, shape);
         work.bytes = entry_duplicate((void *)from.start, work.size);

@@ -40,6 +40,7 @@ struct context {
     struct stream *streams, *legacy;
     struct event *events;
     struct module *modules;
+    struct context *owner;   /* of its memory, events and modules: itself, unless it is a green context */
     struct task *unfinished; /* oldest first */
     struct context *next;
 };
@@ -55,6 +56,10 @@ bool device_take(CUdevice device, uint64_t bytes);
 void device_give_back(CUdevice device, uint64_t bytes);
 
 struct context *context_current(void);
+/* The current context's owner. */
+struct context *context_owner(void);
+CUresult context_create_green(CUdevice device, struct context **made);
+CUresult context_destroy_green(struct context *green);
 /* Success for a live context; `context` may be NULL. */
 CUresult context_check(const struct context *context);
 

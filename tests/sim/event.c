@@ -8,7 +8,7 @@ ENTRY(cuEventCreate, 2000, IN_CONTEXT, (CUevent *, made), (unsigned, flags))
     if (!made)
         return CUDA_ERROR_INVALID_VALUE;
     struct event *event = handle_create(HANDLE_EVENT, sizeof *event);
-    event->context = context_current();
+    event->context = context_owner();
     event->flags = flags;
     DL_APPEND(event->context->events, event);
     *made = (CUevent)event;
@@ -40,10 +40,15 @@ ENTRY_PT(cuEventRecordWithFlags, _ptsz, 11010, HEALTHY, (CUevent, handle), (CUst
     CUresult result = stream_find_for_work(stream_handle, &stream);
     if (result)
         return result;
-    if (!event || event->context != stream->context)
+    if (!event || event->context != stream->context->owner)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (flags)
-        return CUDA_ERROR_NOT_SUPPORTED;
+    if (flags && !stream->capture)
+        return CUDA_ERROR_ILLEGAL_STATE;
+    if (flags) {
+        stream_submit(stream, (struct work){WORK_NOTHING});
+        stream->frontier.items[0]->event = handle;
+        return CUDA_SUCCESS;
+    }
     graph_clear_nodes(&event->frontier);
     event->capture = stream->capture ? stream->capture->id : 0;
     if (stream->capture)
@@ -57,6 +62,29 @@ ENTRY_PT(cuEventRecordWithFlags, _ptsz, 11010, HEALTHY, (CUevent, handle), (CUst
 ENTRY_PT(cuEventRecord, _ptsz, 2000, HEALTHY, (CUevent, event), (CUstream, stream))
 {
     return cuEventRecordWithFlags_body(event, stream, 0);
+}
+
+void event_record_task(CUevent handle, struct task *task)
+{
+    struct event *event = handle_find(handle, HANDLE_EVENT);
+    if (event) {
+        event->capture = 0;
+        queue_assign(&event->task, task);
+    }
+}
+
+ENTRY(cuCtxRecordEvent, 12050, HEALTHY, (CUcontext, handle), (CUevent, event))
+{
+    struct context *context = handle_find(handle, HANDLE_CONTEXT);
+    if (context_check(context))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    struct task *all = queue_create((struct work){WORK_NOTHING, .context = context}), *task;
+    DL_FOREACH (context->unfinished, task)
+        queue_follow(all, task);
+    queue_submit(all);
+    event_record_task(event, all);
+    queue_drop(all);
+    return CUDA_SUCCESS;
 }
 
 /* Waiting for a captured event forks the capture to this stream, or joins a branch to it. */

@@ -128,6 +128,24 @@ ENTRY(cuGraphExecKernelNodeSetParams_v2, 12000, HEALTHY, (CUgraphExec, exec), (C
     return node_set_kernel(find_copy(exec, node), params);
 }
 
+ENTRY(cuGraphExecKernelNodeSetParams, 10010, HEALTHY, (CUgraphExec, exec), (CUgraphNode, node),
+      (const CUDA_KERNEL_NODE_PARAMS_v1 *, params))
+{
+    CUDA_KERNEL_NODE_PARAMS longer = {0};
+    memcpy(&longer, params, sizeof *params);
+    return node_set_kernel(find_copy(exec, node), &longer);
+}
+
+ENTRY(cuGraphExecEventRecordNodeSetEvent, 11010, HEALTHY, (CUgraphExec, exec), (CUgraphNode, handle),
+      (CUevent, event))
+{
+    struct node *node = find_copy(exec, handle);
+    if (!node || !node->event)
+        return CUDA_ERROR_INVALID_VALUE;
+    node->event = event;
+    return CUDA_SUCCESS;
+}
+
 ENTRY(cuGraphExecMemcpyNodeSetParams, 10020, HEALTHY, (CUgraphExec, exec), (CUgraphNode, node),
       (const CUDA_MEMCPY3D *, shape), (CUcontext, context))
 {
@@ -177,6 +195,7 @@ static struct task *queue_graph(const struct graph *graph, struct task *start, s
         for (size_t edge = 0; edge < node->after.count; edge++)
             queue_follow(task, tasks[node->after.items[edge]->index]);
         queue_submit(task);
+        event_record_task(node->event, task);
         tasks[i] = node->child ? queue_graph(node->child, task, context) : task;
         if (node->child)
             queue_drop(task);

@@ -50,6 +50,8 @@ struct graph *graph_clone(const struct graph *graph)
         const struct node *node = graph->nodes.items[i];
         struct node *copy = graph_add(clone, work_duplicate(&node->work), &node->after);
         copy->id = node->id;
+        copy->conditional = node->conditional;
+        copy->event = node->event;
         copy->child = node->child ? graph_clone(node->child) : NULL;
         for (size_t edge = 0; edge < copy->after.count; edge++)
             copy->after.items[edge] = clone->nodes.items[copy->after.items[edge]->index];

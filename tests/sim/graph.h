@@ -16,6 +16,8 @@ struct node {
     struct nodes after;
     struct work work;
     struct graph *child;
+    bool conditional;  /* `child` is its body, which always runs */
+    CUevent event;     /* that it records */
     void **parameters; /* pointers into a kernel's parameter bytes, once asked for */
     bool marked;
 };

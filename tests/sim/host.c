@@ -13,7 +13,7 @@ static struct shared *all;
 
 static CUresult share(void *bytes, size_t size, enum mapping_kind kind)
 {
-    struct context *context = context_current();
+    struct context *context = context_owner();
     struct shared *shared = entry_allocate(sizeof *shared);
     shared->mapping =
         (struct mapping){{(uint64_t)bytes, size}, kind, bytes, .device = context->device, .context = context};

@@ -1,6 +1,7 @@
 /* Sharing cuMemAlloc's memory with another process. As on a GPU, the whole block around a buffer is shared.
  * The other process opens the block's file through /proc. */
 #include "tests/sim/memory.h"
+#include "tests/sim/work.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ struct ticket {
     pid_t owner;
     int file;
     ino_t inode; /* tells the file from a later one with its number */
-    uint64_t block_size, offset;
+    uint64_t block_size, offset, size;
 };
 _Static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "a ticket fits in a handle");
 
@@ -29,14 +30,15 @@ static struct import *imports;
 ENTRY(cuIpcGetMemHandle, 4010, IN_CONTEXT, (CUipcMemHandle *, handle), (CUdeviceptr, address))
 {
     const struct buffer *buffer = buffer_find(address);
-    if (!handle || !buffer || buffer->pool)
+    if (!handle || !buffer || buffer->pool || buffer->imported)
         return CUDA_ERROR_INVALID_VALUE;
     int file = buffer_share_block(buffer);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0)
         return CUDA_ERROR_OPERATING_SYSTEM;
     struct range block = mmu_find(address, 1)->range;
-    struct ticket ticket = {getpid(), file, status.st_ino, block.size, buffer->range.start - block.start};
+    struct ticket ticket = {getpid(),    file, status.st_ino, block.size, buffer->range.start - block.start,
+                            buffer->size};
     *handle = (CUipcMemHandle){0};
     memcpy(handle->reserved, &ticket, sizeof ticket);
     return CUDA_SUCCESS;
@@ -59,7 +61,7 @@ static int open_file(const struct ticket *ticket)
 
 static CUresult import_block(CUdeviceptr *opened, const struct ticket *ticket, int file)
 {
-    struct buffer *buffer = buffer_allocate(context_current()->arena, ticket->block_size);
+    struct buffer *buffer = buffer_allocate(context_owner()->arena, ticket->block_size);
     if (!buffer)
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (!range_back_by_file(mmu_find(buffer->range.start, 1)->bytes, ticket->block_size, file)) {
@@ -67,17 +69,19 @@ static CUresult import_block(CUdeviceptr *opened, const struct ticket *ticket, i
         return CUDA_ERROR_OPERATING_SYSTEM;
     }
     struct import *import = entry_allocate(sizeof *import);
-    *import = (struct import){*ticket, buffer->range.start + ticket->offset, buffer->id, .opens = 1};
+    buffer_narrow(buffer, ticket->offset, ticket->size);
+    buffer->imported = true;
+    *import = (struct import){*ticket, buffer->range.start, buffer->id, .opens = 1};
     LL_PREPEND(imports, import);
     *opened = import->address;
     return CUDA_SUCCESS;
 }
 
-static CUresult open_handle(CUdeviceptr *opened, const CUipcMemHandle *handle)
+static CUresult open_handle(CUdeviceptr *opened, const CUipcMemHandle *handle, unsigned flags)
 {
     struct ticket ticket;
     memcpy(&ticket, handle->reserved, sizeof ticket);
-    if (!opened)
+    if (!opened || flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         return CUDA_ERROR_INVALID_VALUE;
     if (ticket.owner == getpid())
         return CUDA_ERROR_INVALID_CONTEXT;
@@ -98,20 +102,22 @@ static CUresult open_handle(CUdeviceptr *opened, const CUipcMemHandle *handle)
 }
 
 ENTRY(cuIpcOpenMemHandle, 4010, IN_CONTEXT, (CUdeviceptr *, opened), (CUipcMemHandle, handle),
-      (IGNORED unsigned, flags))
+      (unsigned, flags))
 {
-    return open_handle(opened, &handle);
+    return open_handle(opened, &handle, flags);
 }
 
 ENTRY(cuIpcOpenMemHandle_v2, 11000, IN_CONTEXT, (CUdeviceptr *, opened), (CUipcMemHandle, handle),
-      (IGNORED unsigned, flags))
+      (unsigned, flags))
 {
-    return open_handle(opened, &handle);
+    return open_handle(opened, &handle, flags);
 }
 
 ENTRY(cuIpcCloseMemHandle, 4010, IN_CONTEXT, (CUdeviceptr, address))
 {
     struct import *import;
+    if (buffer_find(address) && buffer_find(address)->imported)
+        queue_wait_device(context_owner()->device);
     LL_SEARCH_SCALAR(imports, import, address, address);
     struct buffer *buffer = import ? buffer_of(import) : NULL;
     if (!buffer)

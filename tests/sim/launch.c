@@ -146,6 +146,17 @@ ENTRY_PT(cuLaunchKernel, _ptsz, 4000, HEALTHY, (CUfunction, function), (unsigned
     return submit(stream, &(struct request){launch, .params = params, .extra = extra});
 }
 
+/* The deprecated way, for one thread and no parameters. */
+ENTRY(cuFuncSetBlockShape, 2000, HEALTHY, (IGNORED CUfunction, function), (int, x), (int, y), (int, z))
+{
+    return x * y * z == 1 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+ENTRY(cuLaunchGrid, 2000, HEALTHY, (CUfunction, function), (int, width), (int, height))
+{
+    return cuLaunchKernel_body(function, width, height, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+}
+
 ENTRY_PT(cuLaunchCooperativeKernel, _ptsz, 9000, HEALTHY, (CUfunction, function), (unsigned, grid_x),
          (unsigned, grid_y), (unsigned, grid_z), (unsigned, block_x), (unsigned, block_y),
          (unsigned, block_z), (unsigned, shared), (CUstream, stream), (void **, params))

@@ -20,10 +20,11 @@ CUresult library_resolve(CUfunction handle, struct context *context, struct func
     const struct function *kernel = handle_find(handle, HANDLE_KERNEL);
     if (!kernel) {
         *found = handle_find(handle, HANDLE_FUNCTION);
-        return *found && (*found)->module->context == context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+        return *found && (*found)->module->context == context->owner ? CUDA_SUCCESS
+                                                                     : CUDA_ERROR_INVALID_HANDLE;
     }
     struct module *module;
-    CUresult result = get_module(kernel->module, context, &module);
+    CUresult result = get_module(kernel->module, context->owner, &module);
     return result ? result : module_get_function(module, kernel->kernel->name, found);
 }
 

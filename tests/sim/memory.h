@@ -21,6 +21,8 @@ struct mapping {
     CUdevice device;
     struct context *context; /* NULL for pools and VMM */
     const uint8_t *access;   /* CUmemAccess_flags by device; NULL where contexts decide */
+    bool sync_memops, rdma;
+    CUmemAllocationHandleType handle_types;
 };
 
 struct buffer {
@@ -28,7 +30,7 @@ struct buffer {
     uint64_t size, id;
     bool live;
     int holds; /* queued work and graph nodes that keep a freed buffer in place */
-    bool of_graph;
+    bool of_graph, imported, sync_memops;
     uint64_t freed_on; /* the stream's id while a stream-ordered free is pending */
     struct pool *pool;
     struct block *block;
@@ -51,6 +53,9 @@ void mmu_remove(struct mapping *mapping);
 struct mapping *mmu_find(uint64_t address, uint64_t size);
 bool mmu_is_on_device(const struct mapping *mapping);
 bool mmu_allows(const struct mapping *mapping, const struct context *context, enum access access);
+/* Where CU_POINTER_ATTRIBUTE_SYNC_MEMOPS is kept for the address, or NULL; and whether it is set. */
+bool *mmu_sync_memops(uint64_t address);
+bool mmu_syncs(uint64_t address);
 /* Whether a copy or memset may name these bytes: all in one buffer, or in mappings that some device has. */
 bool mmu_holds(uint64_t address, uint64_t size);
 /* Where the bytes at `address` lie; `size` is cut to how many follow there. After a stray access this raises
@@ -78,6 +83,8 @@ struct buffer *buffer_find_freeable(uint64_t address);
 /* `stream` is 0 unless the free is stream-ordered. The memory goes once nothing holds it. */
 void buffer_free(struct buffer *buffer, uint64_t stream);
 void buffer_drop_hold(struct buffer *buffer);
+/* Makes a buffer that has a whole block cover just this part of it. */
+void buffer_narrow(struct buffer *buffer, uint64_t offset, uint64_t size);
 /* The descriptor of a file that holds the buffer's whole block, or -1. The block owns it. */
 int buffer_share_block(const struct buffer *buffer);
 

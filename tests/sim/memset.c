@@ -45,7 +45,7 @@ CUresult memset_prepare(struct work *work, struct context *context, const CUDA_M
     return CUDA_SUCCESS;
 }
 
-/* Even the calls without a stream wait only when they set host memory. */
+/* Even the calls without a stream wait only when they set host memory, or with SYNC_MEMOPS. */
 static CUresult submit(CUDA_MEMSET_NODE_PARAMS shape, CUstream handle, bool may_block)
 {
     struct stream *stream;
@@ -57,7 +57,8 @@ static CUresult submit(CUDA_MEMSET_NODE_PARAMS shape, CUstream handle, bool may_
     if (result)
         return result;
     stream_submit(stream, work);
-    bool blocks = may_block && !stream->capture && !mmu_is_on_device(mmu_find(shape.dst, 1));
+    bool blocks =
+        may_block && !stream->capture && (!mmu_is_on_device(mmu_find(shape.dst, 1)) || mmu_syncs(shape.dst));
     return blocks ? queue_wait(stream->last) : CUDA_SUCCESS;
 }
 

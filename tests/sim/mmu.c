@@ -51,13 +51,26 @@ bool mmu_allows(const struct mapping *mapping, const struct context *context, en
         return access == ACCESS_READ ? flags : flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     }
     return !mmu_is_on_device(mapping) || mapping->device == context->device ||
-           peer_is_enabled(context, mapping->context);
+           peer_is_enabled(context->owner, mapping->context);
 }
 
 static bool any_device_has(const struct mapping *mapping)
 {
     static const uint8_t none[DEVICE_LIMIT];
     return mapping && (!mapping->access || memcmp(mapping->access, none, sizeof none) != 0);
+}
+
+bool *mmu_sync_memops(uint64_t address)
+{
+    struct buffer *buffer = buffer_find(address);
+    struct mapping *mapping = mmu_find(address, 1);
+    return buffer ? &buffer->sync_memops : mapping ? &mapping->sync_memops : NULL;
+}
+
+bool mmu_syncs(uint64_t address)
+{
+    const bool *flag = mmu_sync_memops(address);
+    return flag && *flag;
 }
 
 bool mmu_holds(uint64_t address, uint64_t size)

@@ -63,7 +63,8 @@ static CUresult load(CUmodule *made, struct image *image)
 {
     if (!made || image->verdict)
         return made ? image->verdict : CUDA_ERROR_INVALID_VALUE;
-    *made = (CUmodule)module_create(image, context_current());
+    queue_wait_context(context_owner());
+    *made = (CUmodule)module_create(image, context_owner());
     return CUDA_SUCCESS;
 }
 

@@ -11,6 +11,8 @@ CUgraphNodeType node_type(const struct node *node)
         [WORK_WAIT] = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, [WORK_ALLOCATE] = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
         [WORK_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
     };
+    if (node->conditional || node->event)
+        return node->event ? CU_GRAPH_NODE_TYPE_EVENT_RECORD : CU_GRAPH_NODE_TYPE_CONDITIONAL;
     return node->child ? CU_GRAPH_NODE_TYPE_GRAPH : types[node->work.kind];
 }
 
@@ -97,9 +99,33 @@ ADD_ENTRY(cuGraphAddMemcpyNode, 10000, (const CUDA_MEMCPY3D *, shape), (CUcontex
     return result ? result : add(made, graph, after, count, work);
 }
 
-/* Only copies are modelled in this form. */
+/* Only a condition that is always true is modelled. */
+ENTRY(cuGraphConditionalHandleCreate, 12030, HEALTHY, (CUgraphConditionalHandle *, made),
+      (IGNORED CUgraph, graph), (IGNORED CUcontext, context), (unsigned, value), (unsigned, flags))
+{
+    *made = 1;
+    return value && flags == CU_GRAPH_COND_ASSIGN_DEFAULT ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static CUresult make_conditional(CUresult added, const CUgraphNode *made,
+                                 CUDA_CONDITIONAL_NODE_PARAMS *params)
+{
+    if (added)
+        return added;
+    struct node *node = (struct node *)*made;
+    node->conditional = true;
+    node->child = graph_create();
+    params->phGraph_out = (CUgraph *)&node->child;
+    return CUDA_SUCCESS;
+}
+
+/* Only copies, and conditional nodes with one body, are modelled in this form. */
 ADD_ENTRY(cuGraphAddNode, 12020, (CUgraphNodeParams *, params))
 {
+    if (params && params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
+        params->conditional.type == CU_GRAPH_COND_TYPE_IF && params->conditional.size == 1)
+        return make_conditional(add(made, graph, after, count, (struct work){WORK_NOTHING}), made,
+                                &params->conditional);
     if (!params || params->type != CU_GRAPH_NODE_TYPE_MEMCPY)
         return params ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_INVALID_VALUE;
     return cuGraphAddMemcpyNode_body(made, graph, after, count, &params->memcpy.copyParams,
@@ -205,6 +231,15 @@ ENTRY(cuGraphChildGraphNodeGetGraph, 10000, AFTER_INIT, (CUgraphNode, handle), (
     if (!node || !graph)
         return CUDA_ERROR_INVALID_VALUE;
     *graph = (CUgraph)node->child;
+    return CUDA_SUCCESS;
+}
+
+ENTRY(cuGraphEventRecordNodeGetEvent, 11010, AFTER_INIT, (CUgraphNode, handle), (CUevent *, event))
+{
+    const struct node *node = find_typed(handle, CU_GRAPH_NODE_TYPE_EVENT_RECORD);
+    if (!node || !event)
+        return CUDA_ERROR_INVALID_VALUE;
+    *event = node->event;
     return CUDA_SUCCESS;
 }
 

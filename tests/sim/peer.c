@@ -34,7 +34,7 @@ void peer_forget(struct context *context)
 
 ENTRY(cuCtxEnablePeerAccess, 4000, IN_CONTEXT, (CUcontext, handle), (unsigned, flags))
 {
-    struct context *context = context_current(), *peer = handle_find(handle, HANDLE_CONTEXT);
+    struct context *context = context_owner(), *peer = handle_find(handle, HANDLE_CONTEXT);
     if (context_check(peer))
         return CUDA_ERROR_INVALID_CONTEXT;
     if (flags)
@@ -55,5 +55,5 @@ ENTRY(cuCtxDisablePeerAccess, 4000, IN_CONTEXT, (CUcontext, handle))
     struct context *peer = handle_find(handle, HANDLE_CONTEXT);
     if (context_check(peer))
         return CUDA_ERROR_INVALID_CONTEXT;
-    return disable(context_current(), peer) ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+    return disable(context_owner(), peer) ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }

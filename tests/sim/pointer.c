@@ -3,7 +3,8 @@
 
 /* All zero, with device -2, for an address that the driver does not know. */
 struct facts {
-    bool known, managed, shareable;
+    bool known, managed, shareable, rdma, sync_memops;
+    CUmemAllocationHandleType handle_types;
     CUmemorytype type;
     struct range range, reserved, mapped;
     uint64_t id, block, on_device, on_host;
@@ -16,17 +17,21 @@ static struct facts find_facts(uint64_t address)
 {
     const struct mapping *mapping = mmu_find(address, 1);
     const struct buffer *buffer = buffer_find(address);
-    if (!mapping || (mapping->kind == MAPPING_BLOCK && !buffer))
-        return (struct facts){.device = CU_DEVICE_INVALID};
+    if (!mapping || (mapping->kind == MAPPING_BLOCK && !(buffer && (buffer->live || buffer->of_graph))))
+        return (struct facts){.device = CU_DEVICE_INVALID, .on_host = address};
     const struct context *current = context_current();
     const struct range *reserved = vmm_find_reservation(address);
     struct range range = buffer ? (struct range){buffer->range.start, buffer->size} : mapping->range;
     bool readable = !current || mmu_allows(mapping, current, ACCESS_READ);
     bool writable = !current || mmu_allows(mapping, current, ACCESS_WRITE);
+    bool shareable = buffer && !buffer->pool && !buffer->imported;
     return (struct facts){
         .known = true,
         .managed = mapping->kind == MAPPING_MANAGED,
-        .shareable = buffer && !buffer->pool,
+        .shareable = shareable,
+        .rdma = shareable || mapping->rdma,
+        .sync_memops = mmu_syncs(address),
+        .handle_types = mapping->handle_types,
         .type = mapping->kind >= MAPPING_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
         .range = range,
         .reserved = reserved ? *reserved : range,
@@ -72,11 +77,12 @@ static bool give(void *value, CUpointer_attribute attribute, const struct facts 
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         return give_32(value, facts->device);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
         return give_32(value, facts->shareable);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-        return give_64(value, facts->reserved.start);
+        return !facts->known || give_64(value, facts->reserved.start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-        return give_64(value, facts->reserved.size);
+        return !facts->known || give_64(value, facts->reserved.size);
     case CU_POINTER_ATTRIBUTE_MAPPED:
         return give_32(value, facts->known);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
@@ -90,8 +96,11 @@ static bool give(void *value, CUpointer_attribute attribute, const struct facts 
     case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID:
         return give_64(value, facts->block);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+        return give_32(value, facts->sync_memops);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
-        return give_32(value, 0);
+        return give_32(value, facts->rdma);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        return give_64(value, facts->handle_types);
     default:
         return false;
     }
@@ -104,7 +113,12 @@ ENTRY(cuPointerGetAttribute, 4000, AFTER_INIT, (void *, value), (CUpointer_attri
     if (!value || !facts.known || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !facts.on_host) ||
         (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !facts.on_device))
         return CUDA_ERROR_INVALID_VALUE;
-    return give(value, attribute, &facts) ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+    if (attribute != CU_POINTER_ATTRIBUTE_P2P_TOKENS)
+        return give(value, attribute, &facts) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    *mmu_sync_memops(address) = true;
+    give_64(value, 0);
+    give_32((uint64_t *)value + 1, 0);
+    return CUDA_SUCCESS;
 }
 
 ENTRY(cuPointerGetAttributes, 7000, AFTER_INIT, (unsigned, count), (CUpointer_attribute *, attributes),
@@ -115,17 +129,20 @@ ENTRY(cuPointerGetAttributes, 7000, AFTER_INIT, (unsigned, count), (CUpointer_at
     struct facts facts = find_facts(address);
     for (unsigned i = 0; i < count; i++)
         if (!give(values[i], attributes[i], &facts))
-            return CUDA_ERROR_NOT_SUPPORTED;
+            return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
 }
 
-ENTRY(cuPointerSetAttribute, 6000, AFTER_INIT, (const void *, value), (CUpointer_attribute, attribute),
-      (CUdeviceptr, address))
+ENTRY(cuPointerSetAttribute, 6000, AFTER_INIT | UNSAFE, (const void *, value),
+      (CUpointer_attribute, attribute), (CUdeviceptr, address))
 {
     struct facts facts = find_facts(address);
+    if (facts.known && vmm_find_reservation(address))
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !facts.known)
         return CUDA_ERROR_INVALID_VALUE;
-    return facts.context ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+    *mmu_sync_memops(address) = *(const unsigned *)value;
+    return CUDA_SUCCESS;
 }
 
 ENTRY(cuMemGetAddressRange_v2, 3020, IN_CONTEXT, (CUdeviceptr *, start), (size_t *, size),
@@ -137,4 +154,14 @@ ENTRY(cuMemGetAddressRange_v2, 3020, IN_CONTEXT, (CUdeviceptr *, start), (size_t
     GIVE(start, facts.range.start);
     GIVE(size, facts.range.size);
     return CUDA_SUCCESS;
+}
+
+/* Only the alignment of linear memory is modelled. */
+ENTRY(cuTexObjectCreate, 5000, IN_CONTEXT, (CUtexObject *, made), (const CUDA_RESOURCE_DESC *, resource),
+      (IGNORED const CUDA_TEXTURE_DESC *, texture), (IGNORED const CUDA_RESOURCE_VIEW_DESC *, view))
+{
+    if (resource->resType != CU_RESOURCE_TYPE_LINEAR)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *made = 1;
+    return resource->res.linear.devPtr % 512 ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }

@@ -50,10 +50,20 @@ static CUresult allocate_for_graph(CUdeviceptr *made, size_t size, CUdevice devi
     return stream_submit(stream, (struct work){WORK_ALLOCATE, .buffer = buffer});
 }
 
+static bool has_pending_free(const struct pool *pool, const struct stream *stream)
+{
+    const struct buffer *buffer = pool->pending;
+    while (buffer && buffer->freed_on != stream->id)
+        buffer = buffer->next;
+    return buffer != NULL;
+}
+
 static CUresult allocate(CUdeviceptr *made, size_t size, struct pool *pool, CUstream handle)
 {
     struct stream *stream;
     CUresult result = made ? stream_find_for_work(handle, &stream) : CUDA_ERROR_INVALID_VALUE;
+    if (!result && !stream->capture)
+        result = capture_check_unsafe_call();
     if (result)
         return result;
     *made = 0;
@@ -64,7 +74,10 @@ static CUresult allocate(CUdeviceptr *made, size_t size, struct pool *pool, CUst
     if (stream->capture)
         return allocate_for_graph(made, size, pool->device, stream);
     struct buffer *buffer = buffer_reuse(pool, stream->id, size);
-    if (!buffer && !(buffer = buffer_allocate(pool->arena, size)))
+    buffer = buffer ? buffer : buffer_allocate(pool->arena, size);
+    if (!buffer && size <= settings.memory && has_pending_free(pool, stream) && !stream_wait(stream))
+        buffer = buffer_allocate(pool->arena, size);
+    if (!buffer)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *made = buffer->range.start;
     return CUDA_SUCCESS;
@@ -82,27 +95,17 @@ ENTRY_PT(cuMemAllocFromPoolAsync, _ptsz, 11020, HEALTHY, (CUdeviceptr *, made), 
     return pool ? allocate(made, size, pool, stream) : CUDA_ERROR_INVALID_VALUE;
 }
 
-/* cuMemAlloc's memory has no stream order, so freeing it waits. */
-static CUresult free_unpooled(CUdeviceptr address, struct stream *stream)
-{
-    CUresult result = stream_wait(stream);
-    struct buffer *buffer = result ? NULL : buffer_find_freeable(address);
-    if (buffer)
-        buffer_free(buffer, 0);
-    return result;
-}
-
 ENTRY_PT(cuMemFreeAsync, _ptsz, 11020, HEALTHY, (CUdeviceptr, address), (CUstream, handle))
 {
     struct stream *stream;
     CUresult result = stream_find_for_work(handle, &stream);
+    if (!result && address && !stream->capture)
+        result = capture_check_unsafe_call();
     if (result || !address)
         return result;
     struct buffer *buffer = buffer_find_freeable(address);
     if (!buffer || (stream->capture && !buffer->of_graph))
         return CUDA_ERROR_INVALID_VALUE;
-    if (!buffer->pool)
-        return free_unpooled(address, stream);
     buffer->holds++;
     if (!buffer->of_graph)
         buffer_free(buffer, stream->id);
@@ -215,7 +218,7 @@ ENTRY(cuMemPoolGetAccess, 11020, AFTER_INIT, (CUmemAccess_flags *, flags), (CUme
     return CUDA_SUCCESS;
 }
 
-ENTRY(cuMemPoolTrimTo, 11020, AFTER_INIT, (CUmemoryPool, handle), (size_t, keep))
+ENTRY(cuMemPoolTrimTo, 11020, AFTER_INIT | UNSAFE, (CUmemoryPool, handle), (size_t, keep))
 {
     struct pool *pool = handle_find(handle, HANDLE_POOL);
     if (pool)

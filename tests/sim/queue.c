@@ -200,7 +200,12 @@ static CUresult wait_through(struct context *context, uint64_t last)
 
 CUresult queue_wait_context(struct context *context)
 {
-    return wait_through(context, submitted);
+    uint64_t last = submitted;
+    struct context *each;
+    LL_FOREACH (context_all, each)
+        if (each == context || each->owner == context)
+            wait_through(each, last);
+    return fault_deliver();
 }
 
 CUresult queue_wait_device(CUdevice device)

@@ -47,6 +47,8 @@ void stream_enqueue(struct stream *stream, struct work work, struct task *earlie
 CUresult stream_wait(struct stream *stream);
 
 void event_destroy(struct event *event);
+/* Does nothing if the handle is not an event. */
+void event_record_task(CUevent handle, struct task *task);
 
 /* Each check invalidates the captures that the call offends. */
 CUresult capture_check_unsafe_call(void);

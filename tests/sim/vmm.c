@@ -146,7 +146,9 @@ ENTRY(cuMemMap, 10020, HEALTHY, (CUdeviceptr, address), (size_t, size), (size_t,
                                      MAPPING_VMM,
                                      physical->bytes,
                                      .device = physical->properties.location.id,
-                                     .access = view->access};
+                                     .access = view->access,
+                                     .rdma = physical->properties.allocFlags.gpuDirectRDMACapable,
+                                     .handle_types = physical->properties.requestedHandleTypes};
     view->physical = physical;
     physical->views++;
     mmu_add(&view->mapping);
@@ -182,9 +184,9 @@ ENTRY(cuMemGetAccess, 10020, AFTER_INIT, (unsigned long long *, flags), (const C
       (CUdeviceptr, address))
 {
     const struct view *view = find_view(address);
-    if (!flags || !view || !location || !device_find(location->id))
+    if (!flags || !(view || buffer_find(address)) || !location || !device_find(location->id))
         return CUDA_ERROR_INVALID_VALUE;
-    *flags = view->access[location->id];
+    *flags = view ? view->access[location->id] : CU_MEM_ACCESS_FLAGS_PROT_NONE;
     return CUDA_SUCCESS;
 }
 
