@@ -5,6 +5,20 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+/* What drivers have gained since the oldest header that we build with. */
+#if CUDA_VERSION < 13020
+CUresult cuMemcpyWithAttributesAsync(CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *, CUstream);
+CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream);
+#endif
+#if CUDA_VERSION < 13030
+typedef void (*CUgraphRecaptureCallback)(void); /* it is only passed on */
+CUresult cuStreamBeginRecaptureToGraph(CUstream, CUstreamCaptureMode, CUgraph, CUgraphRecaptureCallback,
+                                       void *);
+#endif
+#if CUDA_VERSION < 13040
+__typeof__(cuGraphAddNode_v2) cuGraphAddNode_v3;
+#endif
+
 struct driver {
     bool per_thread; /* here the null stream is the calling thread's, not the legacy one */
 #define CALL(name) __typeof__(name) *name;

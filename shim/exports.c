@@ -9,24 +9,24 @@
 _Thread_local struct shim_call shim_call;
 
 /* A call made from inside a hook comes from the driver or from another interposer, and is not the job's. */
-#define DEFINE(symbol, base, table, direct, target, parameters, arguments)          \
-    static CUresult stand_in_##symbol parameters                                    \
-    {                                                                               \
-        if (!driver_is_bound() && !shim_bind())                                     \
-            return CUDA_ERROR_NOT_INITIALIZED;                                      \
-        if (shim_call.name || !hooks_active())                                      \
-            return direct.base arguments;                                           \
-        int saved_errno = errno;                                                    \
-        unsigned attempt = 0;                                                       \
-        CUresult result;                                                            \
-        shim_call = (struct shim_call){#base, &table, __builtin_return_address(0)}; \
-        do                                                                          \
-            result = target arguments;                                              \
-        while (result != CUDA_SUCCESS && hooks_failed(result, attempt++));          \
-        shim_call.name = NULL;                                                      \
-        errno = saved_errno;                                                        \
-        return result;                                                              \
-    }                                                                               \
+#define DEFINE(symbol, base, table, direct, target, parameters, arguments)             \
+    static CUresult stand_in_##symbol parameters                                       \
+    {                                                                                  \
+        if (!driver_is_bound() && !shim_bind())                                        \
+            return CUDA_ERROR_NOT_INITIALIZED;                                         \
+        if (shim_call.name || !hooks_active())                                         \
+            return direct.base arguments;                                              \
+        int saved_errno = errno;                                                       \
+        unsigned attempt = 0;                                                          \
+        CUresult result;                                                               \
+        shim_call = (struct shim_call){#base, &table, __builtin_return_address(0), 0}; \
+        do                                                                             \
+            result = target arguments;                                                 \
+        while (result != CUDA_SUCCESS && hooks_failed(result, attempt++));             \
+        shim_call.name = NULL;                                                         \
+        errno = saved_errno;                                                           \
+        return result;                                                                 \
+    }                                                                                  \
     SHIM_EXPORT __typeof__(base) symbol __attribute__((alias("stand_in_" #symbol)));
 
 #define HOOK(name, ...) DEFINE(name, name, driver, driver_direct, hook_##name, __VA_ARGS__)

@@ -18,6 +18,7 @@ struct shim_call {
     const char *name;         /* NULL outside any hook */
     const struct driver *via; /* the table through which a hook passes that call on */
     const void *caller;       /* where it returns to */
+    uint64_t bytes;           /* of device memory that it asks for, if its hook has said */
 };
 extern _Thread_local struct shim_call shim_call;
 

@@ -45,7 +45,8 @@ struct context *contexts_by_id(uint32_t id)
 struct context *contexts_on(const struct device *device)
 {
     struct context *context = newest;
-    while (context && (context->device != device || context->state != CONTEXT_OPEN))
+    while (context &&
+           (context->device != device || context->state != CONTEXT_OPEN || context->owner != context))
         context = context->next;
     return context;
 }
@@ -75,7 +76,8 @@ static const struct device *device_of(CUcontext handle)
     return result == CUDA_SUCCESS ? devices_at(index) : NULL;
 }
 
-static struct context *add(CUcontext handle, const struct device *device) REQUIRES(main_lock)
+static struct context *add(CUcontext handle, const struct device *device, struct context *owner)
+    REQUIRES(main_lock)
 {
     struct journal_context record = {.handle = (uintptr_t)handle, .device = (uint32_t)device->index};
     uint32_t id = journal_append(SECTION_CONTEXTS, &record, 1);
@@ -84,7 +86,8 @@ static struct context *add(CUcontext handle, const struct device *device) REQUIR
         journal_note("The job made more contexts than can be recorded; the later ones are unchecked.");
         return NULL;
     }
-    *context = (struct context){.handle = handle, .id = id, .device = device, .next = newest};
+    *context = (struct context){
+        .handle = handle, .id = id, .device = device, .next = newest, .owner = owner ? owner : context};
     newest = context;
     return context;
 }
@@ -99,9 +102,16 @@ struct context *contexts_find(CUcontext handle)
         return context;
     lock_take(&main_lock);
     context = contexts_known(handle);
-    context = context ? context : add(handle, device);
+    context = context ? context : add(handle, device, NULL);
     lock_drop(&main_lock);
     return context;
+}
+
+void contexts_add_green(CUcontext handle, struct context *primary)
+{
+    lock_take(&main_lock);
+    add(handle, primary->device, primary);
+    lock_drop(&main_lock);
 }
 
 struct context *contexts_current(void)
@@ -114,6 +124,7 @@ static void count_scope(struct context *context, int change) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
     context->scopes += (unsigned)change;
+    context->owner->scopes += (unsigned)change;
     lock_drop(&main_lock);
 }
 
@@ -122,8 +133,9 @@ bool contexts_enter(struct context *context, struct context_scope *scope)
     if (!context)
         return false;
     lock_take(&main_lock);
-    bool open = context->state == CONTEXT_OPEN;
+    bool open = context->state == CONTEXT_OPEN && context->owner->state == CONTEXT_OPEN;
     context->scopes += open;
+    context->owner->scopes += open;
     lock_drop(&main_lock);
     *scope = (struct context_scope){context, CU_STREAM_CAPTURE_MODE_RELAXED, false};
     if (!open)
@@ -168,8 +180,11 @@ void contexts_reopen(struct context *context)
 void contexts_forget(struct context *context, uint32_t site)
 {
     lock_take(&main_lock);
-    context->state = CONTEXT_GONE;
-    ((struct journal_context *)journal_record(SECTION_CONTEXTS, context->id))->destroyed_site = site;
+    for (struct context *each = newest; each; each = each->next)
+        if (each->state != CONTEXT_GONE && contexts_covers(context, each)) {
+            each->state = CONTEXT_GONE;
+            ((struct journal_context *)journal_record(SECTION_CONTEXTS, each->id))->destroyed_site = site;
+        }
     lock_drop(&main_lock);
 }
 

@@ -12,6 +12,7 @@ struct device {
     uint64_t memory;
     bool can_map;             /* it has the virtual-memory calls, at our page size */
     bool can_rdma, can_share; /* its mapped memory, with a network card and with another process */
+    bool can_decompress;
 };
 
 enum {

@@ -121,6 +121,14 @@ void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node no
     lock_drop(&main_lock);
 }
 
+void graphs_set_child(CUgraph child)
+{
+    struct nodes nodes = nodes_read(child, 0); /* for its events */
+    for (size_t i = 0; i < nodes.count; i++)
+        free(nodes.items[i].bytes);
+    free(nodes.items);
+}
+
 static size_t weight_of(const struct exec *exec)
 {
     return exec->destroyed ? WEIGHT_OF_GRAPH + exec->nodes.count : 0;

@@ -9,6 +9,8 @@
 void graphs_set(CUgraphExec handle, CUgraph graph, uint32_t site) EXCLUDES(main_lock);
 /* One node's parameters have changed. This takes over the memory of `node`. */
 void graphs_set_node(CUgraphExec handle, CUgraphNode node_handle, struct node node) EXCLUDES(main_lock);
+/* A child graph's parameters have changed to those of `child`, whose nodes we cannot pair with the old. */
+void graphs_set_child(CUgraph child) EXCLUDES(main_lock);
 void graphs_destroy(CUgraphExec handle) EXCLUDES(main_lock);
 
 /* The number that reports give the graph; 0 if it is not known. */

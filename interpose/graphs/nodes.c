@@ -10,6 +10,7 @@
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
 #include "interpose/redzones/scanner.h"
+#include "interpose/timeline/events.h"
 
 enum {
     DEEPEST_CHILD = 16
@@ -104,26 +105,40 @@ static bool read_work(CUgraphNode handle, CUgraphNodeType type, uint32_t site, s
     return true;
 }
 
+static void read_graph(struct nodes *nodes, CUgraph graph, uint32_t site, int depth);
+
+static void read_node(struct nodes *nodes, CUgraphNode handle, uint32_t site, int depth)
+{
+    CUgraphNodeType type;
+    CUgraph child;
+    CUevent event;
+    struct node node;
+    if (driver.cuGraphNodeGetType(handle, &type) != CUDA_SUCCESS)
+        return;
+    if (read_work(handle, type, site, &node))
+        append(nodes, node);
+    else if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD &&
+             driver.cuGraphEventRecordNodeGetEvent(handle, &event) == CUDA_SUCCESS)
+        events_distrust(event);
+    else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+             driver.cuGraphChildGraphNodeGetGraph(handle, &child) == CUDA_SUCCESS)
+        read_graph(nodes, child, site, depth + 1);
+    for (size_t i = 0; type == CU_GRAPH_NODE_TYPE_CONDITIONAL && (child = origins_body(handle, i)); i++)
+        read_graph(nodes, child, site, depth + 1);
+}
+
 static void read_graph(struct nodes *nodes, CUgraph graph, uint32_t site, int depth)
 {
     size_t count = 0;
-    CUgraphNode *handles = driver.cuGraphGetNodes(graph, NULL, &count) == CUDA_SUCCESS && count
-                               ? calloc(count, sizeof *handles)
-                               : NULL;
+    CUgraphNode *handles =
+        depth <= DEEPEST_CHILD && driver.cuGraphGetNodes(graph, NULL, &count) == CUDA_SUCCESS && count
+            ? calloc(count, sizeof *handles)
+            : NULL;
     if (!handles || driver.cuGraphGetNodes(graph, handles, &count) != CUDA_SUCCESS)
         count = 0;
     for (size_t i = 0; i < count; i++) {
-        CUgraphNodeType type;
-        CUgraph child;
-        struct node node;
         uint32_t origin = origins_site(handles[i]);
-        if (driver.cuGraphNodeGetType(handles[i], &type) != CUDA_SUCCESS)
-            continue;
-        if (read_work(handles[i], type, origin ? origin : site, &node))
-            append(nodes, node);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH && depth < DEEPEST_CHILD &&
-                 driver.cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS)
-            read_graph(nodes, child, origin ? origin : site, depth + 1);
+        read_node(nodes, handles[i], origin ? origin : site, depth);
     }
     free(handles);
 }

@@ -20,7 +20,8 @@ struct nodes {
     size_t count;
 };
 
-/* Reads the nodes of the graph and of its child graphs. `site` serves for those of unknown origin. */
+/* Reads the nodes of the graph, its child graphs and its conditional bodies, and distrusts the events that
+ * they record. `site` serves for nodes of unknown origin. */
 struct nodes nodes_read(CUgraph graph, uint32_t site) EXCLUDES(main_lock);
 struct node nodes_kernel(const CUDA_KERNEL_NODE_PARAMS *params, uint32_t site) EXCLUDES(main_lock);
 struct node nodes_copy(const CUDA_MEMCPY3D *copy, uint32_t site) EXCLUDES(main_lock);

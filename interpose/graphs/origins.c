@@ -13,6 +13,8 @@ static struct origin {
     uint32_t site;
     struct bounds bounds;
     struct references references;
+    CUgraph *bodies;
+    size_t body_count;
     struct origin *next; /* of the same graph */
     UT_hash_handle hh;
 } * origins GUARDED_BY(main_lock);
@@ -25,11 +27,36 @@ static struct graph {
     UT_hash_handle hh;
 } * graphs GUARDED_BY(main_lock);
 
+static void forget(CUgraph handle) REQUIRES(main_lock);
+
 static void clear(struct origin *origin) REQUIRES(main_lock)
 {
     sites_release(origin->site);
+    origin->site = 0;
     bounds_release(&origin->bounds);
     references_drop(&origin->references);
+    CUgraph *bodies = origin->bodies;
+    size_t count = origin->body_count;
+    origin->bodies = NULL;
+    origin->body_count = 0;
+    for (size_t i = 0; i < count; i++)
+        forget(bodies[i]);
+    free(bodies);
+}
+
+static void forget(CUgraph handle) REQUIRES(main_lock)
+{
+    struct graph *graph;
+    TABLE_FIND(graphs, &handle, graph);
+    if (!graph)
+        return;
+    HASH_DEL(graphs, graph);
+    for (struct origin *origin; origins && (origin = graph->origins); free(origin)) {
+        graph->origins = origin->next;
+        HASH_DEL(origins, origin);
+        clear(origin);
+    }
+    free(graph);
 }
 
 void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, const struct pointer_arguments *pointers)
@@ -37,6 +64,9 @@ void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, const struct p
     struct graph *graph;
     struct origin *origin;
     lock_take(&main_lock);
+    TABLE_FIND(origins, &node, origin);
+    if (origin) /* the driver has used a destroyed node's handle again */
+        clear(origin);
     TABLE_FIND(graphs, &handle, graph);
     if (!graph && (graph = calloc(1, sizeof *graph))) {
         graph->key = handle;
@@ -49,10 +79,8 @@ void origins_add(CUgraph handle, CUgraphNode node, uint32_t site, const struct p
         if (TABLE_HOLDS(origin))
             LL_PREPEND(graph->origins, origin);
     }
-    if (origin) {
-        clear(origin);
+    if (origin)
         sites_retain(origin->site = site);
-    }
     if (origin && pointers) {
         origin->bounds = bounds_of(pointers, &unknown);
         origin->references = references_add(pointers);
@@ -71,6 +99,30 @@ CUgraphNode origins_add_captured(CUstream stream, uint32_t site, const struct po
         return NULL;
     origins_add(graph, *last, site, pointers);
     return *last;
+}
+
+void origins_add_conditional(CUgraph graph, CUgraphNode node, uint32_t site,
+                             const CUDA_CONDITIONAL_NODE_PARAMS *params)
+{
+    struct origin *origin;
+    origins_add(graph, node, site, NULL);
+    lock_take(&main_lock);
+    TABLE_FIND(origins, &node, origin);
+    if (origin && (origin->bodies = calloc(params->size, sizeof(CUgraph)))) {
+        memcpy(origin->bodies, params->phGraph_out, params->size * sizeof(CUgraph));
+        origin->body_count = params->size;
+    }
+    lock_drop(&main_lock);
+}
+
+CUgraph origins_body(CUgraphNode node, size_t index)
+{
+    const struct origin *origin;
+    lock_take(&main_lock);
+    TABLE_FIND(origins, &node, origin);
+    CUgraph body = origin && index < origin->body_count ? origin->bodies[index] : NULL;
+    lock_drop(&main_lock);
+    return body;
 }
 
 uint32_t origins_site(CUgraphNode node)
@@ -94,16 +146,7 @@ const struct bounds *origins_hand_over(CUgraphNode node)
 
 void origins_forget(CUgraph handle)
 {
-    struct graph *graph;
     lock_take(&main_lock);
-    TABLE_FIND(graphs, &handle, graph);
-    for (struct origin *origin; graph && origins && (origin = graph->origins); free(origin)) {
-        graph->origins = origin->next;
-        clear(origin);
-        HASH_DEL(origins, origin);
-    }
-    if (graph)
-        HASH_DEL(graphs, graph);
+    forget(handle);
     lock_drop(&main_lock);
-    free(graph);
 }

@@ -11,6 +11,11 @@ void origins_add(CUgraph graph, CUgraphNode node, uint32_t site, const struct po
 /* For the node that the capturing stream has just gained, which it returns; NULL if that is not known. */
 CUgraphNode origins_add_captured(CUstream stream, uint32_t site, const struct pointer_arguments *pointers)
     EXCLUDES(main_lock);
+/* The driver tells the bodies of a conditional node only to the call that adds it. */
+void origins_add_conditional(CUgraph graph, CUgraphNode node, uint32_t site,
+                             const CUDA_CONDITIONAL_NODE_PARAMS *params) EXCLUDES(main_lock);
+/* NULL after the last. */
+CUgraph origins_body(CUgraphNode node, size_t index) EXCLUDES(main_lock);
 /* 0 if not known. */
 uint32_t origins_site(CUgraphNode node) EXCLUDES(main_lock);
 /* For an executable graph's node, which takes over the references. Its bounds are empty if they are not

@@ -95,7 +95,7 @@ static struct journal_buffer describe(const struct allocation *allocation, const
         .access = request->pool->access,
         .site = request->site->id,
         .stream = (uint16_t)(request->stream ? request->stream->id : 0),
-        .context = (uint16_t)request->context->id,
+        .context = (uint16_t)request->context->owner->id,
         .device = (uint8_t)request->pool->device->index,
         .memory = request->pool->kind == POOL_STREAM_ORDERED ? MEMORY_POOL : MEMORY_PLAIN,
         .protection = geometry->padding   ? PROTECTION_NONE
@@ -121,6 +121,7 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
     slot->site = request->site;
     slot->excused = request->site->never_quarantined;
     slot->graph_references = 0;
+    slot->sync_memops = false;
     slot->buffer.record = describe(allocation, slot, can_paint);
     ASSERT(record->address >= slot->start && record->address + record->size <= slot->start + slot->capacity);
     records_open(&slot->buffer);
@@ -180,9 +181,8 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     }
     struct fence painted = batch_submit(&batch);
     lock_drop(&main_lock);
-    if (!request->stream)
-        waits_for_internal(painted);
-    if (slot && allocation->heap->config.fill_with_nans)
+    bool held_up = !request->stream && !waits_for_internal(painted);
+    if (slot && allocation->heap->config.fill_with_nans && !held_up)
         fill_with_nans(allocation, slot, *address);
     return result;
 }
@@ -190,12 +190,16 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
 __attribute__((noinline)) static CUresult allocate_with_driver(struct allocation *allocation,
                                                                CUdeviceptr *address)
 {
+    const struct heap_request *request = allocation->request;
     struct context_scope scope;
-    if (!contexts_enter(allocation->request->context, &scope))
+    if (!contexts_enter(request->context, &scope))
         return CUDA_ERROR_NOT_SUPPORTED;
     CUresult result = allocate_in_scope(allocation, address);
-    for (int trims = 0; trims < 2 && result == CUDA_ERROR_OUT_OF_MEMORY; trims++) {
-        heap_trim(allocation->heap, NULL, trims > 0);
+    int most_trims = request->pool->kind == POOL_PLAIN ? 1 : 2;
+    for (int trims = 0; trims < most_trims && result == CUDA_ERROR_OUT_OF_MEMORY &&
+                        heap_could_make_room(allocation->heap, request->context, request->size);
+         trims++) {
+        heap_trim(allocation->heap, NULL, trims ? TRIM_EVENTUALLY : TRIM_AT_ONCE);
         result = allocate_in_scope(allocation, address);
     }
     contexts_leave(&scope);

@@ -2,6 +2,7 @@
 
 #include "interpose/heap/slot.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/waits.h"
 
 enum {
     WORTHWHILE_BYTES = 32 << 20,
@@ -93,5 +94,7 @@ void dirty_sweep(struct heap *heap, struct context *context)
         more = batch_is_full(&batch);
         batch_submit_and_wait(&batch);
     }
+    struct fence earlier_scans = {batch.stream, batch.stream ? batch.stream->tick : 0};
     lock_drop(&main_lock);
+    waits_for_internal(earlier_scans);
 }

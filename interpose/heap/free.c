@@ -62,7 +62,9 @@ static bool needs_own_mark(const struct slot *slot, const struct stream *stream)
     bool gathers_frees = stream->waited || slot->buffer.record.stream != stream->id;
     /* A blocking stream waits for the legacy one only when it is given real work. */
     bool follows_legacy = stream->blocking && stream->key.handle != CU_STREAM_LEGACY;
-    return gathers_frees || follows_legacy || slot->device_heap->mapped > trim_ceiling(slot->device_heap);
+    /* No other thread can ask about a per-thread stream. */
+    return gathers_frees || follows_legacy || stream->key.thread ||
+           slot->device_heap->mapped > trim_ceiling(slot->device_heap);
 }
 
 static CUresult free_in_stream(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
@@ -125,7 +127,7 @@ static size_t contexts_to_wait_for(const struct slot *slot, struct context *cont
         return 0;
     contexts[count++] = slot->mapping->pool->context;
     for (const struct use *use = uses; use < uses + USES_MOST_STREAMS; use++)
-        if (!order_passed(use->fence) && use->fence.stream->context != contexts[0])
+        if (!order_passed(use->fence) && !contexts_covers(contexts[0], use->fence.stream->context))
             contexts[count++] = use->fence.stream->context;
     return count;
 }
@@ -134,8 +136,9 @@ static size_t contexts_to_wait_for(const struct slot *slot, struct context *cont
 static CUresult wait_for(struct heap *heap, struct context *context)
 {
     CUresult result = waits_as_for_free(context);
-    return result == CUDA_ERROR_OUT_OF_MEMORY && heap_trim(heap, NULL, false) ? waits_as_for_free(context)
-                                                                              : result;
+    return result == CUDA_ERROR_OUT_OF_MEMORY && heap_trim(heap, NULL, TRIM_AT_ONCE)
+               ? waits_as_for_free(context)
+               : result;
 }
 
 static CUresult free_now(struct heap *heap, uint64_t address, uint32_t site) EXCLUDES(main_lock)
@@ -171,6 +174,14 @@ static CUresult free_now(struct heap *heap, uint64_t address, uint32_t site) EXC
 CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
 {
     return stream ? free_in_stream(heap, address, stream, site) : free_now(heap, address, site);
+}
+
+void heap_end_stream(struct heap *heap, struct stream *stream)
+{
+    lock_take(&main_lock);
+    while (heap->dirty[stream->id].count && dirty_flush(heap, stream, false).stream)
+        continue;
+    lock_drop(&main_lock);
 }
 
 static struct slot *first_deferred(struct heap *heap, const struct context *context, uint64_t finished_until)

@@ -15,11 +15,22 @@ void heap_init(struct heap *heap, struct heap_config config)
     for (int index = 0; index < devices_count(); index++) {
         const struct device *device = devices_at(index);
         uint64_t share = (uint64_t)((double)device->memory * config.budget.percent / 100);
-        heap->devices[index] = (struct device_heap){.heap = heap,
-                                                    .device = device,
-                                                    .budget = config.budget.bytes + share,
-                                                    .tensors = {.kind = POOL_TENSORS, .device = device}};
+        heap->devices[index] = (struct device_heap){
+            .heap = heap,
+            .device = device,
+            .budget = config.budget.bytes + share,
+            .tensors = {.kind = POOL_TENSORS, .device = device, .release_threshold = UINT64_MAX}};
     }
+}
+
+void heap_stand_in(struct heap *heap)
+{
+    heap->stands_in = true;
+}
+
+bool heap_stands_in(const struct heap *heap)
+{
+    return heap->stands_in;
 }
 
 bool heap_can_guard(struct heap *heap, const struct device *device)
@@ -45,10 +56,18 @@ bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer)
     *buffer = (struct heap_buffer){.record = slot->buffer.record,
                                    .padding = slot->geometry.padding,
                                    .excused = slot->excused,
+                                   .sync_memops = slot->sync_memops,
                                    .pool = slot->mapping->pool,
                                    .is_private = slot->member != NULL,
                                    .newest = *newest_in(slot)};
     return true;
+}
+
+void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on)
+{
+    struct slot *slot = space_slot_at(&heap->space, address);
+    if (slot)
+        slot->sync_memops = on;
 }
 
 uint64_t heap_slab_at(struct heap *heap, uint64_t address)

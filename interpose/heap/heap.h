@@ -43,11 +43,13 @@ struct pool {
     const void *handle;      /* set for a stream-ordered one */
     struct pool *next;
     _Atomic bool released;
+    _Atomic uint64_t release_threshold; /* as the job has set it for a stream-ordered one */
 
     uint64_t access GUARDED_BY(main_lock); /* devices other than its own */
     uint64_t used GUARDED_BY(main_lock);   /* the sizes of its live buffers */
     uint64_t most_used GUARDED_BY(main_lock);
-    uint64_t live GUARDED_BY(main_lock); /* the capacity of their slots */
+    uint64_t live GUARDED_BY(main_lock);  /* the capacity of their slots */
+    uint64_t freed GUARDED_BY(main_lock); /* the sizes of the buffers that its idle slots last held */
     uint64_t mapped GUARDED_BY(main_lock);
     uint64_t most_mapped GUARDED_BY(main_lock);
 };
@@ -91,6 +93,8 @@ CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, u
 /* The context has finished all work from before this steady time, so its deferred frees can go on. */
 void heap_resume_frees(struct heap *heap, struct context *context, uint64_t finished_until)
     EXCLUDES(main_lock);
+/* The job is about to destroy the stream, so the slots that it has freed are handed on to others. */
+void heap_end_stream(struct heap *heap, struct stream *stream) EXCLUDES(main_lock);
 /* Ends the memory that goes with the context. */
 void heap_forget_context(struct heap *heap, struct context *context) EXCLUDES(main_lock);
 
@@ -161,6 +165,7 @@ struct heap_buffer {
     struct journal_buffer record; /* it is live if `died` is 0 */
     uint64_t padding;
     bool excused; /* a suppression allows its use after the free */
+    bool sync_memops;
     const struct pool *pool;
 
     /* In a private pool the job may still use freed buffers. So there `record` is the slot's extent: one live
@@ -178,6 +183,8 @@ static inline const struct journal_buffer *heap_buffer_meant(const struct heap_b
 
 /* The newest buffer of the slot that holds the address, or whose guard page does. */
 bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer) REQUIRES(main_lock);
+/* Mapped memory cannot have CU_POINTER_ATTRIBUTE_SYNC_MEMOPS for one buffer, so the heap remembers it. */
+void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on) REQUIRES(main_lock);
 void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),
                     void *data) REQUIRES(main_lock);
 /* Where the slab that holds the address starts; 0 if no slab does. */
@@ -216,8 +223,25 @@ void heap_trim_idle(struct heap *heap) EXCLUDES(main_lock);
 /* Giving back cuMemAlloc memory waits for the device, so that is done where the job has just waited itself.
  */
 void heap_trim_waited(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
-/* All cached memory of the pool, or with NULL of every pool. With `wait`, it first waits for pending frees
- * and ends the quarantine of poisoned slots. Returns whether there was any. */
-bool heap_trim(struct heap *heap, const struct pool *pool, bool wait) EXCLUDES(main_lock);
-/* What cuMemGetInfo should count as free. */
-uint64_t heap_idle_bytes(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
+/* Where the driver would give freed memory back to the device: after a cuMemFree, and for a stream-ordered
+ * pool after a wait, down to its release threshold. A little stays, so that loops are fast. */
+void heap_release_freed(struct heap *heap, struct context *context, enum pool_kind kind) EXCLUDES(main_lock);
+/* We have turned a framework's tensor pool off, and so the heap must do as that pool would: keep what is
+ * freed, and serve calls in a capture. */
+void heap_stand_in(struct heap *heap);
+bool heap_stands_in(const struct heap *heap);
+
+/* How long a trim waits for frees that are still in their streams. Those may be waiting for the host. */
+enum trim_patience {
+    TRIM_AT_ONCE,
+    TRIM_SOON,      /* a few seconds, for a call that natively does not wait */
+    TRIM_EVENTUALLY /* as the driver's pools and PyTorch's allocator do when memory runs out */
+};
+/* All cached memory of the pool, or with NULL of every pool. If it may wait, it also ends the quarantine of
+ * poisoned slots. Returns whether there was any. */
+bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_patience patience) EXCLUDES(main_lock);
+/* False if the context's device would lack this much even after a trim. The context may be NULL. */
+bool heap_could_make_room(struct heap *heap, struct context *context, uint64_t bytes) EXCLUDES(main_lock);
+/* What cuMemGetInfo should say, which counts idle memory as free. The device must be the current one. If
+ * the driver fails it is all of the memory, so that the job meets the error and not a shortage. */
+uint64_t heap_free_memory(struct heap *heap, const struct device *device) EXCLUDES(main_lock);

@@ -22,12 +22,14 @@ static CUresult map_pages(struct mapping *mapping) REQUIRES_SHARED(access_lock) 
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index},
                                       .allocFlags.gpuDirectRDMACapable = device->can_rdma};
-    /* The driver lets another process open cuMemAlloc memory, but not a pool's. */
+    /* The driver lets another process and the decompression engine use cuMemAlloc memory, but not a pool's.
+     */
     if (mapping->pool->kind != POOL_STREAM_ORDERED && device->can_share)
         properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    if (mapping->pool->kind != POOL_STREAM_ORDERED && device->can_decompress)
+        properties.allocFlags.usage = CU_MEM_CREATE_USAGE_HW_DECOMPRESS;
     CUmemGenericAllocationHandle pages;
     lock_take(&main_lock);
-
     uint64_t access = mapping->pool->access;
     lock_drop(&main_lock);
     CUresult result = driver.cuMemCreate(&pages, mapping->length, &properties, 0);
@@ -146,7 +148,7 @@ static CUresult create(struct heap *heap, const struct geometry *geometry, struc
                                 .cell_size = capacity,
                                 .cell_count = (uint32_t)(length / capacity),
                                 .mapped = true};
-    mapping->owner = is_mapped_by_us(heap, geometry->pool) ? NULL : context;
+    mapping->owner = is_mapped_by_us(heap, geometry->pool) ? NULL : context->owner;
     CUresult result = mapping->owner ? allocate_plain(mapping) : CUDA_SUCCESS;
     lock_take_shared(&access_lock);
     lock_take(&main_lock);

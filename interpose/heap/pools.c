@@ -32,7 +32,7 @@ static struct pool *find_or_add(struct heap *heap, struct context *context, cons
 
 struct pool *heap_context_pool(struct heap *heap, struct context *context)
 {
-    return find_or_add(heap, context, NULL, context->device);
+    return find_or_add(heap, context->owner, NULL, context->device);
 }
 
 struct pool *heap_add_pool(struct heap *heap, const void *handle, const struct device *device)

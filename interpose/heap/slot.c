@@ -106,6 +106,7 @@ __attribute__((always_inline)) static inline void account(struct slot *slot, boo
         bytes->poisoned += capacity;
         break;
     }
+    geometry->pool->freed += sign * geometry->size;
     bytes->idle += capacity;
     bytes->rounding += rounding;
 }

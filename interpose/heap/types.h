@@ -37,7 +37,8 @@ struct slot {
     enum slot_state state GUARDED_BY(main_lock); /* only slot_move sets it */
     bool excused GUARDED_BY(main_lock);          /* a suppression keeps it out of quarantine */
     bool waited_for GUARDED_BY(main_lock);       /* a launch has been held back for its unmapping once */
-    struct paint paint GUARDED_BY(main_lock);    /* `busy` is also set while it is being unmapped */
+    bool sync_memops GUARDED_BY(main_lock);
+    struct paint paint GUARDED_BY(main_lock); /* `busy` is also set while it is being unmapped */
 
     struct mapping *mapping;
     struct device_heap *device_heap;
@@ -160,6 +161,7 @@ struct space {
 
 struct heap {
     struct heap_config config;
+    atomic_bool stands_in;
     struct pool *_Atomic pools;
 
     struct mapping *mappings GUARDED_BY(main_lock);   /* all that have a slot */

@@ -22,11 +22,13 @@ _Static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "it travels as t
 
 static struct import {
     struct ticket ticket;
-    struct context *context;
+    struct imported shown;
     CUdeviceptr reserved; /* with a page unmapped on each side */
     unsigned opened;
     struct import *next;
 } * imports GUARDED_BY(main_lock);
+
+static _Atomic uint64_t own_server_id;
 
 static int descriptor_of(struct descriptor_request request)
 {
@@ -54,6 +56,7 @@ CUresult ipc_export(uint64_t address, CUipcMemHandle *handle)
         handle && heap_find_exportable(job_heap, address, &export) ? descriptors_open(descriptor_of) : 0;
     if (!server_id)
         return handle ? refuse(address) : CUDA_ERROR_INVALID_VALUE;
+    own_server_id = server_id;
     struct ticket ticket = {MAGIC,         server_id,  {{export.address, export.id}}, export.mapping_length,
                             export.offset, export.size};
     *handle = (CUipcMemHandle){0};
@@ -73,7 +76,7 @@ static CUdeviceptr address_of(const struct import *import)
 
 static CUresult map(struct import *import)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, import->context->device->index},
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, import->shown.context->device->index},
                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle pages;
     uint64_t length = import->ticket.length;
@@ -100,11 +103,14 @@ static CUresult map(struct import *import)
 
 CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_t site, CUdeviceptr *address)
 {
-    struct import wanted = {.context = context, .opened = 1}, *import;
+    struct import wanted = {.shown.context = context, .opened = 1}, *import;
     memcpy(&wanted.ticket, handle, sizeof wanted.ticket);
+    if (wanted.ticket.server_id == own_server_id)
+        return CUDA_ERROR_INVALID_CONTEXT; /* as the driver answers the exporting process */
     lock_take(&main_lock);
     LL_FOREACH (imports, import)
-        if (import->context == context && memcmp(&import->ticket, &wanted.ticket, sizeof wanted.ticket) == 0)
+        if (import->shown.context == context &&
+            memcmp(&import->ticket, &wanted.ticket, sizeof wanted.ticket) == 0)
             break;
     if (import) {
         import->opened++;
@@ -132,6 +138,15 @@ CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_
     return CUDA_SUCCESS;
 }
 
+struct imported *ipc_find(CUdeviceptr address)
+{
+    struct import *import;
+    LL_FOREACH (imports, import)
+        if (address - import->reserved < import->ticket.length + 2 * DEVICE_PAGE)
+            return &import->shown;
+    return NULL;
+}
+
 bool ipc_close(CUdeviceptr address, uint32_t site)
 {
     struct import *import;
@@ -146,7 +161,7 @@ bool ipc_close(CUdeviceptr address, uint32_t site)
     if (!last)
         return found;
     /* If its work cannot be waited for, the mapping has to stay. */
-    if (waits_as_for_free(import->context) == CUDA_SUCCESS) {
+    if (waits_as_for_free(import->shown.context) == CUDA_SUCCESS) {
         foreign_remove(address, 1, site, 0);
         driver.cuMemUnmap(import->reserved + DEVICE_PAGE, import->ticket.length);
         driver.cuMemAddressFree(import->reserved, import->ticket.length + 2 * DEVICE_PAGE);

@@ -12,3 +12,10 @@ CUresult ipc_open(const CUipcMemHandle *handle, struct context *context, uint32_
     EXCLUDES(main_lock);
 /* False if ipc_open did not give this address. */
 bool ipc_close(CUdeviceptr address, uint32_t site) EXCLUDES(main_lock);
+
+struct imported {
+    struct context *context;
+    bool sync_memops;
+};
+/* The import whose mapping holds the address, or NULL. The buffer itself is a foreign one. */
+struct imported *ipc_find(CUdeviceptr address) REQUIRES(main_lock);

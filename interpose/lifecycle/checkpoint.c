@@ -17,6 +17,7 @@ void checkpoint_after_wait(struct context *context)
     watchdog_reconsider(false);
     heap_sweep(job_heap, context);
     heap_unmap_quarantined(job_heap, 0);
+    heap_release_freed(job_heap, context, POOL_STREAM_ORDERED);
     checkpoint_report(context);
 }
 

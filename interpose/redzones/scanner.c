@@ -36,7 +36,7 @@ static CUfunction load_kernel(void)
 
 bool scanner_prepare(struct context *context)
 {
-    struct scanner *scanner = context->scanner ? NULL : calloc(1, sizeof *scanner), *none = NULL;
+    struct scanner *scanner = context->owner->scanner ? NULL : calloc(1, sizeof *scanner), *none = NULL;
     if (scanner) {
         scanner->kernel = load_kernel();
         scanner->copies = scanner->kernel ? NULL : by_copies_create();
@@ -44,7 +44,7 @@ bool scanner_prepare(struct context *context)
             scanner->ring = contexts_pin(sizeof *scanner->ring, &scanner->device_ring);
         if (!scanner->ring)
             journal_note_unlocked("Host memory could not be pinned, so buffers have no redzones.");
-        if (!atomic_compare_exchange_strong(&context->scanner, &none, scanner))
+        if (!atomic_compare_exchange_strong(&context->owner->scanner, &none, scanner))
             free(scanner);
     }
     return scanner_can_paint(context);
@@ -52,12 +52,12 @@ bool scanner_prepare(struct context *context)
 
 bool scanner_is_prepared(const struct context *context)
 {
-    return context->scanner != NULL;
+    return context->owner->scanner != NULL;
 }
 
 bool scanner_can_paint(const struct context *context)
 {
-    return context->scanner && context->scanner->ring;
+    return context->owner->scanner && context->owner->scanner->ring;
 }
 
 static bool launch(const struct scanner *scanner, const struct stream *stream, struct redzone_batch *batch,
@@ -76,7 +76,7 @@ bool scanner_submit(struct stream *stream, struct redzone_batch *batch, size_t c
     struct by_copies_ticket ticket = {0};
     bool entered = contexts_enter(stream->context, &scope),
          ready = entered && scanner_prepare(stream->context);
-    const struct scanner *scanner = stream->context->scanner;
+    const struct scanner *scanner = stream->context->owner->scanner;
     bool queued = ready && (!count || (scanner->kernel ? launch(scanner, stream, batch, count)
                                                        : by_copies_submit(scanner->copies, scanner->ring,
                                                                           stream, batch, count, &ticket)));
@@ -98,15 +98,15 @@ void scanner_capture(const struct stream *stream, struct redzone_batch *batch, s
     struct context_scope scope;
     if (!contexts_enter(stream->context, &scope))
         return;
-    if (scanner_prepare(stream->context) && stream->context->scanner->kernel)
-        launch(stream->context->scanner, stream, batch, count);
+    if (scanner_prepare(stream->context) && stream->context->owner->scanner->kernel)
+        launch(stream->context->owner->scanner, stream, batch, count);
     contexts_leave(&scope);
 }
 
 bool scanner_is_kernel(CUfunction function)
 {
     for (const struct context *context = contexts_all(); function && context; context = context->next)
-        if (scanner_can_paint(context) && context->scanner->kernel == function)
+        if (scanner_can_paint(context) && context->owner->scanner->kernel == function)
             return true;
     return false;
 }
@@ -124,22 +124,22 @@ static const struct redzone_damage *next_damage(struct scanner *scanner) REQUIRE
 
 bool scanner_has_damage(struct context *context)
 {
-    return next_damage(context->scanner) != NULL;
+    return next_damage(context->owner->scanner) != NULL;
 }
 
 bool scanner_take(struct context *context, struct redzone_damage *damage)
 {
-    const struct redzone_damage *entry = next_damage(context->scanner);
+    const struct redzone_damage *entry = next_damage(context->owner->scanner);
     if (!entry)
         return false;
     *damage = *entry;
-    context->scanner->taken = damage->ticket;
+    context->owner->scanner->taken = damage->ticket;
     return true;
 }
 
 void scanner_forget(struct context *context)
 {
-    struct scanner *scanner = context->scanner;
+    struct scanner *scanner = context->owner->scanner;
     lock_take(&main_lock);
     if (scanner && scanner->ring) {
         munmap(scanner->ring, sizeof *scanner->ring);

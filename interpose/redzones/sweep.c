@@ -4,6 +4,7 @@
 
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
+#include "interpose/redzones/scanner.h"
 #include "interpose/timeline/waits.h"
 
 enum {
@@ -37,7 +38,7 @@ void scan_queue_promote(struct scan_queue *queue, struct paint *paint)
 
 bool sweep_begin(struct batch *batch, struct context *context)
 {
-    batch_begin(batch, context->scanner ? streams_internal(context) : NULL, 0);
+    batch_begin(batch, scanner_is_prepared(context) ? streams_internal(context) : NULL, 0);
     return batch->stream != NULL;
 }
 

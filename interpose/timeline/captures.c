@@ -57,7 +57,7 @@ void captures_end_in(const struct context *context)
 {
     struct capture *capture, *next;
     LL_FOREACH_SAFE (captures, capture, next)
-        if (capture->context == context)
+        if (capture->context && contexts_covers(context, capture->context))
             end(capture);
 }
 

@@ -12,7 +12,7 @@ struct marks {
 bool marks_prepare(struct context *context)
 {
     struct context_scope scope;
-    if (context->marks)
+    if (context->owner->marks)
         return true;
     if (!contexts_enter(context, &scope))
         return false;
@@ -20,28 +20,28 @@ bool marks_prepare(struct context *context)
     if (marks) {
         marks->cells = contexts_pin((STREAM_LIMIT + 1) * sizeof *marks->cells, &marks->device_cells);
         marks->unsupported = !marks->cells;
-        if (!atomic_compare_exchange_strong(&context->marks, &none, marks))
+        if (!atomic_compare_exchange_strong(&context->owner->marks, &none, marks))
             free(marks);
     }
     contexts_leave(&scope);
-    return context->marks != NULL;
+    return context->owner->marks != NULL;
 }
 
 void marks_reset(const struct stream *stream)
 {
-    if (stream->context->marks->cells)
-        __atomic_store_n(&stream->context->marks->cells[stream->id], (uint32_t)stream->tick,
+    if (stream->context->owner->marks->cells)
+        __atomic_store_n(&stream->context->owner->marks->cells[stream->id], (uint32_t)stream->tick,
                          __ATOMIC_RELAXED);
 }
 
 bool marks_work(const struct context *context)
 {
-    return !context->marks->unsupported;
+    return !context->owner->marks->unsupported;
 }
 
 CUresult marks_write(struct fence fence)
 {
-    struct marks *marks = fence.stream->context->marks;
+    struct marks *marks = fence.stream->context->owner->marks;
     if (marks->unsupported)
         return CUDA_ERROR_NOT_SUPPORTED;
     CUdeviceptr cell = marks->device_cells + fence.stream->id * sizeof *marks->cells;
@@ -56,7 +56,7 @@ CUresult marks_write(struct fence fence)
 /* Two threads' marks may land out of order, so a cell can step back. */
 void marks_read(struct stream *stream)
 {
-    const uint32_t *cells = stream->context->marks->cells;
+    const uint32_t *cells = stream->context->owner->marks->cells;
     if (!cells)
         return;
     uint32_t behind = (uint32_t)stream->tick - __atomic_load_n(&cells[stream->id], __ATOMIC_ACQUIRE);

@@ -1,6 +1,7 @@
 #include "interpose/timeline/progress.h"
 
 #include "interpose/base/check.h"
+#include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/captures.h"
@@ -101,13 +102,16 @@ static CUresult query(const struct stream *stream) BLOCKS
     return result;
 }
 
-static bool is_unfinished(struct stream *stream) MAY_DROP(main_lock)
+bool progress_is_pending(struct fence fence)
 {
-    struct fence last = {stream, stream->launched};
+    struct stream *stream = fence.stream;
+    if (order_passed(fence))
+        return false;
     if (!order_passed((struct fence){stream, stream->marked}))
         return true;
-    if (order_passed(last) || stream->destroyed || stream->key.thread)
+    if (order_passed(fence) || stream->destroyed || stream->key.thread)
         return false;
+    struct fence last = {stream, stream->tick};
     stream->queries++;
     lock_drop(&main_lock);
     CUresult result = query(stream);
@@ -122,8 +126,11 @@ bool progress_is_unfinished(struct context *context)
 {
     bool unfinished = false;
     lock_take(&main_lock);
-    for (size_t i = 0; i < streams_count() && !unfinished; i++)
-        unfinished = streams_at(i)->context == context && is_unfinished(streams_at(i));
+    for (size_t i = 0; i < streams_count() && !unfinished; i++) {
+        struct stream *stream = streams_at(i);
+        unfinished = contexts_covers(context, stream->context) &&
+                     progress_is_pending((struct fence){stream, at_least(stream->launched, stream->marked)});
+    }
     lock_drop(&main_lock);
     return unfinished;
 }

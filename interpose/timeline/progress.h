@@ -40,5 +40,8 @@ struct progress_survey {
 /* Copies every stream's progress into the journal. */
 struct progress_survey progress_survey(void) REQUIRES(main_lock);
 
+/* Whether the fence is still ahead, by the marks or else by asking the driver. Also false where neither will
+ * ever tell. Never blocks. */
+bool progress_is_pending(struct fence fence) MAY_DROP(main_lock);
 /* For PROGRESS_AT_EXIT: whether work in this context, marked or not, is unfinished. Never blocks. */
 bool progress_is_unfinished(struct context *context) EXCLUDES(main_lock);

@@ -193,6 +193,16 @@ enum stream_state streams_find(CUstream handle, bool per_thread, struct stream *
                                                       : STREAM_CAPTURES;
 }
 
+struct stream *streams_known(CUstream handle)
+{
+    struct stream *stream;
+    struct stream_key key = {.handle = handle};
+    lock_take(&main_lock);
+    TABLE_FIND(by_key, &key, stream);
+    lock_drop(&main_lock);
+    return stream;
+}
+
 uint64_t streams_capture_id(const struct stream *stream)
 {
     CUstreamCaptureStatus status;
@@ -215,6 +225,7 @@ struct stream *streams_internal(struct context *context)
         HIGHEST_PRIORITY = -100 /* the driver clamps it */
     };
     struct context_scope scope;
+    context = context->owner;
     lock_take(&main_lock);
     struct stream *stream = known_internal(context);
     lock_drop(&main_lock);
@@ -243,20 +254,42 @@ static bool is_being_queried(const struct stream *stream) EXCLUDES(main_lock)
     return queried;
 }
 
+/* Once a stream is gone, only a mark can show that its last frees and launches have finished. */
+static void mark_the_end(struct stream *stream) MAY_DROP(main_lock)
+{
+    struct stream *found;
+    if (stream->marked >= stream->tick || stream->done >= stream->tick)
+        return;
+    struct fence last = order_advance(stream);
+    lock_drop(&main_lock);
+    if (streams_find(stream->key.handle, false, &found) == STREAM_RUNS && found == stream)
+        progress_ask(last, PROGRESS_TO_REUSE);
+    lock_take(&main_lock);
+}
+
+void streams_mark_ends(struct context *context)
+{
+    struct context_scope scope;
+    if (!contexts_enter(context, &scope))
+        return;
+    lock_take(&main_lock);
+    for (size_t i = 0; i < record_count; i++)
+        if (records[i]->context == context && !records[i]->destroyed && !records[i]->key.thread)
+            mark_the_end(records[i]);
+    lock_drop(&main_lock);
+    contexts_leave(&scope);
+}
+
 void streams_destroy(CUstream handle, uint32_t site)
 {
     struct stream *stream;
     struct stream_key key = {.handle = handle};
     lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stream);
-    struct fence last = stream && stream->marked < stream->tick ? order_advance(stream) : (struct fence){0};
+    if (stream)
+        mark_the_end(stream);
     destroyed[destroyed_count % DESTROYED_REMEMBERED].handle = handle;
     destroyed[destroyed_count++ % DESTROYED_REMEMBERED].site = site;
-    lock_drop(&main_lock);
-    /* Once it is gone, only a mark can show that its last frees and launches have finished. */
-    if (last.stream && streams_find(handle, false, &stream) == STREAM_RUNS)
-        progress_ask(last, PROGRESS_TO_REUSE);
-    lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stream);
     if (stream)
         end_stream(stream);
@@ -302,8 +335,9 @@ void streams_forget_context(const struct context *context)
 {
     lock_take(&main_lock);
     for (size_t i = 0; i < record_count; i++)
-        if (records[i]->context == context) {
-            order_complete((struct fence){records[i], records[i]->tick});
+        if (contexts_covers(context, records[i]->context)) {
+            if (context->owner == context)
+                order_complete((struct fence){records[i], records[i]->tick});
             end_stream(records[i]);
         }
     captures_end_in(context);

@@ -62,9 +62,11 @@ enum stream_state {
 bool streams_key(CUstream handle, bool per_thread, struct stream_key *key) EXCLUDES(main_lock);
 /* The stream that the job means by `handle`. Sets *stream unless it is untracked. */
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream) EXCLUDES(main_lock);
+/* A created stream that has been used; NULL for any other. This does not ask the driver. */
+struct stream *streams_known(CUstream handle) EXCLUDES(main_lock);
 /* The driver's id of the capture that the stream is in, or 0. */
 uint64_t streams_capture_id(const struct stream *stream) EXCLUDES(main_lock);
-/* The context's internal stream; NULL if it cannot be made. */
+/* The internal stream of the context's owner; NULL if it cannot be made. */
 struct stream *streams_internal(struct context *context);
 size_t streams_count(void) REQUIRES(main_lock);
 struct stream *streams_at(size_t index) REQUIRES(main_lock);
@@ -73,7 +75,10 @@ struct stream *streams_at(size_t index) REQUIRES(main_lock);
 void streams_created(CUstream handle) EXCLUDES(main_lock);
 /* The job is about to destroy the stream. */
 void streams_destroy(CUstream handle, uint32_t site) EXCLUDES(main_lock);
-/* The context has ended, and with it its streams, their work and their captures. */
+/* The job is about to destroy this green context. */
+void streams_mark_ends(struct context *context) EXCLUDES(main_lock);
+/* The context has ended, and with it its streams and their captures. So has their work, unless it is a green
+ * one (driver 580). */
 void streams_forget_context(const struct context *context) EXCLUDES(main_lock);
 
 /* Where the stream with this handle was destroyed, or 0. */

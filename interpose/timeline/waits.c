@@ -6,6 +6,7 @@
 #include "interpose/base/time.h"
 #include "interpose/timeline/captures.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/progress.h"
 
 static CUresult query_internal(struct stream *internal)
 {
@@ -43,6 +44,16 @@ bool waits_for(struct fence fence, uint64_t limit)
     }
 }
 
+void waits_while_pending(struct fence fence, struct deadline *deadline)
+{
+    for (bool pending = true; pending;
+         pending = pending && time_pause(deadline) && !waits_poll(fence.stream->context)) {
+        lock_take(&main_lock);
+        pending = progress_is_pending(fence);
+        lock_drop(&main_lock);
+    }
+}
+
 bool waits_for_internal(struct fence fence)
 {
     if (!fence.stream)
@@ -65,7 +76,7 @@ CUresult waits_around(struct context *context, CUresult (*synchronize)(CUcontext
     struct fence *unfinished = malloc((streams_count() + 1) * sizeof *unfinished);
     for (size_t i = 0; unfinished && i < streams_count(); i++) {
         struct stream *stream = streams_at(i);
-        if (stream->context == context && stream->done < stream->tick)
+        if (contexts_covers(context, stream->context) && stream->done < stream->tick)
             unfinished[count++] = (struct fence){stream, stream->tick};
     }
     lock_drop(&main_lock);
@@ -87,9 +98,9 @@ CUresult waits_synchronize_current(CUcontext handle)
 static CUresult wait_inside(struct context *context, CUresult (*synchronize)(CUcontext))
 {
     struct context_scope scope;
-    if (!contexts_enter(context, &scope))
+    if (!context || !contexts_enter(context->owner, &scope))
         return CUDA_ERROR_INVALID_CONTEXT;
-    CUresult result = waits_around(context, synchronize);
+    CUresult result = waits_around(context->owner, synchronize);
     contexts_leave(&scope);
     return result;
 }

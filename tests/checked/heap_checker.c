@@ -208,18 +208,22 @@ static void check_bins(const struct heap *heap, const struct census *census) REQ
 
 static void check_pool(const struct heap *heap, const struct pool *pool) REQUIRES(main_lock)
 {
-    uint64_t used = 0, live = 0, mapped = 0;
+    uint64_t used = 0, live = 0, freed = 0, mapped = 0;
     for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next) {
         if (mapping->pool != pool)
             continue;
         mapped += mapping->mapped ? mapping->length : 0;
-        for (uint32_t cell = 0; cell < mapping->cell_count; cell++)
-            if (mapping->cells[cell] && mapping->cells[cell]->state == SLOT_LIVE) {
-                used += mapping->cells[cell]->geometry.size;
+        for (uint32_t cell = 0; cell < mapping->cell_count; cell++) {
+            const struct slot *slot = mapping->cells[cell];
+            if (slot && slot->state == SLOT_LIVE) {
+                used += slot->geometry.size;
                 live += mapping->cell_size;
+            } else if (slot && slot->state != SLOT_RESERVED && slot->state != SLOT_UNMAPPED) {
+                freed += slot->geometry.size;
             }
+        }
     }
-    EXPECT(pool->used == used && pool->live == live && pool->mapped == mapped);
+    EXPECT(pool->used == used && pool->live == live && pool->freed == freed && pool->mapped == mapped);
 }
 
 static void check_private_pools(const struct heap *heap, const struct census *census) REQUIRES(main_lock)

@@ -36,16 +36,16 @@ END_TEST
 
 static const char SETTINGS[] =
     "import os, cupy, jax\n"
-    "print(cupy.cuda.get_allocator()(8), os.getenv('XLA_PYTHON_CLIENT_ALLOCATOR'),\n"
-    "      os.getenv('XLA_FLAGS'))\n";
+    "print('pool' if type(cupy.get_default_memory_pool()) is cupy.MemoryPool else 'checked',\n"
+    "      os.getenv('XLA_PYTHON_CLIENT_ALLOCATOR'), os.getenv('XLA_FLAGS'))\n";
 
 static const struct {
     const char *variables, *options, *expected;
 } plans[] = {
-    {"", "", "ordered cuda_async --xla_gpu_enable_command_buffer=\n"},
-    {"XLA_FLAGS=--mine", "", "ordered cuda_async --mine --xla_gpu_enable_command_buffer=\n"},
-    {"XLA_PYTHON_CLIENT_ALLOCATOR=bfc", "", "ordered bfc None\n"},
-    {"", "--pools uncached", "plain platform None\n"},
+    {"", "", "checked cuda_async --xla_gpu_enable_command_buffer=\n"},
+    {"XLA_FLAGS=--mine", "", "checked cuda_async --mine --xla_gpu_enable_command_buffer=\n"},
+    {"XLA_PYTHON_CLIENT_ALLOCATOR=bfc", "", "checked bfc None\n"},
+    {"", "--pools uncached", "checked platform None\n"},
     {"", "--pools keep", "pool None None\n"},
     {"", "--mode record", "pool None None\n"},
 };
@@ -60,12 +60,40 @@ START_TEST(pools_are_bypassed_unless_the_user_has_chosen)
 }
 END_TEST
 
-START_TEST(cupy_keeps_its_pool_during_a_capture)
+START_TEST(a_cupy_array_is_a_buffer_and_its_pool_keeps_the_books)
 {
-    if (python_can_run())
-        ck_assert_str_eq(
-            python_run("", "", "import cupy\ncupy.STREAM.ptr = 1\nprint(cupy.cuda.get_allocator()(8))\n").out,
-            "pool\n");
+    static const char script[] = "import ctypes, cupy\n"
+                                 "pool, driver = cupy.get_default_memory_pool(), ctypes.CDLL(None)\n"
+                                 "array = cupy.cuda.get_allocator()(1000)\n"
+                                 "address = ctypes.c_uint64(array.ptr)\n"
+                                 "print(pool.total_bytes(), array.ptr % 512,\n"
+                                 "      driver.cuIpcGetMemHandle(ctypes.create_string_buffer(64), address))\n"
+                                 "print(driver.cuMemsetD8_v2(address, 0, ctypes.c_size_t(1001)))\n"
+                                 "del array\n"
+                                 "print(driver.cuMemGetAddressRange_v2(None, None, address))\n"
+                                 "try:\n"
+                                 "    pool.malloc(1 << 40)\n"
+                                 "except cupy.cuda.memory.OutOfMemoryError as error:\n"
+                                 "    print(error.args)\n";
+    if (!python_can_run())
+        return;
+    ck_assert_str_eq(python_run("", "", script).out, "1000 0 0\n1\n500\n(1099511627776, 0, 0)\n");
+    json_t *report = python_report();
+    ck_assert_int_eq(json_number_at(report, "findings.0.buffer.size"), 1000);
+    ck_assert_str_eq(json_text_at(report, "findings.0.suppress"), "out-of-bounds job.py:3");
+}
+END_TEST
+
+START_TEST(jax_gives_the_limit_that_its_pool_would_have)
+{
+    static const char script[] = "import ctypes, jax\n"
+                                 "ctypes.CDLL(None).cuInit(0)\n"
+                                 "print(jax.Device().memory_stats()['bytes_limit'] >> 20)\n";
+    if (!python_can_run())
+        return;
+    ck_assert_str_eq(python_run("CUFENCE_SIM_MEMORY=1G", "", script).out, "768\n");
+    ck_assert_str_eq(python_run("CUFENCE_SIM_MEMORY=1G XLA_PYTHON_CLIENT_MEM_FRACTION=.5", "", script).out,
+                     "512\n");
 }
 END_TEST
 
@@ -136,7 +164,8 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, the_users_own_start_up_is_kept);
     tcase_add_test(tests, only_an_imported_framework_loads_its_adapter);
     tcase_add_loop_test(tests, pools_are_bypassed_unless_the_user_has_chosen, 0, COUNT(plans));
-    tcase_add_test(tests, cupy_keeps_its_pool_during_a_capture);
+    tcase_add_test(tests, a_cupy_array_is_a_buffer_and_its_pool_keeps_the_books);
+    tcase_add_test(tests, jax_gives_the_limit_that_its_pool_would_have);
     tcase_add_test(tests, sharing_a_tensor_names_the_remedy_only_when_pytorchs_pool_is_off);
     tcase_add_test(tests, torch_compile_loses_its_graphs_only_when_pytorchs_pool_is_off);
     tcase_add_test(tests, a_version_that_we_do_not_know_still_runs);

@@ -65,6 +65,14 @@ struct job job_run(const char *command)
     return job;
 }
 
+void job_assert_passes_natively(const char *command)
+{
+    struct outcome native = process_run("PATH=$BUILD/tests/jobs/programs:$PATH %s%s",
+                                        on_real_driver() ? "" : "LD_LIBRARY_PATH=$BUILD/sim ", command);
+    ck_assert_msg(native.status == 0, "%s ended with %d without cufence:\n%.2500s", command, native.status,
+                  native.err);
+}
+
 struct job job_run_checked(const char *command)
 {
     struct job job = {.command = command, .checked = true};

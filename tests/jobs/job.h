@@ -28,6 +28,8 @@ extern struct arena job_arena;
 
 struct job job_run(const char *command);
 struct job job_run_checked(const char *command);
+/* Without cufence, and with no variables. */
+void job_assert_passes_natively(const char *command);
 /* Several at a time. Only `command` need be set. */
 void job_run_all(struct job *jobs, size_t count);
 

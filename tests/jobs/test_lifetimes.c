@@ -56,7 +56,6 @@ static const struct job_case cases[] = {
     {"captures free_after_capture destroyed counted", SILENT},
     {"captures free_after_capture reset counted", SILENT},
 
-    {"sharing owner", SILENT},
     {PACKED "sharing owner", SILENT},
     {"sharing owner slack", JOB_FINDING, "kind=out-of-bounds; buffer.size=4000; reach=4; allocated@&shared"},
     {"sharing owner overrun", JOB_FAILED,

@@ -268,6 +268,7 @@ START_TEST(idle_memory_is_given_back_before_an_allocation_fails)
     setenv("CUFENCE_SIM_MEMORY", "256M", true);
     start(GUARDED, GUARD_AFTER);
     release(allocate_aligned(150 * MIB + 1, 16, stream), stream);
+    settle();
     allocate_aligned(200 * MIB, 512, NULL);
     ck_assert_uint_eq(cufence_sim_mapped_bytes(), 200 * MIB);
     struct heap_request request = {100 * MIB, 512, plain_pool, &site, context, .stream = NULL};

@@ -130,18 +130,59 @@ START_TEST(the_legacy_stream_is_ordered_with_blocking_streams_only)
 }
 END_TEST
 
-START_TEST(an_event_stands_for_its_last_recording)
+#define EVENT ((CUevent)streams)
+
+static void record(uint64_t tick)
+{
+    events_begin_recording(EVENT);
+    events_end_recording(EVENT, &(struct vector_clock){1, {{a, tick}}});
+}
+
+/* 0 if the wait proves nothing. */
+static uint64_t proved_tick(uint64_t token)
 {
     struct vector_clock clock;
+    events_after_wait(EVENT, token, &clock);
+    return clock.count ? clock.seen[0].tick : 0;
+}
+
+START_TEST(an_event_stands_for_its_last_recording)
+{
     start();
-    CUevent event = (CUevent)&clock;
-    events_set(event, &(struct vector_clock){1, {{a, 1}}});
-    events_set(event, &(struct vector_clock){1, {{b, 2}}});
-    events_get(event, &clock);
-    ck_assert(clock.count == 1 && clock.seen[0].stream == b && clock.seen[0].tick == 2);
-    events_set(event, NULL);
-    events_get(event, &clock);
-    ck_assert_uint_eq(clock.count, 0);
+    record(1);
+    record(2);
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 2);
+    events_begin_recording(EVENT);
+    events_end_recording(EVENT, NULL);
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 0);
+}
+END_TEST
+
+START_TEST(an_event_proves_nothing_after_a_race)
+{
+    start();
+    record(1);
+    uint64_t token = events_before_wait(EVENT);
+    record(2);
+    ck_assert_uint_eq(proved_tick(token), 0);
+    events_begin_recording(EVENT);
+    record(3);
+    events_end_recording(EVENT, &(struct vector_clock){1, {{a, 4}}});
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 0);
+    record(5);
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 5);
+}
+END_TEST
+
+START_TEST(an_event_that_others_record_proves_nothing_until_it_is_destroyed)
+{
+    start();
+    events_distrust(EVENT);
+    record(1);
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 0);
+    events_forget(EVENT);
+    record(2);
+    ck_assert_uint_eq(proved_tick(events_before_wait(EVENT)), 2);
 }
 END_TEST
 
@@ -176,5 +217,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, a_full_clock_forgets_its_oldest_entry);
     tcase_add_test(tests, the_legacy_stream_is_ordered_with_blocking_streams_only);
     tcase_add_test(tests, an_event_stands_for_its_last_recording);
+    tcase_add_test(tests, an_event_proves_nothing_after_a_race);
+    tcase_add_test(tests, an_event_that_others_record_proves_nothing_until_it_is_destroyed);
     tcase_add_test(tests, a_finished_use_makes_way_for_a_new_stream);
 }

@@ -120,7 +120,7 @@ START_TEST(a_vacant_slot_serves_no_other_pool_and_is_not_trimmed)
 {
     start(TIGHT, GUARD_AFTER);
     uint64_t address = release(allocate(4096));
-    heap_trim(heap, NULL, true);
+    heap_trim(heap, NULL, TRIM_SOON);
     key.id[0]++;
     ck_assert_uint_ne(allocate(4096), address);
     CHECK(cuMemsetD8_v2(address, 0, 4096));
@@ -172,7 +172,7 @@ START_TEST(a_released_pool_keeps_only_its_live_buffers)
     release(allocate(5100));
     for (int round = 0; round < 2; round++) {
         heap_release_private(heap, key, context, 0);
-        heap_trim(heap, NULL, true);
+        heap_trim(heap, NULL, TRIM_SOON);
         check();
         ck_assert_uint_eq(LOCKED(key.pool->used), round ? 0 : 30 * MIB);
         release(kept);

@@ -10,7 +10,7 @@ from pathlib import Path
 LIBRARY_ROWS = [
     ["frontends/driver"],
     ["frontends/pytorch", "frontends/paddle", "frontends/drjit", "frontends/cupy", "frontends/jax"],
-    ["frontends/python"],
+    ["frontends/python", "frontends/tensors"],
     ["lifecycle"],
     ["frontends"],
     ["faults", "checks", "ipc"],

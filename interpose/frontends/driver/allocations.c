@@ -23,8 +23,9 @@ enum {
 static bool serve(struct pool *pool, struct context *context, struct stream *stream, size_t size,
                   CUdeviceptr *made)
 {
+    shim_call.bytes = size;
     if (!pool || !size || !made || settings()->mode == MODE_RECORD || faults_happened() ||
-        pool->device != context->device)
+        pool->device != context->device || call_is_forbidden_by_capture())
         return false;
     struct site *site = sites_here();
     bool is_tensor = stream && site->in_framework_allocator;
@@ -39,7 +40,10 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
         .stream = stream,
         .notes_slack = !site->in_vendor_library, /* a closed library's workspace is not the user's to mend */
     };
-    return heap_allocate(job_heap, &request, made) == CUDA_SUCCESS;
+    if (heap_allocate(job_heap, &request, made) != CUDA_SUCCESS)
+        return false;
+    call_went_on();
+    return true;
 }
 
 static CUresult recorded(CUresult result, const void *made, size_t size, enum journal_memory memory,
@@ -51,7 +55,7 @@ static CUresult recorded(CUresult result, const void *made, size_t size, enum jo
     struct journal_buffer record = {.size = size,
                                     .site = sites_here()->id,
                                     .stream = (uint16_t)(stream ? stream->id : 0),
-                                    .context = (uint16_t)context->id,
+                                    .context = (uint16_t)context->owner->id,
                                     .device = (uint8_t)(pool ? pool->device : context->device)->index,
                                     .memory = (uint8_t)memory};
     memcpy(&record.address, made, sizeof record.address);
@@ -59,6 +63,7 @@ static CUresult recorded(CUresult result, const void *made, size_t size, enum jo
     record.access = pool ? pool->access : 0;
     lock_drop(&main_lock);
     foreign_add(record);
+    call_went_on();
     return result;
 }
 
@@ -186,13 +191,31 @@ CUresult hook_cuMemFree_v2(CUdeviceptr address)
     struct heap_buffer answer;
     if (paddle_keeps_freed())
         return CUDA_SUCCESS;
+    if (call_is_forbidden_by_capture())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (!is_in_heap(address, &answer))
         return free_foreign(address, NULL, NULL);
     CUresult result = free_in_heap(address, NULL, &answer);
     if (result == CUDA_ERROR_NOT_FOUND)
         return bad_free(address, &answer.record);
+    if (result == CUDA_SUCCESS) {
+        struct context *context = contexts_by_id(answer.record.context);
+        heap_release_freed(job_heap, context, answer.pool->kind);
+        checkpoint_report(context);
+    }
+    return result;
+}
+
+/* A capture may free only what a graph has allocated, so the driver refuses the heap's memory. The pool that
+ * the heap stands in for would have accepted it; but no point in time is known to be safe, so it stays. */
+static CUresult free_in_capture(CUdeviceptr address, CUstream handle, const struct stream *stream,
+                                bool in_heap)
+{
+    if (in_heap && heap_stands_in(job_heap))
+        return CUDA_SUCCESS;
+    CUresult result = VIA->cuMemFreeAsync(address, handle);
     if (result == CUDA_SUCCESS)
-        checkpoint_report(contexts_by_id(answer.record.context));
+        forget(address, stream);
     return result;
 }
 
@@ -201,7 +224,12 @@ CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
     struct heap_buffer answer;
     struct stream *stream;
     enum stream_state state = call_stream(handle, &stream);
-    if (!is_in_heap(address, &answer))
+    bool in_heap = is_in_heap(address, &answer);
+    if (state == STREAM_CAPTURES)
+        return free_in_capture(address, handle, stream, in_heap);
+    if (state == STREAM_RUNS && address && call_is_forbidden_by_capture())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (!in_heap)
         return free_foreign(address, &handle, stream);
     if (state == STREAM_RUNS && free_in_heap(address, stream, &answer) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
@@ -209,8 +237,6 @@ CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
         return CUDA_SUCCESS;
     if (state == STREAM_RUNS)
         return bad_free(address, &answer.record);
-    if (state == STREAM_CAPTURES) /* no point in time is known to be safe, so the buffer stays */
-        return CUDA_SUCCESS;
     /* The legacy stream's rule orders only real work, so a stream that we cannot follow is given some. */
     if (!answer.record.died && address == answer.record.address)
         VIA->cuMemsetD8Async(address, 0, 1, handle);

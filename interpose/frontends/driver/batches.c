@@ -1,4 +1,4 @@
-/* Batched copies. */
+/* Batched copies, and batches of one. */
 #include "interpose/frontends/driver/transfer.h"
 #include "interpose/launches/arguments.h"
 
@@ -105,4 +105,20 @@ CUresult hook_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copi
     return end(&transfer, &call,
                begin(&transfer, &call, stream) ? VIA->cuMemcpy3DBatchAsync_v2(count, copies, flags, stream)
                                                : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult hook_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                          CUmemcpyAttributes *attributes, CUstream stream)
+{
+    struct transfer transfer;
+    return TRANSFER_CHECKED(&transfer, ((struct journal_copy){to, size, from, size}), stream,
+                            VIA->cuMemcpyWithAttributesAsync(to, from, size, attributes, stream));
+}
+
+CUresult hook_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *copy, unsigned long long flags,
+                                            CUstream stream)
+{
+    struct transfer transfer;
+    return TRANSFER_CHECKED(&transfer, ranges_at(&(struct batch_call){.count = 1, .boxes = copy}, 0), stream,
+                            VIA->cuMemcpy3DWithAttributesAsync(copy, flags, stream));
 }

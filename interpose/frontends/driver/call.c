@@ -1,30 +1,47 @@
 #include "interpose/frontends/driver/call.h"
 
+#include "interpose/base/settings.h"
+#include "interpose/faults/calls.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/python/startup.h"
 #include "interpose/frontends/pytorch/plan.h"
 #include "interpose/lifecycle/lifecycle.h"
+#include "interpose/redzones/scanner.h"
 #include "interpose/shared/fault_record.h"
+#include "interpose/timeline/captures.h"
 
 enum {
-    TRIMS_WITHOUT_WAITING = 1,
     MOST_TRIMS = 3
 };
+
+struct context *call_prepare(struct context *context)
+{
+    struct context_scope scope;
+    if (context && !scanner_is_prepared(context) && settings()->mode != MODE_RECORD &&
+        contexts_enter(context, &scope)) {
+        scanner_prepare(context);
+        contexts_leave(&scope);
+    }
+    return context;
+}
 
 struct context *call_context(void)
 {
     CUcontext handle = NULL;
     return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle && lifecycle_start()
-               ? contexts_find(handle)
+               ? call_prepare(contexts_find(handle))
                : NULL;
 }
 
 enum stream_state call_stream(CUstream handle, struct stream **stream)
 {
     *stream = NULL;
-    return (lifecycle_started() || call_context()) && !faults_happened()
-               ? streams_find(handle, VIA->per_thread, stream)
-               : STREAM_UNTRACKED;
+    if (!(lifecycle_started() || call_context()) || faults_happened())
+        return STREAM_UNTRACKED;
+    enum stream_state state = streams_find(handle, VIA->per_thread, stream);
+    if (*stream)
+        call_prepare((*stream)->context);
+    return state;
 }
 
 /* Devices in use are asked first, since the question makes the driver set a pool up. */
@@ -49,6 +66,22 @@ struct pool *call_pool(CUmemoryPool handle)
     return pool || !handle || !lifecycle_started() ? pool : find_default_pool(handle);
 }
 
+/* Freeing a null pointer does nothing, under the same rule as the real calls. */
+bool call_is_forbidden_by_capture(void)
+{
+    return captures_are_open() && !heap_stands_in(job_heap) &&
+           VIA->cuMemFree_v2(0) == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+void call_went_on(void)
+{
+    if (!calls_held)
+        return;
+    lock_take(&main_lock);
+    calls_job_succeeded();
+    lock_drop(&main_lock);
+}
+
 bool hooks_active(void)
 {
     return !lifecycle_in_forked_child();
@@ -62,8 +95,8 @@ bool hooks_failed(CUresult result, unsigned attempt)
         faults_report(result, shim_call.name, faults_happened() ? 0 : sites_here()->id);
     if (result != CUDA_ERROR_OUT_OF_MEMORY || attempt >= MOST_TRIMS)
         return false;
-    return (attempt < TRIMS_WITHOUT_WAITING && heap_trim(job_heap, NULL, false)) ||
-           heap_trim(job_heap, NULL, true);
+    return heap_could_make_room(job_heap, call_context(), shim_call.bytes) &&
+           ((!attempt && heap_trim(job_heap, NULL, TRIM_AT_ONCE)) || heap_trim(job_heap, NULL, TRIM_SOON));
 }
 
 void hooks_ioctl(int descriptor, unsigned long request, void *argument)

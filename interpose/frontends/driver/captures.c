@@ -29,6 +29,12 @@ static CUresult after_begin(CUresult result, CUstream handle)
     return result;
 }
 
+CUresult hook_cuStreamBeginCapture(CUstream stream)
+{
+    before_begin(stream);
+    return after_begin(VIA->cuStreamBeginCapture(stream), stream);
+}
+
 CUresult hook_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     before_begin(stream);
@@ -41,6 +47,13 @@ CUresult hook_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const 
 {
     before_begin(stream);
     return after_begin(VIA->cuStreamBeginCaptureToGraph(stream, graph, after, edges, count, mode), stream);
+}
+
+CUresult hook_cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                            CUgraphRecaptureCallback callback, void *data)
+{
+    before_begin(stream);
+    return after_begin(VIA->cuStreamBeginRecaptureToGraph(stream, mode, graph, callback, data), stream);
 }
 
 static bool is_capturing(CUstream stream)

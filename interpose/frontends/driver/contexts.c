@@ -81,7 +81,7 @@ static struct context *known(CUcontext handle)
 static CUresult destroy(CUcontext handle, CUresult (*real)(CUcontext))
 {
     struct context *context = known(handle);
-    if (!context)
+    if (!context || context->owner != context) /* the driver refuses a green one */
         return real(handle);
     ending_before_context(context);
     CUresult result = real(handle);
@@ -99,78 +99,24 @@ CUresult hook_cuCtxDestroy_v2(CUcontext handle)
     return destroy(handle, VIA->cuCtxDestroy_v2);
 }
 
-/* A primary context keeps its handle through a reset. The runtime may retain it unseen, so the true count may
- * be higher. */
-static struct {
-    CUcontext handle;
-    unsigned retains;
-} primaries[JOURNAL_MOST_DEVICES] GUARDED_BY(main_lock);
-
-CUresult hook_cuDevicePrimaryCtxRetain(CUcontext *made, CUdevice device)
+CUresult hook_cuCtxAttach(CUcontext *attached, unsigned flags)
 {
-    CUresult result = VIA->cuDevicePrimaryCtxRetain(made, device);
-    if (result != CUDA_SUCCESS || !lifecycle_start() || !devices_at(device))
-        return result;
-    lock_take(&main_lock);
-    primaries[device].handle = *made;
-    primaries[device].retains++;
-    lock_drop(&main_lock);
-    contexts_find(*made);
+    CUresult result = VIA->cuCtxAttach(attached, flags);
+    struct context *context = result == CUDA_SUCCESS ? call_context() : NULL;
+    if (context)
+        context->attached++;
     return result;
 }
 
-static bool is_active(CUdevice device)
+/* The detachment that matches a context's creation destroys it. */
+CUresult hook_cuCtxDetach(CUcontext handle)
 {
-    unsigned flags;
-    int active = 0;
-    return driver.cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active;
-}
-
-static CUcontext primary_of(CUdevice device)
-{
-    lock_take(&main_lock);
-    CUcontext handle = primaries[device].handle;
-    lock_drop(&main_lock);
-    if (!handle && is_active(device) && driver.cuDevicePrimaryCtxRetain(&handle, device) == CUDA_SUCCESS)
-        driver.cuDevicePrimaryCtxRelease_v2(device);
-    return handle;
-}
-
-static CUresult release_primary(CUdevice device, CUresult (*real)(CUdevice), bool resets)
-{
-    struct context *context = lifecycle_started() && devices_at(device) ? known(primary_of(device)) : NULL;
-    if (!context)
-        return real(device);
-    lock_take(&main_lock);
-    bool last = resets || primaries[device].retains <= 1;
-    primaries[device].retains -= !resets && primaries[device].retains;
-    lock_drop(&main_lock);
-    if (!last)
-        return real(device);
-    ending_before_context(context);
-    CUresult result = real(device);
-    ending_after_context(context, result == CUDA_SUCCESS && (resets || !is_active(device)), sites_here()->id);
+    struct context *context = known(handle);
+    if (!context || !context->attached)
+        return destroy(handle, VIA->cuCtxDetach);
+    CUresult result = VIA->cuCtxDetach(handle);
+    context->attached -= result == CUDA_SUCCESS;
     return result;
-}
-
-CUresult hook_cuDevicePrimaryCtxRelease(CUdevice device)
-{
-    return release_primary(device, VIA->cuDevicePrimaryCtxRelease, false);
-}
-
-CUresult hook_cuDevicePrimaryCtxRelease_v2(CUdevice device)
-{
-    return release_primary(device, VIA->cuDevicePrimaryCtxRelease_v2, false);
-}
-
-CUresult hook_cuDevicePrimaryCtxReset(CUdevice device)
-{
-    return release_primary(device, VIA->cuDevicePrimaryCtxReset, true);
-}
-
-CUresult hook_cuDevicePrimaryCtxReset_v2(CUdevice device)
-{
-    return release_primary(device, VIA->cuDevicePrimaryCtxReset_v2, true);
 }
 
 static CUresult synchronize(struct context *context, CUresult (*real)(CUcontext))
@@ -201,7 +147,7 @@ CUresult hook_cuCtxSynchronize_v2(CUcontext handle)
 static CUresult peer_changed(CUresult result, CUcontext handle, bool allowed)
 {
     struct context *reader = result == CUDA_SUCCESS ? call_context() : NULL,
-                   *owner = reader ? contexts_find(handle) : NULL;
+                   *peer = reader ? contexts_find(handle) : NULL, *owner = peer ? peer->owner : NULL;
     if (!owner || owner->device == reader->device)
         return result;
     uint64_t bit = devices_bit(reader->device->index);

@@ -109,6 +109,20 @@ CUresult hook_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size)
                                                        : VIA->cuMemcpyDtoD_v2(to, from, size));
 }
 
+CUresult hook_cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t size)
+{
+    struct transfer transfer;
+    return TRANSFER_CHECKED(&transfer, linear(0, from, size), NULL,
+                            VIA->cuMemcpyDtoA_v2(to, offset, from, size));
+}
+
+CUresult hook_cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t size)
+{
+    struct transfer transfer;
+    return TRANSFER_CHECKED(&transfer, linear(to, 0, size), NULL,
+                            VIA->cuMemcpyAtoD_v2(to, from, offset, size));
+}
+
 CUresult hook_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                            size_t size)
 {

@@ -20,8 +20,8 @@ static bool staged(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, s
     return needs_stage(copy, context, &crossing) && staging_add(made, graph, after, count, copy, crossing);
 }
 
-static bool staged_if_copy(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
-                           const CUgraphNodeParams *params)
+bool copy_nodes_staged(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
+                       const CUgraphNodeParams *params)
 {
     return params && params->type == CU_GRAPH_NODE_TYPE_MEMCPY &&
            staged(made, graph, after, count, &params->memcpy.copyParams, params->memcpy.copyCtx);
@@ -33,23 +33,6 @@ CUresult hook_cuGraphAddMemcpyNode(CUgraphNode *made, CUgraph graph, const CUgra
     return staged(made, graph, after, count, copy, context)
                ? CUDA_SUCCESS
                : VIA->cuGraphAddMemcpyNode(made, graph, after, count, copy, context);
-}
-
-CUresult hook_cuGraphAddNode(CUgraphNode *made, CUgraph graph, const CUgraphNode *after, size_t count,
-                             CUgraphNodeParams *params)
-{
-    return staged_if_copy(made, graph, after, count, params)
-               ? CUDA_SUCCESS
-               : VIA->cuGraphAddNode(made, graph, after, count, params);
-}
-
-/* An edge's data only lets a node start early, so it can be left out. */
-CUresult hook_cuGraphAddNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
-                                const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params)
-{
-    return staged_if_copy(made, graph, after, count, params)
-               ? CUDA_SUCCESS
-               : VIA->cuGraphAddNode_v2(made, graph, after, edges, count, params);
 }
 
 CUresult copy_nodes_changed(CUresult result, CUgraphNode node, const CUDA_MEMCPY3D *copy, CUcontext context)

@@ -6,19 +6,11 @@
 #include "interpose/graphs/origins.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/lifecycle.h"
+#include "interpose/timeline/events.h"
 
 static bool succeeded(CUresult result)
 {
     return result == CUDA_SUCCESS && lifecycle_started();
-}
-
-CUresult hook_cuGraphAddKernelNode_v2(CUgraphNode *made, CUgraph graph, const CUgraphNode *after,
-                                      size_t count, const CUDA_KERNEL_NODE_PARAMS *params)
-{
-    CUresult result = VIA->cuGraphAddKernelNode_v2(made, graph, after, count, params);
-    if (succeeded(result))
-        origins_add(graph, *made, sites_here()->id, NULL);
-    return result;
 }
 
 static CUresult set_from(CUresult result, const CUgraphExec *exec, CUgraph graph)
@@ -86,6 +78,15 @@ static CUresult memset_set(CUresult result, CUgraphExec exec, CUgraphNode node,
     return result;
 }
 
+CUresult hook_cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                             const CUDA_KERNEL_NODE_PARAMS_v1 *params)
+{
+    CUDA_KERNEL_NODE_PARAMS longer = {0};
+    if (params)
+        memcpy(&longer, params, sizeof *params);
+    return kernel_set(VIA->cuGraphExecKernelNodeSetParams(exec, node, params), exec, node, &longer);
+}
+
 CUresult hook_cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
                                                 const CUDA_KERNEL_NODE_PARAMS *params)
 {
@@ -105,6 +106,20 @@ CUresult hook_cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
     return memset_set(VIA->cuGraphExecMemsetNodeSetParams(exec, node, params, context), exec, node, params);
 }
 
+CUresult hook_cuGraphExecEventRecordNodeSetEvent(CUgraphExec exec, CUgraphNode node, CUevent event)
+{
+    events_distrust(event);
+    return VIA->cuGraphExecEventRecordNodeSetEvent(exec, node, event);
+}
+
+CUresult hook_cuGraphExecChildGraphNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraph child)
+{
+    CUresult result = VIA->cuGraphExecChildGraphNodeSetParams(exec, node, child);
+    if (succeeded(result))
+        graphs_set_child(child);
+    return result;
+}
+
 /* The members of the union begin as the older structures do. */
 CUresult hook_cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params)
 {
@@ -115,8 +130,12 @@ CUresult hook_cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgra
     CUresult result = VIA->cuGraphExecNodeSetParams(exec, node, params);
     if (params && params->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         return copy_set(result, exec, node, &params->memcpy.copyParams, params->memcpy.copyCtx);
-    if (result != CUDA_SUCCESS || !params)
+    if (!succeeded(result) || !params)
         return result;
+    if (params->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+        events_distrust(params->eventRecord.event);
+    if (params->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        graphs_set_child(params->graph.graph);
     memcpy(&older, &params->kernel, sizeof older);
     if (params->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return kernel_set(result, exec, node, &older.kernel);

@@ -16,7 +16,10 @@ static CUresult open_handle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
                             __typeof__(cuIpcOpenMemHandle_v2) *real)
 {
     struct context *context = address && ipc_is_our_handle(&handle) ? call_context() : NULL;
-    return context ? ipc_open(&handle, context, sites_here()->id, address) : real(address, handle, flags);
+    if (context && flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
+        return CUDA_ERROR_INVALID_VALUE;
+    return context ? ipc_open(&handle, context->owner, sites_here()->id, address)
+                   : real(address, handle, flags);
 }
 
 CUresult hook_cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)

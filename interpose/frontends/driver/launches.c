@@ -5,6 +5,7 @@
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
 #include "interpose/replay/inputs.h"
+#include "interpose/timeline/events.h"
 
 /* A kernel that is handed a freed buffer and never faults is not using it. After this many such launches,
  * only some lead to a quarantine. */
@@ -144,6 +145,11 @@ CUresult hook_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid
 CUresult hook_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params, void **extra)
 {
     struct kernel_call call = {EXTENDED, config, function, params, extra};
+    for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            events_distrust(config->attrs[i].value.programmaticEvent.event);
+        else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            events_distrust(config->attrs[i].value.launchCompletionEvent.event);
     return config ? launch(&call) : pass_on(&call);
 }
 

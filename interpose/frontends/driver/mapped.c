@@ -24,6 +24,7 @@ CUresult hook_cuMemCreate(CUmemGenericAllocationHandle *made, size_t size,
                           const CUmemAllocationProp *properties, unsigned long long flags)
 {
     CUresult result;
+    shim_call.bytes = size;
     return expandable_create(made, size, properties, &result)
                ? result
                : VIA->cuMemCreate(made, size, properties, flags);
@@ -55,6 +56,7 @@ static void record(CUdeviceptr address, size_t size)
                                         .context = (uint16_t)context->id,
                                         .device = (uint8_t)device->index,
                                         .memory = MEMORY_MAPPED});
+    call_went_on();
 }
 
 CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle pages,
@@ -68,8 +70,19 @@ CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGen
     return result;
 }
 
+/* Natively it would not be mapped memory. */
+static bool is_in_heap(CUdeviceptr address)
+{
+    lock_take(&main_lock);
+    bool found = heap_find(job_heap, address, &(struct heap_buffer){0});
+    lock_drop(&main_lock);
+    return found;
+}
+
 CUresult hook_cuMemUnmap(CUdeviceptr address, size_t size)
 {
+    if (is_in_heap(address))
+        return CUDA_ERROR_INVALID_VALUE;
     if (expandable_unmap(address))
         return CUDA_SUCCESS;
     CUresult result = VIA->cuMemUnmap(address, size);
@@ -82,6 +95,8 @@ CUresult hook_cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccess
 {
     if (segments_is_unbacked(address))
         return CUDA_SUCCESS;
+    if (is_in_heap(address))
+        return CUDA_ERROR_INVALID_VALUE;
     CUresult result = VIA->cuMemSetAccess(address, size, access, count);
     for (size_t i = 0; result == CUDA_SUCCESS && lifecycle_started() && i < count; i++)
         if (access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE && devices_at(access[i].location.id))

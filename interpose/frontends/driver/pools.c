@@ -52,9 +52,11 @@ CUresult hook_cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute att
 CUresult hook_cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
 {
     CUresult result = VIA->cuMemPoolSetAttribute(handle, attribute, value);
-    struct pool *pool = result == CUDA_SUCCESS ? call_pool(handle) : NULL;
+    struct pool *pool = result == CUDA_SUCCESS && lifecycle_start() ? call_pool(handle) : NULL;
     lock_take(&main_lock);
-    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
+    if (pool && attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+        pool->release_threshold = *(cuuint64_t *)value;
+    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
         pool->most_used = pool->used;
     else if (pool && attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
         pool->most_mapped = pool->mapped;
@@ -89,6 +91,6 @@ CUresult hook_cuMemPoolTrimTo(CUmemoryPool handle, size_t keep)
     bool over = pool && pool->mapped > keep;
     lock_drop(&main_lock);
     if (over)
-        heap_trim(job_heap, pool, false);
+        heap_trim(job_heap, pool, TRIM_AT_ONCE);
     return result;
 }

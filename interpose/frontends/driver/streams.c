@@ -9,7 +9,7 @@
 
 static CUresult created(CUresult result, const CUstream *made)
 {
-    if (result == CUDA_SUCCESS && lifecycle_started())
+    if (result == CUDA_SUCCESS && (call_context() || lifecycle_started()))
         streams_created(*made);
     return result;
 }
@@ -24,10 +24,20 @@ CUresult hook_cuStreamCreateWithPriority(CUstream *made, unsigned flags, int pri
     return created(VIA->cuStreamCreateWithPriority(made, flags, priority), made);
 }
 
+CUresult hook_cuGreenCtxStreamCreate(CUstream *made, CUgreenCtx green, unsigned flags, int priority)
+{
+    return created(VIA->cuGreenCtxStreamCreate(made, green, flags, priority), made);
+}
+
 static CUresult destroy(CUstream handle, CUresult (*real)(CUstream))
 {
-    if (lifecycle_started() && handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD)
-        streams_destroy(handle, sites_here()->id);
+    struct stream *found;
+    if (!lifecycle_started() || !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+        return real(handle);
+    struct stream *stream = streams_known(handle);
+    if (stream && call_stream(handle, &found) == STREAM_RUNS)
+        heap_end_stream(job_heap, stream);
+    streams_destroy(handle, sites_here()->id);
     return real(handle);
 }
 
@@ -81,24 +91,28 @@ CUresult hook_cuStreamQuery(CUstream stream)
     return completed(VIA->cuStreamQuery(stream), &clock, false);
 }
 
-CUresult hook_cuEventSynchronize(CUevent event)
+static CUresult wait_for_event(CUevent event, CUresult (*real)(CUevent), bool waits)
 {
     struct vector_clock clock;
-    events_get(event, &clock);
-    return completed(VIA->cuEventSynchronize(event), &clock, true);
+    uint64_t token = events_before_wait(event);
+    CUresult result = real(event);
+    events_after_wait(event, result == CUDA_SUCCESS ? token : 0, &clock);
+    return completed(result, &clock, waits);
+}
+
+CUresult hook_cuEventSynchronize(CUevent event)
+{
+    return wait_for_event(event, VIA->cuEventSynchronize, true);
 }
 
 CUresult hook_cuEventQuery(CUevent event)
 {
-    struct vector_clock clock;
-    events_get(event, &clock);
-    return completed(VIA->cuEventQuery(event), &clock, false);
+    return wait_for_event(event, VIA->cuEventQuery, false);
 }
 
 static CUresult recorded(CUresult result, CUevent event, const struct vector_clock *clock)
 {
-    if (result == CUDA_SUCCESS)
-        events_set(event, clock->count ? clock : NULL);
+    events_end_recording(event, result == CUDA_SUCCESS ? clock : NULL);
     return result;
 }
 
@@ -106,6 +120,7 @@ CUresult hook_cuEventRecord(CUevent event, CUstream stream)
 {
     struct vector_clock clock;
     snapshot(stream, &clock);
+    events_begin_recording(event);
     return recorded(VIA->cuEventRecord(event, stream), event, &clock);
 }
 
@@ -113,16 +128,30 @@ CUresult hook_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned fl
 {
     struct vector_clock clock;
     snapshot(stream, &clock);
+    events_begin_recording(event);
     return recorded(VIA->cuEventRecordWithFlags(event, stream, flags), event, &clock);
+}
+
+CUresult hook_cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    events_begin_recording(event);
+    return recorded(VIA->cuCtxRecordEvent(context, event), event, NULL);
+}
+
+CUresult hook_cuGreenCtxRecordEvent(CUgreenCtx green, CUevent event)
+{
+    events_begin_recording(event);
+    return recorded(VIA->cuGreenCtxRecordEvent(green, event), event, NULL);
 }
 
 CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
 {
     struct vector_clock clock;
     struct stream *stream;
-    events_get(event, &clock);
+    uint64_t token = events_before_wait(event);
     CUresult result = VIA->cuStreamWaitEvent(handle, event, flags);
     if (result == CUDA_SUCCESS && call_stream(handle, &stream) == STREAM_RUNS) {
+        events_after_wait(event, token, &clock);
         lock_take(&main_lock);
         order_wait(stream, &clock);
         lock_drop(&main_lock);
@@ -130,8 +159,28 @@ CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
     return result;
 }
 
+CUresult hook_cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event)
+{
+    events_distrust(event);
+    return VIA->cuIpcGetEventHandle(handle, event);
+}
+
+CUresult hook_cuIpcOpenEventHandle(CUevent *opened, CUipcEventHandle handle)
+{
+    CUresult result = VIA->cuIpcOpenEventHandle(opened, handle);
+    if (result == CUDA_SUCCESS)
+        events_distrust(*opened);
+    return result;
+}
+
+CUresult hook_cuEventDestroy(CUevent event)
+{
+    events_forget(event);
+    return VIA->cuEventDestroy(event);
+}
+
 CUresult hook_cuEventDestroy_v2(CUevent event)
 {
-    events_set(event, NULL);
+    events_forget(event);
     return VIA->cuEventDestroy_v2(event);
 }

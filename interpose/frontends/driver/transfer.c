@@ -3,6 +3,8 @@
 #include "interpose/base/lock.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/checks/ranges.h"
+#include "interpose/frontends/driver/pointers.h"
+#include "interpose/ipc/ipc.h"
 #include "interpose/journal/journal.h"
 
 static const struct journal_parameter LAYOUT = {0, sizeof(struct journal_copy)};
@@ -21,11 +23,18 @@ static bool either_end(bool (*breaks)(uint64_t, uint64_t, struct journal_buffer 
     return breaks(evidence->address, evidence->length, &evidence->buffer);
 }
 
+/* The driver knows only the mappings of these buffers, and not their bounds. */
+static bool breaks_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer) REQUIRES(main_lock)
+{
+    return ranges_break_heap(address, length, buffer) ||
+           (!buffer->id && ipc_find(address) && ranges_break_foreign(address, length, buffer));
+}
+
 bool transfer_check(struct transfer *transfer, struct journal_copy ranges)
 {
     struct journal_evidence evidence;
     lock_take(&main_lock);
-    bool breaks = transfer->tracked && either_end(ranges_break_heap, ranges, &evidence);
+    bool breaks = transfer->tracked && either_end(breaks_ours, ranges, &evidence);
     lock_drop(&main_lock);
     if (breaks) {
         transfer->refused = true;
@@ -134,12 +143,26 @@ void transfer_explain(struct transfer *transfer, struct journal_copy ranges, CUr
         submission_refused(&transfer->submission, result, evidence);
 }
 
+/* With SYNC_MEMOPS on either end, a call that takes no stream has finished when it returns. */
+static bool must_finish(const struct transfer *transfer)
+{
+    return pointers_any_sync_memops && transfer->submission.state == STREAM_RUNS &&
+           !strstr(shim_call.name, "Async") &&
+           (pointers_has_sync_memops(transfer->ranges.to) || pointers_has_sync_memops(transfer->ranges.from));
+}
+
 CUresult transfer_end(struct transfer *transfer, CUresult result)
 {
     if (!transfer->tracked)
         return submission_refused_untracked(&transfer->submission, result);
     submission_end(&transfer->submission, result);
     transfer_explain(transfer, transfer->ranges, result);
+    struct context_scope scope;
+    if (result == CUDA_SUCCESS && must_finish(transfer) &&
+        contexts_enter(transfer->submission.stream->context, &scope)) {
+        result = VIA->cuStreamSynchronize(NULL);
+        contexts_leave(&scope);
+    }
     return result;
 }
 

@@ -19,6 +19,11 @@ def pool_plan() -> int:
     return int(LIBRARY.cufence_pool_plan())
 
 
+def stand_in() -> None:
+    """Tells the library that a framework's pool has been turned off, so that it must do as the pool would."""
+    LIBRARY.cufence_stand_in()
+
+
 def note_pool(framework: str, text: str) -> None:
     """Sets what the run's summary says about this framework's pool."""
     LIBRARY.cufence_note_pool(framework.encode(), text.encode())

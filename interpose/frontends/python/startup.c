@@ -9,6 +9,7 @@
 #include "interpose/base/loader.h"
 #include "interpose/base/settings.h"
 #include "interpose/frontends/frameworks.h"
+#include "interpose/heap/heap.h"
 
 enum {
     OLDEST_MINOR = 7,
@@ -69,6 +70,11 @@ int cufence_pool_plan(void)
         return PLAN_KEEP;
     return settings()->pools == POOLS_REPLACE && version >= STREAM_ORDERED_DRIVER ? PLAN_STREAM_ORDERED
                                                                                   : PLAN_UNCACHED;
+}
+
+void cufence_stand_in(void)
+{
+    heap_stand_in(job_heap);
 }
 
 void cufence_note_pool(const char *framework, const char *note)

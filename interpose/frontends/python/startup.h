@@ -20,5 +20,7 @@ enum pool_plan {
 
 /* The plan that the options ask for and the driver allows. */
 SHIM_EXPORT int cufence_pool_plan(void);
+/* The adapter has turned its framework's pool off. */
+SHIM_EXPORT void cufence_stand_in(void);
 /* Replaces what the summary says about a framework's pool. */
 SHIM_EXPORT void cufence_note_pool(const char *framework, const char *note);

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 
 #include "interpose/base/exceptions.h"
-#include "interpose/frontends/pytorch/frees.h"
 #include "interpose/frontends/pytorch/methods.h"
 #include "interpose/frontends/pytorch/profiler.h"
+#include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/frontends/pytorch/routes.h"
-#include "interpose/frontends/pytorch/scope.h"
 #include "interpose/frontends/pytorch/segments.h"
+#include "interpose/frontends/tensors/frees.h"
+#include "interpose/frontends/tensors/scope.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/captures.h"
@@ -176,8 +177,9 @@ static bool describe(void *self, size_t size, const CUstream *stream, struct ten
     if (!size || native.raw_deleter(self) != (void *)native.deleter || lifecycle_in_forked_child())
         return false;
     struct torch_stream usual = native.current_stream(-1);
-    *request =
-        (struct tensor_request){.stream = stream ? *stream : native.stream_handle(&usual), .size = size};
+    *request = (struct tensor_request){.stream = stream ? *stream : native.stream_handle(&usual),
+                                       .size = size,
+                                       .alignment = PYTORCH_ALIGNMENT};
     scope_enter(&scope);
     if (lifecycle_start() && (request->device = devices_at(usual.device_index)))
         request->site = sites_here();

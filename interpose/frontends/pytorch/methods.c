@@ -1,11 +1,11 @@
 #include "interpose/frontends/pytorch/methods.h"
 
 #include "interpose/frontends/pytorch/allocate.h"
-#include "interpose/frontends/pytorch/frees.h"
 #include "interpose/frontends/pytorch/profiler.h"
-#include "interpose/frontends/pytorch/scope.h"
 #include "interpose/frontends/pytorch/segments.h"
 #include "interpose/frontends/pytorch/states.h"
+#include "interpose/frontends/tensors/frees.h"
+#include "interpose/frontends/tensors/scope.h"
 #include "interpose/ipc/ipc.h"
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/waits.h"
@@ -80,13 +80,8 @@ static void give_back(const struct segment *segment)
     struct scope scope;
     shrunk |= devices_bit(segment->device->index);
     scope_enter(&scope);
-    struct context *context =
-        scope_is_at_work() && is_released(&segment->owner) ? scope_context(segment->device) : NULL;
-    if (context && waits_as_for_free(context) == CUDA_SUCCESS) {
-        frees_finish();
-        heap_release_private(job_heap, segment->owner, context, sites_here()->id);
+    if (scope_is_at_work() && is_released(&segment->owner) && frees_release_pool(segment->owner))
         states_forget(segment->owner);
-    }
     scope_leave(&scope);
 }
 
@@ -119,7 +114,7 @@ void methods_empty_cache(void *self, struct mempool_id id)
         if (waits)
             waits_for_context(scope_context(device));
         frees_finish();
-        heap_trim(job_heap, heap_tensor_pool(job_heap, device), waits);
+        heap_trim(job_heap, heap_tensor_pool(job_heap, device), waits ? TRIM_SOON : TRIM_AT_ONCE);
     }
     scope_leave(&scope);
 }
@@ -177,4 +172,9 @@ void *methods_allocation_stream_info(void *result, void *self, uint64_t address)
 void methods_annotate_memory(void *self, uint64_t address, const void *text)
 {
     native.annotate_memory(self, tensors_block(address), text);
+}
+
+void cufence_pytorch_addresses(uint64_t *blocks, size_t count)
+{
+    tensors_addresses(blocks, count);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpose/frontends/pytorch/native.h"
+#include "shim/hooks.h"
 
 /* Gives a cached block's pointer our deleter. Every one needs it, because graph trees compare deleters. */
 struct data_ptr *methods_adopt(struct data_ptr *pointer);
@@ -22,3 +23,6 @@ void methods_annotate_memory(void *self, uint64_t address, const void *text);
 int methods_free_segment(uint64_t address);
 /* The allocator gives back some of the unbacked segment that holds the address. */
 void methods_shrink_segment(uint64_t address);
+
+/* For the Python adapter: replaces each live block by its tensor's address. */
+SHIM_EXPORT void cufence_pytorch_addresses(uint64_t *blocks, size_t count) EXCLUDES(main_lock);

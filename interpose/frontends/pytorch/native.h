@@ -6,7 +6,7 @@
 #pragma once
 
 #include "interpose/base/arch/libstdcxx.h"
-#include "shim/driver.h"
+#include "interpose/frontends/tensors/tensors.h"
 
 /* c10::DataPtr */
 struct data_ptr {
@@ -20,11 +20,6 @@ struct data_ptr {
 struct torch_stream {
     int8_t device_type, device_index;
     int64_t id;
-};
-
-/* MempoolId_t; all zero for the default pool. */
-struct mempool_id {
-    uint64_t words[2];
 };
 
 struct checkpoint_delta {

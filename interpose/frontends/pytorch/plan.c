@@ -10,6 +10,7 @@
 #include "interpose/frontends/python/startup.h"
 #include "interpose/frontends/pytorch/install.h"
 #include "interpose/frontends/pytorch/pytorch.h"
+#include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/lifecycle.h"
 
@@ -68,6 +69,7 @@ static void decide(const struct loaded_object *library)
             return;
         }
         plan = PLAN_UNCACHED;
+        heap_stand_in(job_heap);
         note("PyTorch's caching allocator was turned off, so that each tensor is a buffer.");
         return;
     }

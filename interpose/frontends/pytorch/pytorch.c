@@ -1,7 +1,7 @@
 #include "interpose/frontends/pytorch/pytorch.h"
 
 #include "interpose/frontends/frameworks.h"
-#include "interpose/frontends/pytorch/frees.h"
+#include "interpose/frontends/tensors/frees.h"
 
 struct framework pytorch_framework = {
     .name = "PyTorch",

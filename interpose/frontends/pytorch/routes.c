@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "interpose/frontends/pytorch/frees.h"
+#include "interpose/frontends/tensors/frees.h"
 
 static _Thread_local struct mempool_id chosen;
 

@@ -96,11 +96,9 @@ uint64_t segments_free_memory(const struct device *device, uint64_t available)
 bool segments_would_fit(struct context *context, uint64_t size)
 {
     struct context_scope scope;
-    size_t available, total;
     if (!contexts_enter(context, &scope))
         return true;
-    CUresult result = driver.cuMemGetInfo_v2(&available, &total);
+    uint64_t available = heap_free_memory(job_heap, context->device);
     contexts_leave(&scope);
-    return result != CUDA_SUCCESS ||
-           size <= natively_free(context->device, available + heap_idle_bytes(job_heap, context->device));
+    return size <= natively_free(context->device, available);
 }

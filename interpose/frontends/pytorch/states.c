@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "interpose/base/exceptions.h"
-#include "interpose/frontends/pytorch/frees.h"
 #include "interpose/frontends/pytorch/methods.h"
-#include "interpose/frontends/pytorch/scope.h"
+#include "interpose/frontends/tensors/frees.h"
+#include "interpose/frontends/tensors/scope.h"
 
 /* We do not see the allocator's object end, so ours stays until another has its address, or the pool goes. */
 static struct state {
@@ -78,9 +78,10 @@ static void save(const void *key, const struct device *device, struct mempool_id
     *state = (struct state){.key = key, .device = device, .id = id};
     for (const struct tensor *tensor = tensors_all(); tensor; tensor = tensor->hh.next)
         if (tensors_is_in(tensor, device, id)) {
-            state->live[state->count++] = (struct saved){
-                tensor->block,
-                {device, tensor->private_pool.stream, id, tensor->size, tensor->site, tensor->key}};
+            state->live[state->count++] =
+                (struct saved){tensor->block,
+                               {device, tensor->private_pool.stream, id, tensor->size, tensor->alignment,
+                                tensor->site, tensor->key}};
             tensor->site->references++;
         }
     TABLE_ADD(states, state);
@@ -98,7 +99,7 @@ struct std_shared_ptr *states_get(struct std_shared_ptr *result, void *self, int
 
 static void free_all(struct checkpoint_delta *delta)
 {
-    cufence_pytorch_addresses(delta->freed.begin, (size_t)(delta->freed.end - delta->freed.begin));
+    tensors_addresses(delta->freed.begin, (size_t)(delta->freed.end - delta->freed.begin));
     for (const uint64_t *address = delta->freed.begin; address != delta->freed.end; address++) {
         struct tensor *tensor = tensors_take(*address);
         if (tensor)

@@ -51,7 +51,10 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: recorded FILE MEMORY LAUNCHES\n");
         return 2;
     }
+    CUmemoryPool pool;
     support_start(argc, argv);
+    CHECK(cuDeviceGetDefaultMemPool(&pool, 0)); /* it keeps what is freed, as a framework's does */
+    CHECK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX}));
     long last_step = play(file);
     uint64_t allocations = 0, launches = 0, mappings = 0;
     for (int repeat = 0; repeat < REPEATS; repeat++) {

@@ -40,13 +40,10 @@ static void eager(void)
     allocator_free(neighbour);
 }
 
-/* cufence unmaps a freed tensor in the background, and a kernel that ran sooner would go unseen. Without
- * cufence the address is in no such mapping, and this returns at once. */
-static void await_quarantine(struct tensor freed)
+/* cufence unmaps a freed tensor in the background, and a kernel that ran sooner would go unseen. */
+static void await_quarantine(void)
 {
-    const CUmemLocation device = {.type = CU_MEM_LOCATION_TYPE_DEVICE};
-    unsigned long long access;
-    for (int waits = 0; cuMemGetAccess(&access, &device, freed.address) == CUDA_SUCCESS; waits++) {
+    for (int waits = 0; getenv("CUFENCE_RUN") && !SIMULATOR(cufence_sim_calls)("cuMemUnmap"); waits++) {
         EXPECT(waits < 30000);
         usleep(1000);
     }
@@ -67,7 +64,7 @@ static void missing_record_stream(void)
     struct tensor next = program_filled(NULL, 4096, 2);
     CHECK(cuStreamSynchronize(NULL));
     if (is_buggy())
-        await_quarantine(input);
+        await_quarantine();
     scenario_release();
     CHECK(cuCtxSynchronize());
     allocator_free(next);

@@ -1,12 +1,11 @@
-#include "interpose/frontends/pytorch/tensors.h"
+#include "interpose/frontends/tensors/tensors.h"
 
 #include <stdlib.h>
 
 #include "interpose/base/metadata.h"
 #include "interpose/base/settings.h"
 #include "interpose/faults/faults.h"
-#include "interpose/frontends/pytorch/pytorch.h"
-#include "interpose/frontends/pytorch/scope.h"
+#include "interpose/frontends/tensors/scope.h"
 
 static struct tensor *tensors GUARDED_BY(main_lock);
 
@@ -32,8 +31,8 @@ static CUresult give_memory(struct tensor *tensor, const struct heap_request *re
     return result;
 }
 
-/* Another library may capture a stream without PyTorch knowing. What is freed there natively stays in that
- * stream's cache, where the graph finds it, so it gets a private pool too. */
+/* Another library may capture a stream without the framework knowing. What is freed there natively stays in
+ * that stream's cache, where the graph finds it, so it gets a private pool too. */
 struct private_key tensors_private_pool(const struct tensor_request *request, enum stream_state state)
 {
     const uint64_t *id = request->id.words;
@@ -55,7 +54,7 @@ struct tensor *tensors_make(const struct tensor_request *wanted)
     bool on_device = stream && stream->context->device == wanted->device;
     struct heap_request request = {
         .size = wanted->size,
-        .alignment = settings()->align ? (uint32_t)settings()->align : PYTORCH_ALIGNMENT,
+        .alignment = settings()->align ? (uint32_t)settings()->align : wanted->alignment,
         .pool = heap_tensor_pool(job_heap, wanted->device),
         .site = wanted->site,
         .context = on_device ? stream->context : scope_context(wanted->device),
@@ -71,6 +70,7 @@ struct tensor *tensors_make(const struct tensor_request *wanted)
     *tensor = (struct tensor){
         .size = wanted->size,
         .device = wanted->device,
+        .alignment = wanted->alignment,
         .site = wanted->site,
         .private_pool = tensors_private_pool(wanted, state),
         .home = follow(stream),
@@ -158,7 +158,7 @@ static int by_block(const void *one, const void *other)
     return (a->block > b->block) - (a->block < b->block);
 }
 
-void cufence_pytorch_addresses(uint64_t *blocks, size_t count)
+void tensors_addresses(uint64_t *blocks, size_t count)
 {
     size_t known = 0;
     lock_take(&main_lock);

@@ -1,4 +1,4 @@
-#include "interpose/frontends/pytorch/scope.h"
+#include "interpose/frontends/tensors/scope.h"
 
 #include <errno.h>
 
@@ -8,7 +8,7 @@
 void scope_enter(struct scope *scope)
 {
     *scope = (struct scope){shim_call, errno};
-    shim_call = (struct shim_call){.name = "PyTorch's allocator", .via = &driver};
+    shim_call = (struct shim_call){.name = "the framework's allocator", .via = &driver};
 }
 
 void scope_leave(const struct scope *scope)

@@ -1,10 +1,13 @@
-/* The live tensors: for each address that the job has, the native allocator's block. "Tensor" here is any
- * allocation of PyTorch's, workspaces included. */
+/* The live tensors of the frameworks whose allocators we stand behind. "Tensor" here is any allocation of
+ * theirs, workspaces included. */
 #pragma once
 
-#include "interpose/frontends/pytorch/native.h"
 #include "interpose/heap/heap.h"
-#include "shim/hooks.h"
+
+/* Names a private pool, as PyTorch's MempoolId_t does; all zero for the default pool. */
+struct mempool_id {
+    uint64_t words[2];
+};
 
 /* A stream that may be using a tensor. */
 struct tensor_stream {
@@ -14,9 +17,11 @@ struct tensor_stream {
 };
 
 struct tensor {
-    uint64_t key; /* its address */
-    uint64_t block, size;
+    uint64_t key;   /* its address */
+    uint64_t block; /* what the framework's allocator knows it as */
+    uint64_t size;
     const struct device *device;
+    uint32_t alignment;
     struct site *site;
     struct private_key private_pool; /* its `pool` is NULL for the default pool */
     struct tensor_stream home;       /* where it was allocated */
@@ -33,6 +38,7 @@ struct tensor_request {
     CUstream stream;
     struct mempool_id id;
     uint64_t size;
+    uint32_t alignment; /* unless the options choose one */
     struct site *site;
     uint64_t address; /* if set, it must go there, where a freed tensor was */
 };
@@ -51,7 +57,7 @@ void tensors_record_stream(uint64_t address, const struct device *device, CUstre
 
 /* The block of the tensor that starts at the address; otherwise the address itself. */
 uint64_t tensors_block(uint64_t address) EXCLUDES(main_lock);
-/* The other way, for many at once and in place. The Python adapter calls it too. */
-SHIM_EXPORT void cufence_pytorch_addresses(uint64_t *blocks, size_t count) EXCLUDES(main_lock);
+/* The other way, for many at once and in place. */
+void tensors_addresses(uint64_t *blocks, size_t count) EXCLUDES(main_lock);
 /* The oldest; follow `hh.next` for the others. */
 const struct tensor *tensors_all(void) REQUIRES(main_lock);

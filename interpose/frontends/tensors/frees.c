@@ -1,11 +1,11 @@
-#include "interpose/frontends/pytorch/frees.h"
+#include "interpose/frontends/tensors/frees.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "interpose/base/metadata.h"
-#include "interpose/frontends/pytorch/scope.h"
+#include "interpose/frontends/tensors/scope.h"
 #include "interpose/timeline/captures.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/progress.h"
@@ -106,12 +106,18 @@ static bool free_in_order(struct tensor *tensor) EXCLUDES(main_lock)
     return true;
 }
 
-static void forget(struct tensor *tensor) EXCLUDES(main_lock)
+static void destroy(struct tensor *tensor) REQUIRES(main_lock)
 {
     free(tensor->recorded);
+    metadata_free(tensor, sizeof *tensor);
+}
+
+/* For one whose free was put off. */
+static void forget(struct tensor *tensor) EXCLUDES(main_lock)
+{
     lock_take(&main_lock);
     sites_release(tensor->free_site);
-    metadata_free(tensor, sizeof *tensor);
+    destroy(tensor);
     lock_drop(&main_lock);
 }
 
@@ -143,8 +149,7 @@ void frees_add(struct tensor *tensor, uint32_t site)
     bool freed = try_to_free(tensor);
     lock_take(&main_lock);
     if (freed) {
-        free(tensor->recorded);
-        metadata_free(tensor, sizeof *tensor);
+        destroy(tensor);
     } else {
         sites_retain(site);
         put_off(tensor);
@@ -195,6 +200,16 @@ bool frees_wait(const struct device *device)
     go_through(SIZE_MAX);
     waits_for_context(scope_context(device));
     go_through(SIZE_MAX);
+    return true;
+}
+
+bool frees_release_pool(struct private_key pool)
+{
+    struct context *context = scope_is_at_work() ? scope_context(pool.pool->device) : NULL;
+    if (waits_as_for_free(context) != CUDA_SUCCESS)
+        return false;
+    frees_finish();
+    heap_release_private(job_heap, pool, context, sites_here()->id);
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* PyTorch calls its allocator outside any of the driver's hooks, and on threads that may have any context
- * current, or none. Our own work is done in one of these scopes, and the native allocator is called outside.
+/* A framework calls its allocator outside any of the driver's hooks, and on threads that may have any context
+ * current, or none. Our own work is done in one of these scopes, and its own allocator is called outside.
  */
 #pragma once
 
@@ -18,6 +18,6 @@ void scope_leave(const struct scope *scope);
 bool scope_is_at_work(void);
 /* The current context if it is on the device, or else any that is. */
 struct context *scope_context(const struct device *device) EXCLUDES(main_lock);
-/* The stream that PyTorch means by this handle on that device. */
+/* The stream that the framework means by this handle on that device. */
 enum stream_state scope_stream(const struct device *device, CUstream handle, struct stream **stream)
     EXCLUDES(main_lock);

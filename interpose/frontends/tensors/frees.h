@@ -2,7 +2,7 @@
  * record_stream have finished with it; it is also put off while its own stream is capturing. */
 #pragma once
 
-#include "interpose/frontends/pytorch/tensors.h"
+#include "interpose/frontends/tensors/tensors.h"
 
 /* This takes over the tensor, which is not in the table. */
 void frees_add(struct tensor *tensor, uint32_t site) EXCLUDES(main_lock);
@@ -11,5 +11,8 @@ void frees_poll(void) EXCLUDES(main_lock);
 void frees_finish(void) EXCLUDES(main_lock);
 /* The same, after waiting for the device if any is pending. Returns whether any was. */
 bool frees_wait(const struct device *device) EXCLUDES(main_lock);
+/* The framework's allocator gives a private pool's memory back, for which natively it waits for the device.
+ * Returns whether that could be done. */
+bool frees_release_pool(struct private_key pool) EXCLUDES(main_lock);
 /* Carries out those of a private pool, whatever their streams are doing. */
 void frees_force(const struct device *device, struct mempool_id id) EXCLUDES(main_lock);
