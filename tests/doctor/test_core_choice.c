@@ -98,7 +98,7 @@ START_TEST(help_fits_110_columns)
 {
     ck_assert_str_eq(process_run("{ cufence run --help; cufence doctor --help; } | awk 'length > 110'").out,
                      "");
-    ck_assert_contains(process_run("cufence run --help | tr -s ' \n' ' '").out, "or leave the pool --guard");
+    ck_assert_contains(process_run("cufence run --help | tr -s ' \n' ' '").out, "or leave it alone --guard");
 }
 
 void suite_fill(TCase *tests)
