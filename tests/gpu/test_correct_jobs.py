@@ -39,7 +39,7 @@ def compare(runner, tmp_path, shared):
         assert_same_results(tmp_path / "results.npz", native_results)
         assert outcome.report["coverage"]["launches"] > 0
         if not options:
-            changed = {"cupy": "CuPy's pool was", "jax": "JAX's pool and"}.get(variant, PYTORCH_NOTE)
+            changed = {"cupy": "CuPy kept its pool", "jax": "JAX's pool and"}.get(variant, PYTORCH_NOTE)
             assert len(notes_with(outcome, changed)) == 1, outcome.report["notes"]
         return outcome.report["coverage"]
 

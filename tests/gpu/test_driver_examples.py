@@ -33,10 +33,15 @@ def example(name):
     return built(f"examples/driver/{name}")
 
 
-@pytest.mark.parametrize("suite", ["matrix", pytest.param("waits", marks=pytest.mark.alone)])
+ALONE = ["jobs/test_waits", "jobs/test_as_driver", "differential/test_differential"]
+
+
+@pytest.mark.parametrize(
+    "suite", ["jobs/test_matrix", *(pytest.param(name, marks=pytest.mark.alone) for name in ALONE)]
+)
 def test_check_suite(runner, suite):
     env = {"CUFENCE_TEST_DRIVER": "real", "CUFENCE_TEST_BUILD": BUILD}
-    process = runner.spawn(suite, [built(f"tests/jobs/test_{suite}")], env, cwd=ROOT).wait()
+    process = runner.spawn("suite", [built(f"tests/{suite}")], env, cwd=ROOT).wait()
     assert process.status == 0, process.summary
 
 

@@ -8,7 +8,7 @@ trap 'rm -rf "$stage"' EXIT
 tree=$stage/cufence-gpu-tests
 mkdir -p "$tree/build/lib/cufence"
 
-(cd "$build" && find bin lib checked examples tests/driver tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
+(cd "$build" && find bin lib checked examples tests/differential tests/driver tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
     tar -C "$build" -cf - -T - | tar -C "$tree/build" -xf -
 cp -r "$build/lib/cufence/python" "$tree/build/lib/cufence/"
 ln -s ../../lib/cufence "$tree/build/checked/lib/cufence"

@@ -80,11 +80,15 @@ def random_graphs():
 
 
 def random_statistics():
-    """With one stream, the allocator's books do not depend on timing."""
+    """Only requested bytes are compared: among equal blocks, the allocator chooses by address."""
+
+    def requested():
+        return torch.cuda.memory_stats()["requested_bytes.all.current"]
+
     choose, live, books = random.Random(1), [], []
     torch.cuda.synchronize()
     torch.cuda.empty_cache()
-    before = torch.cuda.memory_allocated()
+    before = requested()
     for step in range(3000):
         if live and choose.random() < 0.48:
             live.pop(choose.randrange(len(live)))
@@ -92,7 +96,7 @@ def random_statistics():
             live.append(fresh(choose))
         if step % 300 == 299:
             torch.cuda.empty_cache()
-            books.append([sum(map(total, live)), torch.cuda.memory_allocated() - before])
+            books.append([sum(map(total, live)), requested() - before])
     return books
 
 
