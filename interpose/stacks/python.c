@@ -41,7 +41,7 @@ const char *python_start(void)
                 python.layout = &cpython_layouts[i];
     return python.layout
                ? NULL
-               : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.14 can be read.";
+               : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.15 can be read.";
 }
 
 /* With a trail, the memory is another thread's and may be gone: it then reads as 0. */

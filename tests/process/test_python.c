@@ -95,5 +95,5 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, lines_and_suppressions_outlast_a_long_test_suite, 0, COUNT(overruns));
-    tcase_add_loop_test(tests, every_frame_has_the_right_file_function_and_line, 7, 15);
+    tcase_add_loop_test(tests, every_frame_has_the_right_file_function_and_line, 7, 16);
 }
