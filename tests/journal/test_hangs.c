@@ -115,6 +115,32 @@ START_TEST(a_rank_stuck_in_its_own_kernel_is_the_cause)
 }
 END_TEST
 
+/* Rank 0 waits in a collective until rank 1 has failed, and is then killed, as a launcher would do. */
+static const struct {
+    const char *options, *sign, *steps, *summary;
+} failures[] = {
+    {"", "stalled cufence-logs", "fault fail", "SUMMARY: cufence: out-of-bounds write, fill_words"},
+    {"--hang 0.1", "grep -qs 'SUMMARY: cufence: hang' err", "be_killed", "this rank never arrived"},
+};
+
+START_TEST(a_run_ends_by_naming_the_rank_that_failed_and_its_victim)
+{
+    static const char script[] =
+        AWAIT STALLED "RANK=1 " JOBS "endings await_file $2 & failing=$!; await compgen -G 'cufence-logs/*'; "
+                      "RANK=0 " JOBS "stall ncclDevKernel_AllReduce_Sum_f32_RING_LL 2>err & "
+                      "eval await $1; : >go; wait $failing; kill -9 $!; wait; exit 1";
+    process_write("job", script, strlen(script));
+    struct outcome job = process_run(SIMULATED "WORLD_SIZE=2 cufence run %s -- bash job \"%s\" '%s'",
+                                     failures[_i].options, failures[_i].sign, failures[_i].steps);
+    ck_assert_contains(job.err, failures[_i].summary);
+    json_t *report = shell_report("cufence-logs");
+    ck_assert_uint_eq(shell_finding_count(report), 1);
+    ck_assert_int_eq(json_number_at(report, "findings.0.process.rank"), 1);
+    ck_assert_uint_eq(json_array_size(json_at(report, "victims")), 1);
+    ck_assert_int_eq(json_number_at(report, "victims.0.rank"), 0);
+}
+END_TEST
+
 START_TEST(a_job_that_dies_in_a_stuck_kernel_has_its_signal_in_the_finding)
 {
     struct outcome job = process_run(START STALLED "cufence run -- " EXAMPLES
@@ -136,4 +162,5 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, a_job_that_dies_in_a_stuck_kernel_has_its_signal_in_the_finding);
     tcase_add_test(tests, the_rank_that_never_arrived_is_told_from_those_that_wait);
     tcase_add_test(tests, a_rank_stuck_in_its_own_kernel_is_the_cause);
+    tcase_add_loop_test(tests, a_run_ends_by_naming_the_rank_that_failed_and_its_victim, 0, COUNT(failures));
 }
