@@ -60,9 +60,9 @@ static void look_for_host_pointer(struct journal_evidence *evidence, const struc
     }
 }
 
-static void keep_current(const struct journal_launch *launch, void *data) REQUIRES(main_lock)
+static void keep_current(struct journal_evidence *evidence, const struct journal_launch *launch)
+    REQUIRES(main_lock)
 {
-    struct journal_evidence *evidence = data;
     suspects_keep_launch(evidence, launch);
     if (!evidence->source && evidence->result == CUDA_ERROR_ILLEGAL_ADDRESS && !evidence->warp_error)
         look_for_host_pointer(evidence, launch);
@@ -91,7 +91,7 @@ static void write_down(struct journal_evidence draft, const char *call) EXCLUDES
         draft.flags |= EVIDENCE_HOST_MEMORY;
     struct journal_evidence *evidence = evidence_begin(0, draft);
     if (evidence) {
-        launches_each_current(keep_current, evidence);
+        launches_each_current(evidence, keep_current);
         evidence_commit();
     }
     journal->state = JOURNAL_FAULTED;

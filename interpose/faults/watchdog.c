@@ -66,7 +66,8 @@ void watchdog_reconsider(bool job_succeeded)
         look(job_succeeded);
 }
 
-static void keep_launch(const struct journal_launch *launch, void *evidence) REQUIRES(main_lock)
+static void keep_launch(struct journal_evidence *evidence, const struct journal_launch *launch)
+    REQUIRES(main_lock)
 {
     launches_keep(evidence, *launch, launches_bytes(launch));
 }
@@ -78,7 +79,7 @@ void watchdog_raise_alarm(void)
     if (!standing && hang.limit && (double)(time_steady() - hang.last_progress) >= hang.limit * SECOND)
         standing = evidence = evidence_begin(++hang.alarms, (struct journal_evidence){.kind = EVIDENCE_HANG});
     if (evidence) {
-        launches_each_current(keep_launch, evidence);
+        launches_each_current(evidence, keep_launch);
         evidence_commit();
     }
     lock_drop(&main_lock);

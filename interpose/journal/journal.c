@@ -15,11 +15,13 @@
 #include "interpose/shared/hash.h"
 
 enum {
-
-    LONGEST_STRING = 1 << 20
+    LONGEST_STRING = 1 << 20,
+    POPULATE_WRITE = 23, /* an advice that came with Linux 5.14 */
+    WIPE_ON_FORK = 18    /* and one of 4.14 */
 };
 
 struct journal_header *journal;
+static char *histories[SECTION_COUNT];
 
 static struct interned {
     uint32_t string;
@@ -38,6 +40,11 @@ static int32_t first_number(const char *const *variables)
     return -1;
 }
 
+static uint64_t size_of(const struct journal_section *section)
+{
+    return (uint64_t)section->record_size * section->capacity;
+}
+
 static void lay_out(struct journal_header *header)
 {
     static const struct journal_section sections[] = {
@@ -53,6 +60,18 @@ static void lay_out(struct journal_header *header)
                         ARCH_PAGE * ARCH_PAGE;
     }
     header->sections[SECTION_STRINGS].count = 1; /* string 0 is empty */
+}
+
+/* A child has no use for it, and sharing it with one would cost the job a fault for each page. */
+static bool make_history(const struct journal_header *header, enum journal_section_name section)
+{
+    size_t size = JOURNAL_HISTORY_FACTOR * size_of(&header->sections[section]);
+    void *history = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (history == MAP_FAILED)
+        return false;
+    madvise(history, size, WIPE_ON_FORK);
+    histories[section] = history;
+    return true;
 }
 
 bool journal_open(uint32_t driver_version)
@@ -81,6 +100,8 @@ bool journal_open(uint32_t driver_version)
     gethostname(host, sizeof host - 1);
     lay_out(&header);
 
+    if (!make_history(&header, SECTION_LAUNCHES) || !make_history(&header, SECTION_LAUNCH_BYTES))
+        return false;
     struct journal_header *mapped = file_create(&header, host);
     if (!mapped)
         return false;
@@ -111,11 +132,20 @@ void *journal_ring_record(enum journal_section_name section, uint64_t n)
     return at_index(section, n & (journal->sections[section].capacity - 1));
 }
 
+void *journal_history_record(enum journal_section_name section, uint64_t n)
+{
+    const struct journal_section *ring = &journal->sections[section];
+    return histories[section] + (n & (JOURNAL_HISTORY_FACTOR * ring->capacity - 1)) * ring->record_size;
+}
+
 void journal_prefetch(enum journal_section_name section, uint64_t n, size_t bytes)
 {
-    const char *first = journal_ring_record(section, n);
-    for (size_t offset = 0; offset < bytes + ARCH_CACHE_LINE; offset += ARCH_CACHE_LINE)
+    const char *first = journal_ring_record(section, n),
+               *twin = histories[section] ? journal_history_record(section, n) : first;
+    for (size_t offset = 0; offset < bytes + ARCH_CACHE_LINE; offset += ARCH_CACHE_LINE) {
         __builtin_prefetch(first + offset, 1);
+        __builtin_prefetch(twin + offset, 1);
+    }
 }
 
 uint64_t journal_count(enum journal_section_name section)
@@ -148,11 +178,17 @@ void journal_commit(void *to, const void *record, size_t size)
     __atomic_store_n(last, *(const uint64_t *)((const char *)record + body), __ATOMIC_RELEASE);
 }
 
-/* It reads only the sections' places, which never change, and their counts, as hints. */
+static void touch(char *ring, uint64_t size, uint64_t written, uint64_t ahead)
+{
+    uint64_t start = written % size / ARCH_PAGE * ARCH_PAGE;
+    if (ring && ahead)
+        madvise(ring + start, ahead < size - start ? ahead : size - start, POPULATE_WRITE);
+}
+
+/* It reads only the rings' places, which never change, and their counts, as hints. */
 void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
 {
     enum {
-        POPULATE_WRITE = 23, /* an advice that came with Linux 5.14 */
         MOST_AHEAD = 4 << 20,
         LEAD = 4
     };
@@ -161,14 +197,11 @@ void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
     for (size_t i = 0; i < sizeof rings / sizeof *rings; i++) {
         const struct journal_section *ring = &journal->sections[rings[i]];
         uint64_t written = __atomic_load_n(&ring->count, __ATOMIC_RELAXED) * ring->record_size,
-                 size = (uint64_t)ring->capacity * ring->record_size;
-        uint64_t ahead = LEAD * (written - written_before[rings[i]]),
-                 start = written % size / ARCH_PAGE * ARCH_PAGE;
+                 ahead = LEAD * (written - written_before[rings[i]]);
         written_before[rings[i]] = written;
         ahead = ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
-        if (ahead)
-            madvise((char *)journal + ring->offset + start, ahead < size - start ? ahead : size - start,
-                    POPULATE_WRITE);
+        touch((char *)journal + ring->offset, size_of(ring), written, ahead);
+        touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * size_of(ring), written, ahead);
     }
 }
 

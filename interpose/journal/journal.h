@@ -18,6 +18,11 @@ uint32_t journal_append(enum journal_section_name section, const void *records, 
 void *journal_record(enum journal_section_name section, uint32_t id) REQUIRES(main_lock);
 /* Record n, counted from 0, of a ring. */
 void *journal_ring_record(enum journal_section_name section, uint64_t n) REQUIRES(main_lock);
+/* The two rings of launches have a longer twin in memory, for the library's own look back. */
+enum {
+    JOURNAL_HISTORY_FACTOR = 8
+};
+void *journal_history_record(enum journal_section_name section, uint64_t n) REQUIRES(main_lock);
 /* Asks the processor for the memory of record n and what follows, which is about to be written. */
 void journal_prefetch(enum journal_section_name section, uint64_t n, size_t bytes) REQUIRES(main_lock);
 uint64_t journal_count(enum journal_section_name section) REQUIRES(main_lock);

@@ -5,6 +5,7 @@
 
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
+#include "interpose/launches/overdue.h"
 #include "interpose/timeline/order.h"
 
 enum {
@@ -12,10 +13,25 @@ enum {
     USUAL_PARAMETER_BYTES = 512
 };
 
+/* Launches up to this number have been considered as overdue. All later ones are whole in the rings. */
+static uint64_t considered GUARDED_BY(main_lock);
+
 static uint32_t this_thread(void)
 {
     static _Thread_local uint32_t id;
     return id ? id : (id = (uint32_t)syscall(SYS_gettid));
+}
+
+/* For one more launch, whose parameters will end at this position. */
+static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
+{
+    for (uint64_t count = journal_count(SECTION_LAUNCHES); considered < count; considered++) {
+        const struct journal_launch *oldest = journal_ring_record(SECTION_LAUNCHES, considered);
+        if (count - considered < journal->sections[SECTION_LAUNCHES].capacity &&
+            bytes_end - oldest->bytes <= journal->sections[SECTION_LAUNCH_BYTES].capacity)
+            return;
+        overdue_consider(oldest);
+    }
 }
 
 /* Parameters never straddle the end of their ring. The count moves first, so that a reader never takes the
@@ -26,21 +42,25 @@ static uint64_t store_bytes(const void *bytes, size_t size) REQUIRES(main_lock)
              position = journal_count(SECTION_LAUNCH_BYTES);
     uint64_t left = capacity - (position & (capacity - 1));
     position += left < size ? left : 0;
-    journal_set_count(SECTION_LAUNCH_BYTES, position + (size + 7) / 8 * 8);
-    if (size)
+    uint64_t end = position + (size + 7) / 8 * 8;
+    make_room(end);
+    journal_set_count(SECTION_LAUNCH_BYTES, end);
+    if (size) {
         memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, position), bytes, size);
+        memcpy(journal_history_record(SECTION_LAUNCH_BYTES, position), bytes, size);
+    }
     return position;
 }
 
-static struct journal_launch *in_ring(uint64_t number) REQUIRES(main_lock)
+static struct journal_launch *in_history(uint64_t number) REQUIRES(main_lock)
 {
-    struct journal_launch *launch = journal_ring_record(SECTION_LAUNCHES, number - 1);
+    struct journal_launch *launch = journal_history_record(SECTION_LAUNCHES, number - 1);
     return number && launch->number == number ? launch : NULL;
 }
 
 const struct journal_launch *launches_at(uint64_t number)
 {
-    return in_ring(number);
+    return in_history(number);
 }
 
 void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream)
@@ -56,9 +76,18 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
     launch->bytes = store_bytes(bytes, launch->size);
     launch->number = journal_count(SECTION_LAUNCHES) + 1;
     journal_commit(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch, sizeof *launch);
+    *(struct journal_launch *)journal_history_record(SECTION_LAUNCHES, launch->number - 1) = *launch;
     journal_set_count(SECTION_LAUNCHES, launch->number);
     journal_prefetch(SECTION_LAUNCHES, launch->number, sizeof *launch);
     journal_prefetch(SECTION_LAUNCH_BYTES, journal_count(SECTION_LAUNCH_BYTES), USUAL_PARAMETER_BYTES);
+}
+
+static void complete(struct journal_launch *record, const struct journal_launch *launch)
+{
+    if (record->number == launch->number) {
+        record->flags = launch->flags;
+        record->tick = launch->tick;
+    }
 }
 
 struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted)
@@ -70,19 +99,19 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
     struct journal_stream *stream_record = journal_record(SECTION_STREAMS, stream->id);
     if (accepted)
         stream_record->launched = stream->launched = fence.tick;
-    struct journal_launch *record = in_ring(launch->number);
-    if (record) {
-        record->flags = launch->flags;
-        record->tick = launch->tick;
-    }
+    complete(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch);
+    complete(journal_history_record(SECTION_LAUNCHES, launch->number - 1), launch);
+    if (launch->number <= considered)
+        overdue_complete(launch);
     return fence;
 }
 
 const void *launches_bytes(const struct journal_launch *launch)
 {
+    const void *overdue = overdue_bytes(launch);
     bool overwritten = journal_count(SECTION_LAUNCH_BYTES) - launch->bytes >
-                       journal->sections[SECTION_LAUNCH_BYTES].capacity;
-    return overwritten ? NULL : journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes);
+                       (uint64_t)JOURNAL_HISTORY_FACTOR * journal->sections[SECTION_LAUNCH_BYTES].capacity;
+    return overdue || overwritten ? overdue : journal_history_record(SECTION_LAUNCH_BYTES, launch->bytes);
 }
 
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer)
@@ -99,11 +128,14 @@ bool launches_refers_to(const void *bytes, size_t size, const struct journal_buf
 uint32_t launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
 {
     uint32_t first_byte = bytes && launch.size ? journal_append(SECTION_KEPT_BYTES, bytes, launch.size) : 0;
+    bool lost_bytes = bytes && launch.size && !first_byte;
     launch.bytes = first_byte ? first_byte - 1 : 0;
     launch.size = first_byte ? launch.size : 0;
     uint32_t id = journal_append(SECTION_KEPT, &launch, 1);
     if (id && !evidence->kept_count++)
         evidence->kept = id;
+    if (!id || lost_bytes)
+        evidence->flags |= EVIDENCE_INCOMPLETE;
     return id;
 }
 
@@ -120,8 +152,8 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
     uint64_t end = buffer->died && !buffer->quarantine ? buffer->died : journal_count(SECTION_LAUNCHES) + 1;
     const struct journal_launch *launch;
     /* A copy is checked at its call, so it cannot have done damage. */
-    for (uint64_t number = (before < end ? before : end) - 1; number >= since && (launch = in_ring(number));
-         number--)
+    for (uint64_t number = (before < end ? before : end) - 1;
+         number >= since && (launch = in_history(number)); number--)
         if (launch->kind == LAUNCH_KERNEL && !(launch->flags & LAUNCH_REFUSED) &&
             launches_refers_to(launches_bytes(launch), launch->size, buffer))
             return launch;
@@ -131,22 +163,36 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
 void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
                               uint64_t since)
 {
+    const struct journal_launch *oldest = in_history(since);
+    if (since && since <= journal_count(SECTION_LAUNCHES) && !(oldest && launches_bytes(oldest)))
+        evidence->flags |= EVIDENCE_INCOMPLETE;
     for (const struct journal_launch *launch = launches_last_reference(buffer, since, UINT64_MAX); launch;
          launch = launches_last_reference(buffer, since, launch->number))
         if (evidence->references++ < REFERENCES_KEPT)
             launches_keep(evidence, *launch, launches_bytes(launch));
 }
 
-void launches_each_current(void (*visit)(const struct journal_launch *launch, void *data), void *data)
+static void note_if_unfinished(const struct journal_launch **current, const struct journal_launch *launch)
+    REQUIRES(main_lock)
+{
+    if (!(launch->flags & LAUNCH_REFUSED) &&
+        (!launch->tick || launch->tick > streams_at(launch->stream - 1U)->done))
+        current[launch->stream - 1] = launch;
+}
+
+void launches_each_current(struct journal_evidence *evidence,
+                           void (*visit)(struct journal_evidence *, const struct journal_launch *))
 {
     static const struct journal_launch *current[STREAM_LIMIT];
     memset(current, 0, sizeof current);
-    uint64_t number = journal_count(SECTION_LAUNCHES);
-    for (const struct journal_launch *launch; (launch = in_ring(number)); number--)
-        if (!(launch->flags & LAUNCH_REFUSED) &&
-            (!launch->tick || launch->tick > streams_at(launch->stream - 1U)->done))
-            current[launch->stream - 1] = launch;
-    for (size_t i = 0; i < streams_count(); i++)
-        if (current[i])
-            visit(current[i], data);
+    for (uint64_t number = journal_count(SECTION_LAUNCHES); number > considered; number--)
+        note_if_unfinished(current, journal_history_record(SECTION_LAUNCHES, number - 1));
+    for (uint32_t id = (uint32_t)journal_count(SECTION_OVERDUE); id; id--)
+        note_if_unfinished(current, journal_record(SECTION_OVERDUE, id));
+    for (uint32_t i = 0; i < streams_count(); i++)
+        if (journal_stream_lost_first(journal_record(SECTION_STREAMS, i + 1),
+                                      current[i] ? current[i]->tick : 0))
+            evidence->flags |= EVIDENCE_INCOMPLETE;
+        else if (current[i])
+            visit(evidence, current[i]);
 }

@@ -11,7 +11,7 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
 struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted)
     REQUIRES(main_lock);
 
-/* These give NULL once the ring has come round. */
+/* These give NULL once the history has come round. */
 const struct journal_launch *launches_at(uint64_t number) REQUIRES(main_lock);
 const void *launches_bytes(const struct journal_launch *launch) REQUIRES(main_lock);
 /* Whether any word of these parameters points into the buffer, or just past it. */
@@ -28,6 +28,7 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
 /* Counts all those from `since` on, and keeps the last few. */
 void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
                               uint64_t since) REQUIRES(main_lock);
-/* Visits the first unfinished launch of each stream. */
-void launches_each_current(void (*visit)(const struct journal_launch *launch, void *data), void *data)
+/* Visits the first unfinished launch of each stream. If one is lost, the evidence is marked as incomplete. */
+void launches_each_current(struct journal_evidence *evidence,
+                           void (*visit)(struct journal_evidence *, const struct journal_launch *))
     REQUIRES(main_lock);

@@ -48,14 +48,14 @@ static void see_launch(const struct journal_launch *launch) REQUIRES(main_lock)
     see(with_id(launch->selected_site));
 }
 
-/* Of the ring, only the newest launches count, and each stream's last one if it may still be running. */
+/* Of the ring, only the newest launches count, and those that may still be running. */
 static void see_launch_ring(void) REQUIRES(main_lock)
 {
     uint64_t count = journal_count(SECTION_LAUNCHES);
     for (uint64_t back = 1; back <= count && back <= journal->sections[SECTION_LAUNCHES].capacity; back++) {
         const struct journal_launch *launch = journal_ring_record(SECTION_LAUNCHES, count - back);
         const struct journal_stream *stream = journal_record(SECTION_STREAMS, launch->stream);
-        if (back <= NEWEST_LAUNCHES_KEPT || (launch->tick == stream->launched && launch->tick > stream->done))
+        if (back <= NEWEST_LAUNCHES_KEPT || !launch->tick || launch->tick > stream->done)
             see_launch(launch);
     }
 }
@@ -81,6 +81,8 @@ static void see_journal(void) REQUIRES(main_lock)
         see_buffer(&((const struct journal_kept_buffer *)journal_record(SECTION_KEPT_BUFFERS, id))->buffer);
     for (uint32_t id = 1; id <= journal_count(SECTION_CONTEXTS); id++)
         see(with_id(((const struct journal_context *)journal_record(SECTION_CONTEXTS, id))->destroyed_site));
+    for (uint32_t id = 1; id <= journal_count(SECTION_OVERDUE); id++)
+        see_launch(journal_record(SECTION_OVERDUE, id));
     see_launch_ring();
 }
 

@@ -1,6 +1,6 @@
 # The jobs and libraries that the process and journal suites run, in $(BUILD)/tests/process.
 PROCESS_BUILD := $(BUILD)/tests/process
-PROCESS_LINKED := $(addprefix $(PROCESS_BUILD)/,crowd endings stall)
+PROCESS_LINKED := $(addprefix $(PROCESS_BUILD)/,crowd endings overtaken stall)
 PROCESS_UNLINKED := $(addprefix $(PROCESS_BUILD)/,bystander routes)
 PROCESS_LIBRARIES := $(patsubst tests/process/libraries/%.c,$(PROCESS_BUILD)/lib%.so,$(wildcard tests/process/libraries/*.c))
 

@@ -19,7 +19,7 @@ enum {
     JOURNAL_MOST_TARGETS = 24
 };
 
-/* enumerator, record, capacity in a new journal, whether it is a ring */
+/* enumerator, record, the largest capacity that a new journal gives it, whether it is a ring */
 #define JOURNAL_SECTIONS(X)                                                \
     X(SECTION_STRINGS, char, 8 << 20, false)                               \
     X(SECTION_NOTES, uint32_t, 64, false)                                  \
@@ -38,9 +38,11 @@ enum {
     X(SECTION_KEPT_BYTES, uint8_t, 4 << 20, false)                         \
     X(SECTION_BUFFERS, struct journal_buffer, 147456, false)               \
     X(SECTION_FREES, struct journal_buffer, 131072, true)                  \
-    X(SECTION_LAUNCHES, struct journal_launch, 131072, true)               \
-    X(SECTION_LAUNCH_BYTES, uint8_t, 16 << 20, true)                       \
-    X(SECTION_KEPT_BUFFERS, struct journal_kept_buffer, 65536, false)
+    X(SECTION_LAUNCHES, struct journal_launch, 16384, true)                \
+    X(SECTION_LAUNCH_BYTES, uint8_t, 2 << 20, true)                        \
+    X(SECTION_KEPT_BUFFERS, struct journal_kept_buffer, 65536, false)      \
+    X(SECTION_OVERDUE, struct journal_launch, 16384, false)                \
+    X(SECTION_OVERDUE_BYTES, uint8_t, 4 << 20, false)
 
 enum journal_section_name {
 #define X(enumerator, record, capacity, ring) enumerator,
@@ -106,7 +108,16 @@ struct journal_stream {
     uint64_t launched; /* the tick of its newest launch */
     uint32_t context;
     uint32_t role;
+    uint64_t first_lost, last_lost; /* ticks of launches that were unfinished, and found no room as overdue */
 };
+
+/* Whether a launch that is no longer on record may be the stream's first unfinished one. `first` is the tick
+ * of the first that is on record, or 0. */
+static inline bool journal_stream_lost_first(const struct journal_stream *stream, uint64_t first)
+{
+    return stream->last_lost > stream->done && (!first || stream->first_lost < first);
+}
+
 enum {
     STREAM_CREATED,
     STREAM_LEGACY,
@@ -201,6 +212,8 @@ struct journal_copy {
     uint64_t to, to_length, from, from_length;
 };
 
+/* One that is unfinished when the rings are about to overwrite it, or its parameters, is overdue. Those are
+ * copied to SECTION_OVERDUE, in order of number. */
 struct journal_launch {
     uint64_t time;
     uint64_t tick;       /* its place in its stream; 0 while it is being submitted */
@@ -340,6 +353,7 @@ enum {
     EVIDENCE_FROM_VENDOR = 64, /* a closed library made the call, and may only have been probing */
     EVIDENCE_SHOWING = 128,    /* the job is waiting for `cufence report --live` to print it */
     EVIDENCE_OPEN_ENDED = 256, /* the damage reaches the far end of the paint, and may go on */
+    EVIDENCE_INCOMPLETE = 512, /* launches that belong to it, or their parameters, could not be kept */
 };
 
 struct journal_evidence {

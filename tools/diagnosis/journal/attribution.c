@@ -132,6 +132,19 @@ static bool is_one_launch(const work_list *list)
     return true;
 }
 
+/* Without marks any launch since the job's last wait counts as unfinished, so a long step always loses some.
+ * Being given the buffer is then the most that can be asked. */
+static bool is_in_doubt(const struct fault *fault, const struct work *work)
+{
+    const struct diagnosis_context *diagnosis = fault->diagnosis;
+    bool no_marks = diagnosis->journal->header.marks_missing;
+    if (work && (holds_pc(fault, work) || is_in_dump(fault, work) ||
+                 (no_marks && references_linked_buffer(fault, work))))
+        return false;
+    return (fault->evidence->flags & EVIDENCE_INCOMPLETE) ||
+           (no_marks && work_is_lost(diagnosis, &(work_list){0}));
+}
+
 work_list attribution_find(struct fault *fault, struct arena *scratch)
 {
     work_list candidates = running_work(fault->diagnosis, fault->evidence);
@@ -145,6 +158,9 @@ work_list attribution_find(struct fault *fault, struct arena *scratch)
     narrow(fault, &candidates, is_kernel);
     narrow(fault, &candidates, is_no_collective);
     fault->work = candidates.count ? candidates.items : NULL;
+    fault->in_doubt = is_in_doubt(fault, fault->work);
+    if (fault->in_doubt && fault->work && !references_linked_buffer(fault, fault->work))
+        fault->work = NULL;
     if (!fault->work)
         return candidates;
     take_snapshot(fault, scratch, fault->work->launch.number);
@@ -168,6 +184,15 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
 {
     struct diagnosis_context *diagnosis = fault->diagnosis;
     struct finding *finding = fault->finding;
+    if (fault->in_doubt)
+        NOTE(diagnosis, finding,
+             "The journal had no room for all unfinished launches, and the one that faulted may be among "
+             "those "
+             "lost.");
+    if (fault->in_doubt && !fault->work) {
+        work_list_as_candidates(diagnosis, finding, candidates);
+        return;
+    }
     if (!fault->work) {
         NOTE(diagnosis, finding,
              "No launch that cufence saw was running: the work came by another way, such as OptiX, or is "

@@ -65,8 +65,11 @@ void describe_suppression(struct diagnosis_context *diagnosis, struct finding *f
 
 /* The work that the library copied into the journal with this evidence. */
 work_list work_kept(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
-/* Unfinished launches, oldest first: each stream's first, or with `all` the newest few dozen. */
+/* Unfinished launches, oldest first: each stream's first unless that is lost, or with `all` the newest few
+ * dozen and one of each other kernel. */
 work_list work_pending(const struct diagnosis_context *diagnosis, bool all);
+/* Whether the journal has lost unfinished launches, of a stream other than those of the known first ones. */
+bool work_is_lost(const struct diagnosis_context *diagnosis, const work_list *known);
 /* Whether the work waits for other work in the list. */
 bool work_is_blocked(const struct work *work, const work_list *list);
 bool work_is_collective(const struct diagnosis_context *diagnosis, const struct work *work);

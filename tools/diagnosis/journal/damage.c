@@ -99,7 +99,13 @@ static void add_references(struct diagnosis_context *diagnosis, struct finding *
         NOTE(diagnosis, finding, "The paint was found damaged straight after this launch.");
         return;
     }
-    if (references->count == 1) {
+    if (evidence->flags & EVIDENCE_INCOMPLETE) {
+        NOTE(diagnosis, finding,
+             "Found by a later scan. Not every launch since the buffer was last seen clean is still on "
+             "record, so "
+             "the writer may be missing from this report.");
+        work_list_as_candidates(diagnosis, finding, references);
+    } else if (references->count == 1) {
         NOTE(diagnosis, finding,
              "Found by a later scan. This is the only launch that was given the buffer since it was last "
              "seen clean.");
@@ -135,9 +141,8 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
     struct finding *finding = describe_finding(diagnosis, inside ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS,
                                                CERTAINTY_OBSERVED, evidence);
     work_list references = work_kept(diagnosis, evidence);
-    const struct work *writer =
-        is_one_launch_repeated(&references) && evidence->references <= references.count ? references.items
-                                                                                        : NULL;
+    bool complete = evidence->references <= references.count && !(evidence->flags & EVIDENCE_INCOMPLETE);
+    const struct work *writer = complete && is_one_launch_repeated(&references) ? references.items : NULL;
     int argument = writer ? work_argument_for(diagnosis, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);
     describe_detail(diagnosis, finding, "evidence", "redzone");

@@ -10,4 +10,5 @@ struct fault {
     const struct work *work;       /* the likeliest; NULL if none is known */
     struct heap_snapshot snapshot; /* of the heap, at that launch */
     struct link link;              /* from the faulting address to the likeliest buffer */
+    bool in_doubt;                 /* it may lie in a launch that is no longer on record */
 };

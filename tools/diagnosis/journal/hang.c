@@ -67,14 +67,22 @@ void hang_diagnose(struct diagnosis_context *diagnosis, const struct journal_evi
     work_list current = evidence ? work_kept(diagnosis, evidence) : work_pending(diagnosis, false),
               others = {0};
     const struct work *stuck = most_stuck(diagnosis, &current);
+    bool lost = evidence ? evidence->flags & EVIDENCE_INCOMPLETE : work_is_lost(diagnosis, &current);
+    if (lost)
+        finding_add_line(diagnosis->report, &diagnosis->report->notes,
+                         "%s: a stream is in a launch for which the journal had no room",
+                         text_file_name(diagnosis->path));
+    if (!stuck && lost && evidence)
+        FACT(diagnosis, describe_finding(diagnosis, KIND_HANG, CERTAINTY_SUSPECTED, evidence),
+             "no progress, %s", last_seen_text(diagnosis));
     if (!stuck || (!evidence && (stalled_for(diagnosis, stuck) < LONG_STALL ||
                                  diagnosis->journal->header.marks_missing))) {
         if (!diagnosis->journal->header.marks_missing)
             note_streams(diagnosis, &current);
         return;
     }
-    struct finding *finding =
-        describe_finding(diagnosis, KIND_HANG, evidence ? CERTAINTY_OBSERVED : CERTAINTY_SUSPECTED, evidence);
+    struct finding *finding = describe_finding(
+        diagnosis, KIND_HANG, evidence && !lost ? CERTAINTY_OBSERVED : CERTAINTY_SUSPECTED, evidence);
     double stall = stalled_for(diagnosis, stuck);
     finding->victim = work_is_collective(diagnosis, stuck);
     finding->severity = evidence || !diagnosis->alive ? SEVERITY_ERROR : SEVERITY_WARNING;

@@ -59,7 +59,7 @@ void ranks_add(struct ranks *ranks, struct diagnosis_context *diagnosis, size_t 
         fails |= !finding->victim && (finding->severity == SEVERITY_ERROR || finding->kind == KIND_HANG);
     }
     work_list current = wait || fails ? (work_list){0} : work_pending(diagnosis, false);
-    bool arrived = wait || is_in_collective(diagnosis, &current);
+    bool arrived = wait || is_in_collective(diagnosis, &current) || work_is_lost(diagnosis, &current);
     *LIST_ADD(diagnosis->arena, &ranks->seen) = (struct seen_rank){header->rank, arrived};
     ranks->has_cause |= fails;
     if (wait)

@@ -14,7 +14,7 @@ struct idle_rank {
 
 struct seen_rank {
     int32_t number;
-    bool arrived; /* it is in a collective */
+    bool arrived; /* it is in a collective, or may be */
 };
 
 struct ranks {

@@ -5,7 +5,8 @@
 #include "tools/text/kernel_name.h"
 
 enum {
-    MOST_PENDING = 48,
+    NEWEST_PENDING = 48,
+    MOST_PENDING = 512,
     MOST_LISTED = 32,
     MOST_KEPT = 16384,
     MOST_OWN_BUFFERS = 64
@@ -56,22 +57,86 @@ work_list work_kept(const struct diagnosis_context *diagnosis, const struct jour
     return list;
 }
 
-struct search {
-    uint64_t done;
+struct stream_search {
+    struct journal_stream record;
     bool open;    /* the stream's first unfinished launch may lie further back */
     size_t place; /* the index of that launch in the result, plus 1 */
 };
 
-static size_t open_streams(const struct diagnosis_context *diagnosis, struct search *streams, uint64_t count)
+struct search {
+    const struct diagnosis_context *diagnosis;
+    bool all;
+    struct stream_search *streams; /* by id */
+    uint64_t stream_count, open;
+    work_list found;
+};
+
+static void open_streams(struct search *search, struct arena *scratch)
 {
-    size_t open = 0;
-    for (uint64_t id = 1; id <= count; id++) {
-        struct journal_stream stream;
-        JOURNAL_GET(diagnosis->journal, SECTION_STREAMS, id, &stream);
-        streams[id] = (struct search){stream.done, stream.launched > stream.done, 0};
-        open += streams[id].open;
+    const struct journal *journal = search->diagnosis->journal;
+    search->stream_count = journal_held(journal, SECTION_STREAMS);
+    search->streams = arena_alloc(scratch, (search->stream_count + 1) * sizeof *search->streams);
+    for (uint64_t id = 1; id <= search->stream_count; id++) {
+        struct stream_search *stream = &search->streams[id];
+        JOURNAL_GET(journal, SECTION_STREAMS, id, &stream->record);
+        stream->open = stream->record.launched > stream->record.done;
+        search->open += stream->open;
     }
-    return open;
+}
+
+static bool adds_nothing(const work_list *list, const struct journal_launch *launch)
+{
+    if (list->count < NEWEST_PENDING)
+        return false;
+    LIST_EACH (work, list)
+        if (list->count == MOST_PENDING ||
+            (work->launch.what == launch->what && work->launch.stream == launch->stream))
+            return true;
+    return false;
+}
+
+/* Launches come here newest first. */
+static void consider(struct search *search, enum journal_section_name section,
+                     const struct journal_launch *launch)
+{
+    work_list *list = &search->found;
+    if (!launch->stream || launch->stream > search->stream_count || (launch->flags & LAUNCH_REFUSED))
+        return;
+    struct stream_search *stream = &search->streams[launch->stream];
+    if (launch->tick && launch->tick <= stream->record.done) {
+        search->open -= stream->open;
+        stream->open = false;
+        return;
+    }
+    if (search->all && adds_nothing(list, launch))
+        return;
+    if (search->all || !stream->place || !list->items) {
+        (void)LIST_ADD(search->diagnosis->arena, list);
+        stream->place = list->count;
+    }
+    list->items[stream->place - 1] = (struct work){
+        *launch, *launch, .bytes = journal_get_bytes(search->diagnosis->journal, section, launch)};
+}
+
+/* The ring is read back to the newest overdue launch, and then those. The newest few launches are always
+ * read, because one that is still being submitted does not yet show in its stream's record. */
+static void search_launches(struct search *search)
+{
+    const struct journal *journal = search->diagnosis->journal;
+    uint64_t newest = journal_total(journal, SECTION_LAUNCHES),
+             overdue = journal_held(journal, SECTION_OVERDUE);
+    struct journal_launch launch, last_overdue;
+    JOURNAL_GET(journal, SECTION_OVERDUE, overdue, &last_overdue);
+    for (uint64_t back = 0; back < journal_held(journal, SECTION_LAUNCHES) &&
+                            newest - back > last_overdue.number && (search->open || back < NEWEST_PENDING);
+         back++)
+        if (JOURNAL_GET(journal, SECTION_LAUNCHES, newest - back, &launch) && launch.number == newest - back)
+            consider(search, SECTION_LAUNCHES, &launch);
+    for (uint64_t before = UINT64_MAX; JOURNAL_GET(journal, SECTION_OVERDUE, overdue, &launch); overdue--)
+        if (launch.number && launch.number < before) {
+            before = launch.number;
+            consider(search, SECTION_OVERDUE, &launch);
+        }
 }
 
 static int by_number(const void *one, const void *other)
@@ -82,40 +147,30 @@ static int by_number(const void *one, const void *other)
 
 work_list work_pending(const struct diagnosis_context *diagnosis, bool all)
 {
-    const struct journal *journal = diagnosis->journal;
-    uint64_t count = journal_held(journal, SECTION_STREAMS),
-             newest = journal_total(journal, SECTION_LAUNCHES);
     struct arena scratch = {0};
-    struct search *streams = arena_alloc(&scratch, (count + 1) * sizeof *streams);
-    size_t open = open_streams(diagnosis, streams, count);
-    work_list list = {0};
-    struct journal_launch launch;
-    /* The newest few launches are always read, because one that is still being submitted does not yet show in
-     * its stream's record. */
-    for (uint64_t back = 0; back < journal_held(journal, SECTION_LAUNCHES) && (open || back < MOST_PENDING) &&
-                            !(all && list.count == MOST_PENDING);
-         back++) {
-        if (!JOURNAL_GET(journal, SECTION_LAUNCHES, newest - back, &launch) ||
-            launch.number != newest - back || !launch.stream || launch.stream > count ||
-            (launch.flags & LAUNCH_REFUSED))
-            continue;
-        struct search *stream = &streams[launch.stream];
-        if (launch.tick && launch.tick <= stream->done) {
-            open -= stream->open;
-            stream->open = false;
-            continue;
-        }
-        if (all || !stream->place || !list.items) {
-            (void)LIST_ADD(diagnosis->arena, &list);
-            stream->place = list.count;
-        }
-        list.items[stream->place - 1] =
-            (struct work){launch, launch, .bytes = journal_get_bytes(journal, SECTION_LAUNCHES, &launch)};
-    }
+    struct search search = {diagnosis, .all = all};
+    open_streams(&search, &scratch);
+    search_launches(&search);
+    work_list list = {.items = search.found.items};
+    LIST_EACH (work, &search.found)
+        if (all || !journal_stream_lost_first(&search.streams[work->launch.stream].record, work->launch.tick))
+            list.items[list.count++] = *work;
     arena_release(&scratch);
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, by_number);
     return list;
+}
+
+bool work_is_lost(const struct diagnosis_context *diagnosis, const work_list *known)
+{
+    struct journal_stream stream;
+    size_t lost = 0;
+    for (uint64_t id = 1; JOURNAL_GET(diagnosis->journal, SECTION_STREAMS, id, &stream); id++)
+        lost += journal_stream_lost_first(&stream, 0);
+    LIST_EACH (work, known)
+        lost -= JOURNAL_GET(diagnosis->journal, SECTION_STREAMS, work->launch.stream, &stream) &&
+                journal_stream_lost_first(&stream, 0);
+    return lost != 0;
 }
 
 bool work_is_blocked(const struct work *work, const work_list *list)

@@ -32,7 +32,8 @@ bool journal_is_journal(const void *start, size_t size)
 static void check_section(struct journal *journal, enum journal_section_name name)
 {
     struct journal_section *section = &journal->header.sections[name];
-    bool of_bytes = name == SECTION_STRINGS || name == SECTION_KEPT_BYTES || name == SECTION_LAUNCH_BYTES;
+    bool of_bytes = name == SECTION_STRINGS || name == SECTION_KEPT_BYTES || name == SECTION_LAUNCH_BYTES ||
+                    name == SECTION_OVERDUE_BYTES;
     if (!section->count)
         return;
     if (!section->capacity || !section->record_size || (of_bytes && section->record_size != 1) ||
@@ -191,7 +192,9 @@ const char *journal_get_text(const struct journal *journal, uint32_t string)
 const unsigned char *journal_get_bytes(const struct journal *journal, enum journal_section_name section,
                                        const struct journal_launch *launch)
 {
-    enum journal_section_name bytes = section == SECTION_KEPT ? SECTION_KEPT_BYTES : SECTION_LAUNCH_BYTES;
+    enum journal_section_name bytes = section == SECTION_KEPT      ? SECTION_KEPT_BYTES
+                                      : section == SECTION_OVERDUE ? SECTION_OVERDUE_BYTES
+                                                                   : SECTION_LAUNCH_BYTES;
     return launch->size && launch->size <= MOST_PARAMETER_BYTES && journal_spend(journal, launch->size / 32)
                ? locate(journal, bytes, launch->bytes, launch->size)
                : NULL;
