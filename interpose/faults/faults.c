@@ -119,8 +119,11 @@ void faults_report(CUresult result, const char *call, uint32_t site)
 
 void faults_await_report(void)
 {
-    if (turn_begin(&reporting, REPORTER_LONGEST))
-        turn_end(&reporting);
+    if (!turn_begin(&reporting, REPORTER_LONGEST))
+        return;
+    if (happened) /* the job may have cleared its folder since */
+        file_seal(journal, false);
+    turn_end(&reporting);
 }
 
 void faults_report_abort(void)

@@ -60,12 +60,13 @@ static void keep_newest(struct summaries *summaries, int folder, const char *nam
     *oldest = kept[--summaries->count];
 }
 
+/* Sections that have grown lie elsewhere than ours. */
 static bool is_laid_out_alike(const struct journal_header *header, const struct journal_header *own)
 {
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        const struct journal_section *section = &header->sections[i], *own_section = &own->sections[i];
-        if (section->offset != own_section->offset || section->capacity != own_section->capacity ||
-            section->record_size != own_section->record_size)
+        const struct journal_section *section = &header->sections[i];
+        if (section->record_size != own->sections[i].record_size || section->offset >= own->size ||
+            journal_section_size(section) > own->size - section->offset)
             return false;
     }
     return header->size == own->size && header->header_size == own->header_size;
@@ -91,7 +92,7 @@ static void shrink_if_abandoned(int descriptor, const char *path, const struct j
     if (whole == MAP_FAILED)
         return;
     if (strcmp(host_of(whole), host_of(own)) == 0)
-        rewrite_compact(path, whole, false);
+        rewrite_compact(path, path, whole, false);
     munmap(whole, header->size);
 }
 

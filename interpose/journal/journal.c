@@ -16,12 +16,21 @@
 
 enum {
     LONGEST_STRING = 1 << 20,
+    GROWTH = 16,
+    SMALL_SECTION = 256 << 10,
     POPULATE_WRITE = 23, /* an advice that came with Linux 5.14 */
     WIPE_ON_FORK = 18    /* and one of 4.14 */
 };
 
 struct journal_header *journal;
 static char *histories[SECTION_COUNT];
+/* A large table starts small, and moves when that is full: to a part of the file that takes no room till
+ * then. */
+static struct journal_section grown[SECTION_COUNT] = {
+#define X(enumerator, record, most, ring) {.record_size = sizeof(record), .capacity = (most)},
+    JOURNAL_SECTIONS(X)
+#undef X
+};
 
 static struct interned {
     uint32_t string;
@@ -40,32 +49,38 @@ static int32_t first_number(const char *const *variables)
     return -1;
 }
 
-static uint64_t size_of(const struct journal_section *section)
+/* Returns the size of the part that is used from the start. */
+static uint64_t lay_out(struct journal_header *header)
 {
-    return (uint64_t)section->record_size * section->capacity;
-}
-
-static void lay_out(struct journal_header *header)
-{
-    static const struct journal_section sections[] = {
-#define X(enumerator, record, most, ring) {.record_size = sizeof(record), .capacity = (most)},
+    static const bool is_ring[] = {
+#define X(enumerator, record, most, ring) ring,
         JOURNAL_SECTIONS(X)
 #undef X
     };
-    header->size = ARCH_PAGE;
+    uint64_t end = ARCH_PAGE;
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        header->sections[i] = sections[i];
-        header->sections[i].offset = header->size;
-        header->size += ((uint64_t)sections[i].record_size * sections[i].capacity + ARCH_PAGE - 1) /
-                        ARCH_PAGE * ARCH_PAGE;
+        struct journal_section *section = &header->sections[i];
+        *section = grown[i];
+        section->offset = end;
+        /* Evidence is written in place, and pointers to it are held. */
+        if (!is_ring[i] && i != SECTION_EVIDENCE && journal_section_size(section) > SMALL_SECTION)
+            section->capacity /= GROWTH;
+        end += (journal_section_size(section) + ARCH_PAGE - 1) / ARCH_PAGE * ARCH_PAGE;
     }
+    header->size = end = file_whole_pieces(end);
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        if (header->sections[i].capacity < grown[i].capacity) {
+            grown[i].offset = header->size;
+            header->size += file_whole_pieces(journal_section_size(&grown[i]));
+        }
     header->sections[SECTION_STRINGS].count = 1; /* string 0 is empty */
+    return end;
 }
 
 /* A child has no use for it, and sharing it with one would cost the job a fault for each page. */
 static bool make_history(const struct journal_header *header, enum journal_section_name section)
 {
-    size_t size = JOURNAL_HISTORY_FACTOR * size_of(&header->sections[section]);
+    size_t size = JOURNAL_HISTORY_FACTOR * journal_section_size(&header->sections[section]);
     void *history = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (history == MAP_FAILED)
         return false;
@@ -98,11 +113,11 @@ bool journal_open(uint32_t driver_version)
     snprintf(header.run, sizeof header.run, "%s", run ? run : "");
     header.heartbeat = header.start_time;
     gethostname(host, sizeof host - 1);
-    lay_out(&header);
+    uint64_t usable = lay_out(&header);
 
     if (!make_history(&header, SECTION_LAUNCHES) || !make_history(&header, SECTION_LAUNCH_BYTES))
         return false;
-    struct journal_header *mapped = file_create(&header, host);
+    struct journal_header *mapped = file_create(&header, usable, host);
     if (!mapped)
         return false;
     lock_take(&main_lock);
@@ -158,10 +173,28 @@ void journal_set_count(enum journal_section_name section, uint64_t count)
     __atomic_store_n(&journal->sections[section].count, count, __ATOMIC_RELEASE);
 }
 
+uint64_t journal_room(enum journal_section_name section)
+{
+    return grown[section].capacity - journal_count(section);
+}
+
+/* The old records stay readable where they were. A kill between the two stores finds either copy whole. */
+__attribute__((cold)) static bool grow(enum journal_section_name name) REQUIRES(main_lock)
+{
+    struct journal_section *section = &journal->sections[name];
+    if (!file_allocate(grown[name].offset, journal_section_size(&grown[name])))
+        return false;
+    memcpy((char *)journal + grown[name].offset, at_index(name, 0), journal_section_size(section));
+    __atomic_store_n(&section->offset, grown[name].offset, __ATOMIC_RELEASE);
+    __atomic_store_n(&section->capacity, grown[name].capacity, __ATOMIC_RELEASE);
+    return true;
+}
+
 uint32_t journal_append(enum journal_section_name section, const void *records, size_t count)
 {
     uint64_t used = journal_count(section);
-    if (count > journal->sections[section].capacity - used)
+    if (count > journal_room(section) ||
+        (count > journal->sections[section].capacity - used && !grow(section)))
         return 0;
     memcpy(at_index(section, used), records, count * journal->sections[section].record_size);
     journal_set_count(section, used + count);
@@ -200,8 +233,8 @@ void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
                  ahead = LEAD * (written - written_before[rings[i]]);
         written_before[rings[i]] = written;
         ahead = ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
-        touch((char *)journal + ring->offset, size_of(ring), written, ahead);
-        touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * size_of(ring), written, ahead);
+        touch((char *)journal + ring->offset, journal_section_size(ring), written, ahead);
+        touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring), written, ahead);
     }
 }
 

@@ -13,6 +13,10 @@ extern struct journal_header *journal POINTEE_GUARDED_BY(main_lock);
 /* Falls back to memory, with one warning, if the file cannot be made. */
 bool journal_open(uint32_t driver_version) EXCLUDES(main_lock);
 
+/* How many more records a section that is no ring can take. */
+uint64_t journal_room(enum journal_section_name section) REQUIRES(main_lock);
+/* The section may move. Earlier pointers into it can then still be read, but what is written there is lost.
+ */
 uint32_t journal_append(enum journal_section_name section, const void *records, size_t count)
     REQUIRES(main_lock);
 void *journal_record(enum journal_section_name section, uint32_t id) REQUIRES(main_lock);

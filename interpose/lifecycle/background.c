@@ -10,6 +10,7 @@
 #include "interpose/faults/faults.h"
 #include "interpose/faults/watchdog.h"
 #include "interpose/heap/heap.h"
+#include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/waits.h"
 #include "shim/hooks.h"
@@ -42,6 +43,7 @@ static void make_round(uint64_t now, uint64_t *fault_seen)
         damage_report(context);
     heap_trim_idle(job_heap);
     journal_touch_ahead();
+    file_watch(now);
 }
 
 /* Whether we were woken. */

@@ -73,7 +73,7 @@ void tree_frames(const struct stack *stack, struct frame_list *list)
 
 size_t tree_room(void)
 {
-    return journal->sections[SECTION_STACKS].capacity - journal_count(SECTION_STACKS) + vacant_count;
+    return journal_room(SECTION_STACKS) + vacant_count;
 }
 
 void tree_keep(struct stack *stack)

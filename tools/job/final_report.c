@@ -30,7 +30,7 @@ static void shrink(const struct final_report *final, struct journal_header *head
     bool clean = job_end_is_success(final->report.job) && !has_findings;
     if (clean)
         header->state = JOURNAL_EXITED;
-    rewrite_compact(path, header, clean);
+    rewrite_compact(path, path, header, clean);
 }
 
 static void read_own(struct final_report *final, int descriptor, const char *path)

@@ -57,6 +57,11 @@ struct journal_section {
     uint32_t record_size, capacity;
 };
 
+static inline uint64_t journal_section_size(const struct journal_section *section)
+{
+    return (uint64_t)section->record_size * section->capacity;
+}
+
 enum journal_state {
     JOURNAL_RUNNING,
     JOURNAL_EXITED,

@@ -51,15 +51,16 @@ static bool write_all(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
-static bool copy_trailer(int to, const char *path, uint64_t trailer_start)
+bool rewrite_copy_trailer(int to, const char *path, uint64_t trailer_start)
 {
     char block[4096];
     int from = open(path, O_RDONLY | O_CLOEXEC);
-    bool copied = from >= 0 && lseek(from, (off_t)trailer_start, SEEK_SET) >= 0;
+    if (from < 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    bool copied = lseek(from, (off_t)trailer_start, SEEK_SET) >= 0;
     for (ssize_t size; copied && (size = read(from, block, sizeof block)) != 0;)
         copied = size > 0 && write_all(to, block, (size_t)size);
-    if (from >= 0)
-        close(from);
+    close(from);
     return copied;
 }
 
@@ -87,7 +88,7 @@ static bool write_used_parts(int to, const struct journal_header *journal, struc
 
 /* Other threads may still be writing; like a kill, that costs at most their newest records. */
 __attribute__((no_sanitize("thread"))) bool
-rewrite_compact(const char *path, const struct journal_header *journal, bool summary_only)
+rewrite_compact(const char *path, const char *source, const struct journal_header *journal, bool summary_only)
 {
     char draft[PATH_MAX];
     const char *name = basename(path);
@@ -98,7 +99,7 @@ rewrite_compact(const char *path, const struct journal_header *journal, bool sum
         return false;
     struct journal_header header = *journal;
     bool written = write_used_parts(to, journal, &header, summary_only) &&
-                   (summary_only || copy_trailer(to, path, journal->size));
+                   (summary_only || rewrite_copy_trailer(to, source, journal->size));
     if (close(to) == 0 && written && rename(draft, path) == 0)
         return true;
     unlink(draft);

@@ -9,6 +9,9 @@
 /* Whether a file may grow to this size; past the limit, a write would raise SIGXFSZ. */
 bool rewrite_may_reach(uint64_t size);
 bool rewrite_trailer(const char *path, const char *key, const void *value, size_t size);
-/* Replaces the file, of which `journal` is a whole mapping, by a copy of just the used parts, or with
- * `summary_only` of just the counts and notes. On failure the file stays as it was. */
-bool rewrite_compact(const char *path, const struct journal_header *journal, bool summary_only);
+/* Writes the trailer of the file at `path`, which has none if it is gone, at the descriptor's position. */
+bool rewrite_copy_trailer(int to, const char *path, uint64_t trailer_start);
+/* `journal` is a whole mapping of the file at `source`. Puts a copy of just its used parts at `path`, or with
+ * `summary_only` of just the counts and notes. On failure what was at `path` stays. */
+bool rewrite_compact(const char *path, const char *source, const struct journal_header *journal,
+                     bool summary_only);

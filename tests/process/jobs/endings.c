@@ -82,6 +82,19 @@ static void churn(void)
     }
 }
 
+/* More than the journal's table of live buffers starts with. */
+static void hold_many_buffers(void)
+{
+    CUdeviceptr buffer;
+    for (int i = 0; i < 10000; i++)
+        CHECK(cuMemAllocAsync(&buffer, 24, NULL));
+}
+
+static void delete_folder(void)
+{
+    support_expect(system("rm -r \"${DELETE:-cufence-logs}\""), 0, "rm"); /* NOLINT(cert-env33-c) */
+}
+
 static void unwind(void)
 {
     int (*run)(char **) = dlsym(dlopen(getenv("PLUGIN"), RTLD_NOW | RTLD_LOCAL), "plugin_main");
@@ -162,6 +175,8 @@ static const struct {
     {"synchronize", synchronize},
     {"await_file", await_file},
     {"churn", churn},
+    {"hold_many_buffers", hold_many_buffers},
+    {"delete_folder", delete_folder},
     {"unwind", unwind},
     {"ignore_children", ignore_children},
     {"break_standard_error", break_standard_error},
