@@ -20,7 +20,7 @@ static const struct {
     {"", "overrun many_bytes keep_busy"},
     {"", "overrun backlog many_launches"},
     {"--evidence record", "overrun many_launches keep_busy"},
-    {"--evidence record", "overrun some_launches queue_another"},
+    {"--evidence record", "overrun backlog"},
 };
 
 START_TEST(the_launch_that_faulted_is_named)
