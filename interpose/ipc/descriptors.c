@@ -1,13 +1,16 @@
 #include "interpose/ipc/descriptors.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -16,11 +19,14 @@
 #include "interpose/shared/hash.h"
 
 enum {
-    TIMEOUT_SECONDS = 30
+    TIMEOUT_SECONDS = 30,
+    RETRY_MICROSECONDS = 10000,
+    SPARES = 3 /* for the connection, the answer, and one that the driver may need meanwhile */
 };
 
 static int (*handler)(struct descriptor_request request);
-static int listener;
+static int listener, spares[SPARES];
+static struct stat listener_file;
 
 /* One byte, with room for one descriptor. */
 struct message {
@@ -75,16 +81,43 @@ static void answer(int connection)
     close(descriptor);
 }
 
+/* The job may have closed our descriptors, and have files of its own under their numbers. */
+static bool is_listener(int descriptor)
+{
+    struct stat file;
+    return fstat(descriptor, &file) == 0 && file.st_ino == listener_file.st_ino &&
+           file.st_dev == listener_file.st_dev;
+}
+
+/* Natively a job that has run out of descriptors can still share memory, so a few are kept for answering. */
+static void hold_spares(void)
+{
+    for (size_t i = 0; i < SPARES; i++)
+        spares[i] = fcntl(listener, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+static void release_spares(void)
+{
+    for (size_t i = 0; i < SPARES; i++)
+        if (is_listener(spares[i]))
+            close(spares[i]);
+}
+
 static void *serve_connections(void *unused)
 {
-    for (int connection; (connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 ||
-                         errno == ECONNABORTED || errno == EINTR;)
+    for (;; hold_spares()) {
+        poll(&(struct pollfd){listener, POLLIN, 0}, 1, -1);
+        release_spares();
+        if (!is_listener(listener))
+            return unused;
+        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (connection >= 0) {
             answer(connection);
             close(connection);
+        } else {
+            usleep(RETRY_MICROSECONDS); /* the caller stays in the queue */
         }
-    close(listener); /* so that callers fail instead of waiting */
-    return unused;
+    }
 }
 
 static uint64_t start(void)
@@ -93,20 +126,24 @@ static uint64_t start(void)
     struct sockaddr_un address = address_of(server_id);
     sigset_t all, before;
     pthread_t thread;
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener < 0)
         return 0;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+    hold_spares();
+    bool started = fstat(listener, &listener_file) == 0 &&
+                   bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
                    listen(listener, SOMAXCONN) == 0 &&
                    pthread_create(&thread, NULL, serve_connections, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
+    if (started) {
         pthread_detach(thread);
-    else
-        close(listener);
-    return started ? server_id : 0;
+        return server_id;
+    }
+    release_spares();
+    close(listener);
+    return 0;
 }
 
 uint64_t descriptors_open(int (*serve)(struct descriptor_request request))
