@@ -15,6 +15,8 @@ enum {
 #endif
 };
 
+_Thread_local bool metadata_avoid_malloc;
+
 static struct free_record {
     struct free_record *next;
 } * free_lists[MOST_LINES + 1] GUARDED_BY(main_lock); /* by size in cache lines */
@@ -39,6 +41,8 @@ static void *cut(size_t size) REQUIRES(main_lock)
 void *metadata_alloc(size_t size)
 {
     size_t lines = (size + ARCH_CACHE_LINE - 1) / ARCH_CACHE_LINE;
+    if (metadata_avoid_malloc)
+        return NULL;
     if (size > (size_t)MOST_LINES * ARCH_CACHE_LINE)
         return calloc(1, size);
     struct free_record *record = free_lists[lines];

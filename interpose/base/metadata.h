@@ -6,6 +6,9 @@
 
 #include "interpose/base/lock.h"
 
+/* Set by a signal handler that may have interrupted malloc. This thread then gets no memory here. */
+extern _Thread_local bool metadata_avoid_malloc;
+
 /* Zeroed, and aligned to a cache line unless it is large. NULL if there is no memory. */
 void *metadata_alloc(size_t size) REQUIRES(main_lock);
 /* `size` is what it was allocated with. A small record's memory stays readable. */

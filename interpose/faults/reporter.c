@@ -33,7 +33,7 @@ enum outcome {
 static char command[PATH_MAX];
 static void (*before_report)(void);
 static struct turn showing;
-static atomic_bool showed_error;
+static atomic_bool showed_error, runs_command;
 
 void reporter_start(void (*prepare)(void))
 {
@@ -45,6 +45,11 @@ void reporter_start(void (*prepare)(void))
 bool reporter_showed_error(void)
 {
     return showed_error;
+}
+
+bool reporter_runs_command(void)
+{
+    return runs_command;
 }
 
 /* The command gets little of the job's environment: above all, not its LD_PRELOAD. */
@@ -131,7 +136,9 @@ static void show_batch(void)
 {
     struct journal_evidence evidence;
     before_report();
+    runs_command = true;
     enum outcome outcome = run_command();
+    runs_command = false;
     for (uint32_t id = 0; take_shown(&id, &evidence);) {
         /* A hang that ends was none, and a leak is a warning. */
         if (outcome != NO_ERROR && evidence.kind != EVIDENCE_HANG && evidence.kind != EVIDENCE_LEAK)

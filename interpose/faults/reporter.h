@@ -18,3 +18,5 @@ void reporter_start(void (*prepare)(void)) BLOCKS;
 /* Waits, with a limit, until the report is out. Allocates nothing. */
 void reporter_show(enum reporter_urgency urgency) BLOCKS;
 bool reporter_showed_error(void);
+/* Whether some thread is waiting for the command. */
+bool reporter_runs_command(void);

@@ -9,6 +9,7 @@
 
 #include "interpose/base/arch/arch.h"
 #include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
 #include "interpose/base/settings.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/file.h"
@@ -189,12 +190,12 @@ uint32_t journal_string(const char *text)
     uint32_t id = journal_append(SECTION_STRINGS, text, length + 1);
     if (!id)
         return 0;
-    entry = malloc(sizeof *entry);
+    entry = metadata_alloc(sizeof *entry);
     if (entry) {
         entry->string = id - 1;
         HASH_ADD_KEYPTR(hh, interned, journal_text(entry->string), length, entry);
         if (!TABLE_HOLDS(entry))
-            free(entry);
+            metadata_free(entry, sizeof *entry);
     }
     return id - 1;
 }

@@ -72,6 +72,32 @@ START_TEST(a_refused_launch_is_reported_at_an_abort_before_the_jobs_handler)
 }
 END_TEST
 
+/* A report names the job's CUDA libraries, which is the first time that their paths are written down. */
+START_TEST(an_abort_inside_malloc_is_reported_and_ends_the_job)
+{
+    if (SANITIZED) { /* the sanitizer has its own malloc */
+        puts("SKIPPED: an abort inside malloc needs the C library's own");
+        return;
+    }
+    struct outcome job =
+        process_run(SIMULATED "ulimit -c 0; cp " JOBS "liblookups.so libcudart.so.13; "
+                              "timeout -s KILL 60 env LD_PRELOAD=" LIBRARY ":./libcudart.so.13 " JOBS
+                              "endings refuse_launch abort_in_free");
+    ck_assert_status(job, 128 + SIGABRT);
+    ck_assert_contains(job.err, "double free");
+    ck_assert_contains(job.err, "SUMMARY: cufence: invalid launch");
+}
+END_TEST
+
+START_TEST(a_report_that_is_stuck_does_not_keep_the_job_from_its_abort)
+{
+    struct outcome job = process_run(SIMULATED "timeout -s KILL 60 env " ENDINGS
+                                               "handle_abort refuse_launch block_loader abort");
+    ck_assert_status(job, SIGABRT);
+    ck_assert_contains(job.err, "the job's own handler");
+}
+END_TEST
+
 static const struct {
     const char *start, *cause;
 } troubles[] = {
@@ -139,6 +165,8 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, a_suppressed_finding_spares_a_job_that_ignores_its_children);
     tcase_add_test(tests, the_report_comes_before_the_job_has_its_error);
     tcase_add_test(tests, a_refused_launch_is_reported_at_an_abort_before_the_jobs_handler);
+    tcase_add_test(tests, an_abort_inside_malloc_is_reported_and_ends_the_job);
+    tcase_add_test(tests, a_report_that_is_stuck_does_not_keep_the_job_from_its_abort);
     tcase_add_loop_test(tests, no_room_for_a_journal_costs_one_warning, 0, COUNT(troubles));
     tcase_add_loop_test(tests, a_finding_is_printed_without_a_journal_on_disk, 0, COUNT(troubles));
     tcase_add_test(tests, a_warning_that_cannot_be_written_does_no_harm);

@@ -1,5 +1,7 @@
 /* endings STEP...: starts CUDA, takes the steps below in the order given, and returns 0. */
 #include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,6 +119,45 @@ static void handle_abort(void)
     signal(SIGABRT, on_abort);
 }
 
+static void *volatile block;
+
+/* glibc aborts with the lock of its heap held, if the process has threads. First the sizes that it would
+ * serve without that lock are used up. */
+static void abort_in_free(void)
+{
+    for (size_t size = 8; size <= 1024; size += 8)
+        for (int i = 0; i < 8; i++)
+            block = malloc(size);
+    void *volatile twice = malloc(5000);
+    block = malloc(5000);
+    free(twice);
+    free(twice); /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
+static int stay(struct dl_phdr_info *object, size_t size, void *arrived)
+{
+    (void)object;
+    (void)size;
+    pthread_barrier_wait(arrived);
+    return pause();
+}
+
+static void *stay_in_loader(void *arrived)
+{
+    dl_iterate_phdr(stay, arrived);
+    return NULL;
+}
+
+/* Another thread holds the loader's lock for good. */
+static void block_loader(void)
+{
+    static pthread_barrier_t arrived;
+    pthread_t thread;
+    pthread_barrier_init(&arrived, NULL, 2);
+    support_expect(pthread_create(&thread, NULL, stay_in_loader, &arrived), 0, "pthread_create");
+    pthread_barrier_wait(&arrived);
+}
+
 static void print_late(void)
 {
     printf("last handler\n");
@@ -167,6 +208,8 @@ static const struct {
     {"break_standard_error", break_standard_error},
     {"forbid_files", forbid_files},
     {"handle_abort", handle_abort},
+    {"abort_in_free", abort_in_free},
+    {"block_loader", block_loader},
     {"print", print},
     {"vanish", vanish},
     {"segfault", segfault},
