@@ -8,6 +8,12 @@
 #include "interpose/launches/launches.h"
 
 atomic_bool calls_held;
+static atomic_bool ignoring_refusals;
+
+void calls_ignore_refusals(void)
+{
+    ignoring_refusals = true;
+}
 
 static bool may_be_probe(const struct journal_evidence *evidence)
 {
@@ -18,6 +24,8 @@ static bool may_be_probe(const struct journal_evidence *evidence)
 void calls_record(struct journal_evidence draft, const char *call, const struct site *site,
                   const struct journal_launch *launch, const void *bytes)
 {
+    if (draft.kind == EVIDENCE_REFUSED && (ignoring_refusals || draft.result == CUDA_ERROR_DEINITIALIZED))
+        return;
     draft.site = site->id;
     if (site->in_vendor_library && draft.kind != EVIDENCE_BAD_COPY)
         draft.flags |= EVIDENCE_FROM_VENDOR;

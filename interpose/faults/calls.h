@@ -12,6 +12,9 @@
 void calls_record(struct journal_evidence evidence, const char *call, const struct site *site,
                   const struct journal_launch *launch, const void *bytes) EXCLUDES(main_lock);
 
+/* CUDA is being torn down, so a refusal is no longer the job's fault. */
+void calls_ignore_refusals(void);
+
 /* Whether anything is held. */
 extern atomic_bool calls_held;
 /* A launch has succeeded: refusals of the same kernel or place were probes, and so were a closed

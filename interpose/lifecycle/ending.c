@@ -28,7 +28,7 @@
 /* At the end we wait for the job's last work, but not for a kernel that is meant to run for ever. */
 #define LAST_WAIT (3 * SECOND)
 
-static atomic_bool finished;
+static atomic_bool exiting, finished;
 
 bool ending_is_over(void)
 {
@@ -53,10 +53,32 @@ static void last_scan(struct context *context)
     damage_collect(context, true);
 }
 
+/* Once its own exit handler has run, the driver refuses every call. */
+static bool driver_is_alive(void)
+{
+    return driver.cuCtxGetCurrent(&(CUcontext){NULL}) != CUDA_ERROR_DEINITIALIZED;
+}
+
+/* Of every context, the first time and whenever the job has launched since. */
+static void scan_at_exit(void)
+{
+    static uint64_t scanned GUARDED_BY(main_lock) = UINT64_MAX;
+    lock_take(&main_lock);
+    bool due = scanned != journal->launches;
+    scanned = journal->launches;
+    lock_drop(&main_lock);
+    if (due && driver_is_alive())
+        for (struct context *context = contexts_all(); context; context = context->next)
+            last_scan(context);
+}
+
 void ending_before_context(struct context *context)
 {
     if (!finished) {
-        last_scan(context);
+        if (exiting)
+            scan_at_exit();
+        else
+            last_scan(context);
         reporter_show(REPORTER_ROUTINE);
     }
     contexts_close(context);
@@ -70,8 +92,10 @@ void ending_after_context(struct context *context, bool gone, uint32_t site)
     }
     contexts_forget(context, site);
     streams_forget_context(context);
-    if (finished)
+    if (exiting) { /* its buffers stay, since destructors that are yet to run may free them */
+        calls_ignore_refusals();
         return;
+    }
     leaks_record(context);
     heap_forget_context(job_heap, context);
     foreign_forget_context(context->id);
@@ -80,11 +104,8 @@ void ending_after_context(struct context *context, bool gone, uint32_t site)
     kernels_forget_handles();
 }
 
-static void finish_journal(int status)
+static void record_exit(int status)
 {
-    frameworks_note_pools();
-    frameworks_at_exit();
-    leaks_record(NULL);
     watchdog_reconsider(status == 0);
     lock_take(&main_lock);
     progress_survey();
@@ -93,7 +114,10 @@ static void finish_journal(int status)
     journal->exit_status = status;
     journal->state = JOURNAL_EXITED;
     lock_drop(&main_lock);
-    reporter_show(REPORTER_FINAL);
+}
+
+static void seal(int status)
+{
     lock_take(&main_lock);
     bool clean = !evidence_stands() && (status == 0 || !progress_survey().pending);
     lock_drop(&main_lock);
@@ -101,22 +125,56 @@ static void finish_journal(int status)
     file_prune(journal);
 }
 
-void ending_at_exit(int status, void *unused)
+/* Each stage reports all that it knows, since a later handler may crash or call _exit. */
+static bool take_stock(int status, bool last)
+{
+    if (!lifecycle_started() || lifecycle_in_forked_child() || shim_call.name || finished)
+        return false;
+    shim_call = (struct shim_call){.name = "exit", .via = &driver};
+    bool first = !atomic_exchange(&exiting, true);
+    background_stop();
+    scan_at_exit();
+    if (faults_happened()) {
+        faults_await_report();
+    } else {
+        if (first) { /* later, the frameworks' own destructors may have run */
+            frameworks_note_pools();
+            frameworks_at_exit();
+        }
+        record_exit(status);
+        if (last)
+            leaks_record(NULL);
+        reporter_show(REPORTER_FINAL);
+        if (last)
+            seal(status);
+    }
+    finished = last;
+    shim_call.name = NULL;
+    return true;
+}
+
+static void before_teardown(int status, void *unused)
 {
     (void)unused;
-    if (lifecycle_in_forked_child() || shim_call.name)
-        return;
-    shim_call = (struct shim_call){.name = "exit", .via = &driver};
-    background_stop();
-    for (struct context *context = contexts_all(); context; context = context->next)
-        last_scan(context);
-    if (faults_happened())
-        faults_await_report();
-    else
-        finish_journal(status & 0xff);
-    finished = true;
-    shim_call.name = NULL;
+    take_stock(status & 0xff, false);
+}
+
+void ending_precede_teardown(void)
+{
+    on_exit(before_teardown, NULL);
+}
+
+static void after_destructors(int status, void *unused)
+{
+    (void)unused;
     /* glibc goes on with the remaining handlers, and ends with the status given last. */
-    if ((status & 0xff) == 0 && reporter_showed_error() && settings()->exitcode)
+    if (take_stock(status & 0xff, true) && (status & 0xff) == 0 && reporter_showed_error() &&
+        settings()->exitcode)
         exit((int)settings()->exitcode);
+}
+
+/* A handler that is registered this early runs after the destructors of the program and of every library. */
+__attribute__((constructor)) static void follow_destructors(void)
+{
+    on_exit(after_destructors, NULL);
 }

@@ -7,7 +7,9 @@
 void ending_before_context(struct context *context) EXCLUDES(main_lock);
 void ending_after_context(struct context *context, bool gone, uint32_t site) EXCLUDES(main_lock);
 
-/* For on_exit. It is registered after the CUDA runtime's own handler, so the contexts are still there. */
-void ending_at_exit(int status, void *unused) EXCLUDES(main_lock);
-/* Whether that has run. The job's destructors may still call the driver afterwards. */
+/* Arranges a scan and a report at exit, before the exit handlers that are registered by now: the driver and
+ * the runtime tear themselves down in theirs. Leaks and the exit status are settled only after all
+ * destructors. */
+void ending_precede_teardown(void);
+/* Whether they are settled. Other threads may still call the driver afterwards. */
 bool ending_is_over(void);

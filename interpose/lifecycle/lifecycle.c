@@ -50,7 +50,7 @@ static void start(void)
         journal_note_unlocked(python_trouble);
     if (getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"))
         aborts_watch();
-    on_exit(ending_at_exit, NULL);
+    ending_precede_teardown();
     started = true;
     background_start();
 }
@@ -97,6 +97,7 @@ void lifecycle_driver_ready(void)
     python_trouble = python_start();
     settings();
     pthread_atfork(before_fork, in_parent, in_child);
+    ending_precede_teardown();
     driver_ready = true;
     if (settings()->core == CORE_ON && lifecycle_start())
         aborts_arm_core_dumps();

@@ -13,11 +13,18 @@
 pthread_mutex_t entry_mutex = PTHREAD_MUTEX_INITIALIZER;
 _Thread_local struct caller entry_caller;
 
-static bool initialized, forked;
+static bool initialized, forked, torn_down;
 
 static void mark_forked(void)
 {
     forked = true;
+}
+
+static void tear_down(void)
+{
+    if (entry_lock())
+        torn_down = true;
+    entry_end(CUDA_SUCCESS);
 }
 
 bool entry_lock(void)
@@ -59,6 +66,8 @@ CUresult entry_begin(struct entry *entry)
     entry_caller.per_thread = entry->per_thread;
     if (inject_is_absent(entry))
         return CUDA_ERROR_NOT_SUPPORTED;
+    if (torn_down && entry->needs != BEFORE_INIT)
+        return CUDA_ERROR_DEINITIALIZED;
     if (entry_caller.in_callback && entry->needs != BEFORE_INIT)
         return CUDA_ERROR_NOT_PERMITTED;
     CUresult result = inject_failure(entry);
@@ -107,6 +116,8 @@ ENTRY(cuInit, 2000, BEFORE_INIT, (unsigned, flags))
     if (!device_discover())
         return CUDA_ERROR_NO_DEVICE;
     pthread_atfork(NULL, NULL, mark_forked);
+    if (settings.teardown)
+        atexit(tear_down);
     queue_start();
     initialized = true;
     return CUDA_SUCCESS;

@@ -82,10 +82,12 @@ void settings_read(void)
     settings.delay_microseconds = read_number("CUFENCE_SIM_DELAY_US", "300", UINT32_MAX);
     settings.pageable = read_choice("CUFENCE_SIM_PAGEABLE", "off|on");
     settings.fatbins = !read_choice("CUFENCE_SIM_FATBINS", "on|off");
+    settings.teardown = read_choice("CUFENCE_SIM_TEARDOWN", "off|on");
     settings.record = read_choice("CUFENCE_SIM_FAULT_RECORD", "on|off|refused");
     settings.fail = read_text("CUFENCE_SIM_FAIL", "");
     settings.absent = read_text("CUFENCE_SIM_ABSENT", "");
     settings.visible = getenv("CUDA_VISIBLE_DEVICES");
+    settings.log = read_text("CUDA_LOG_FILE", NULL);
     read_peers("CUFENCE_SIM_PEERS");
 }
 

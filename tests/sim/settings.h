@@ -18,9 +18,9 @@ struct settings {
     int devices, architecture, driver_version;
     uint32_t peers[DEVICE_LIMIT]; /* a bit for each physical device that this one can reach */
     uint64_t memory, seed, delay_microseconds;
-    bool pageable, fatbins;
+    bool pageable, fatbins, teardown;
     enum record_setting record;
-    const char *fail, *absent, *visible;
+    const char *fail, *absent, *visible, *log;
 };
 
 extern struct settings settings;

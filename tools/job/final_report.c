@@ -33,6 +33,12 @@ static void shrink(const struct final_report *final, struct journal_header *head
     rewrite_compact(path, header, clean);
 }
 
+static bool has_spare_room(const struct journal_header *header)
+{
+    const struct journal_section *strings = &header->sections[SECTION_STRINGS];
+    return strings->count < strings->capacity;
+}
+
 static void read_own(struct final_report *final, int descriptor, const char *path)
 {
     struct stat status;
@@ -49,7 +55,7 @@ static void read_own(struct final_report *final, int descriptor, const char *pat
         journals_diagnose(final->journals, &journal, path);
         bool has_findings = final->report.findings.count > before;
         final->with_findings += has_findings;
-        if (journal.header.state == JOURNAL_RUNNING && !journal.partial && fate_has_ended(&journal))
+        if (has_spare_room(&journal.header) && !journal.partial && fate_has_ended(&journal))
             shrink(final, bytes, path, has_findings);
     }
     munmap(bytes, size);

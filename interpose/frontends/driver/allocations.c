@@ -215,7 +215,7 @@ CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
     if (!answer.record.died && address == answer.record.address)
         VIA->cuMemsetD8Async(address, 0, 1, handle);
     CUresult result = VIA->cuStreamSynchronize(handle);
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED)
         return driver_error_is_sticky(result) ? CUDA_SUCCESS : result;
     return hook_cuMemFree_v2(address);
 }
