@@ -5,6 +5,11 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+#if CUDA_VERSION < 13020
+CUresult cuFuncGetParamCount(CUfunction function, size_t *count);
+CUresult cuKernelGetParamCount(CUkernel kernel, size_t *count);
+#endif
+
 struct driver {
     bool per_thread; /* here the null stream is the calling thread's, not the legacy one */
 #define CALL(name) __typeof__(name) *name;

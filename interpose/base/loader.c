@@ -79,6 +79,38 @@ bool loader_object_named(const char *start, struct loaded_object *object)
     return find((struct query){.name = start}, object);
 }
 
+struct borrowing {
+    uintptr_t start;
+    size_t size;
+    void (*use)(const struct loaded_object *object, void *data);
+    void *data;
+};
+
+static int use_bytes(struct dl_phdr_info *info, size_t size, void *data)
+{
+    const struct borrowing *borrowing = data;
+    (void)size;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+        uintptr_t offset = borrowing->start - (info->dlpi_addr + part->p_vaddr);
+        if (part->p_type == PT_LOAD && (part->p_flags & PF_R) && offset < part->p_filesz &&
+            borrowing->size <= part->p_filesz - offset) {
+            borrowing->use(&(struct loaded_object){path_of(info), info->dlpi_addr}, borrowing->data);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* dlclose unmaps under the lock that dl_iterate_phdr holds. */
+bool loader_with_bytes(const void *start, size_t size,
+                       void (*use)(const struct loaded_object *object, void *data), void *data)
+{
+    lock_take_shared(&unwind_lock);
+    bool found = dl_iterate_phdr(use_bytes, &(struct borrowing){(uintptr_t)start, size, use, data});
+    lock_drop_shared(&unwind_lock);
+    return found;
+}
+
 bool loader_path_beside_us(const char *relative, char *path, size_t size)
 {
     struct loaded_object self;

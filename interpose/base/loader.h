@@ -20,6 +20,11 @@ bool loader_object_at(uintptr_t address, struct loaded_object *object) EXCLUDES(
 bool loader_object_named(const char *start, struct loaded_object *object) EXCLUDES(main_lock);
 void loader_each_object(void (*visit)(const char *path, void *data), void *data) EXCLUDES(main_lock);
 
+/* Calls `use` if all these bytes came from one object's file. No object is unloaded meanwhile. */
+bool loader_with_bytes(const void *start, size_t size,
+                       void (*use)(const struct loaded_object *object, void *data), void *data)
+    EXCLUDES(main_lock) EXCLUDES(unwind_lock);
+
 /* A path relative to the folder that holds this library. */
 bool loader_path_beside_us(const char *relative, char *path, size_t size) EXCLUDES(main_lock);
 /* A library for our use alone: the copy that came with us, else the system's. NULL if there is none. */

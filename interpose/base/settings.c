@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "interpose/base/log.h"
 
 static struct options options;
+static bool driver_logs;
 static atomic_bool loaded;
 
 static void complain(const char *message)
@@ -16,6 +18,7 @@ static void complain(const char *message)
 static void load(void)
 {
     options_load(&options, complain);
+    driver_logs = getenv("CUDA_LOG_FILE") != NULL;
     loaded = true;
 }
 
@@ -25,4 +28,10 @@ const struct options *settings(void)
     if (!loaded)
         pthread_once(&once, load);
     return &options;
+}
+
+bool settings_driver_logs(void)
+{
+    settings();
+    return driver_logs;
 }

@@ -4,3 +4,5 @@
 #include "interpose/shared/options/options.h"
 
 const struct options *settings(void);
+/* Whether the driver has been asked to log each call that fails. */
+bool settings_driver_logs(void);

@@ -9,22 +9,25 @@
 
 #include "interpose/base/loader.h"
 #include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 #include "interpose/shared/hash.h"
 
-/* An image that lies in no shared object may be freed once it is loaded, so we copy it, up to these limits.
- */
+/* The job may free or overwrite an image once it is loaded, so we copy it, up to these limits. One that came
+ * with a shared object, as do the hundreds of megabytes of a framework, is borrowed instead. */
 enum {
     LARGEST_COPY = 16 << 20,
     ALL_COPIES = 256 << 20,
     LARGEST_KEPT = 64 << 20,
-    ALL_KEPT = 128 << 20
+    ALL_KEPT = 128 << 20,
+    FINGERPRINTED = 4096
 };
 
 struct code {
     struct image image; /* `start` is NULL if the bytes are not at hand */
     void *copy;
+    uint64_t fingerprint; /* of a borrowed image; else 0 */
     char *path;
     struct image_summary summary;
     bool summarized, kept;
@@ -56,32 +59,74 @@ static void *read_file(const char *path, size_t *size)
     return bytes;
 }
 
-static void summarize(struct code *code)
+/* The object may change its data, or be closed and give its address to another, even from the same path. */
+static uint64_t fingerprint(const struct loaded_object *object, const struct image *image)
 {
-    if (code->image.start && !code->summarized)
-        image_summarize(&code->image, &code->summary);
+    return hash_bytes(hash_bytes(object->base, object->path, strlen(object->path)), image->start,
+                      at_most(image->size, FINGERPRINTED)) |
+           1;
+}
+
+static void borrow(const struct loaded_object *object, void *data)
+{
+    struct code *code = data;
+    code->fingerprint = fingerprint(object, &code->image);
+    code->path = strdup(object->path);
+}
+
+struct reading {
+    struct code *code;
+    void (*read)(struct code *code, void *data);
+    void *data;
+};
+
+static void read_borrowed(const struct loaded_object *object, void *data)
+{
+    const struct reading *reading = data;
+    if (fingerprint(object, &reading->code->image) == reading->code->fingerprint)
+        reading->read(reading->code, reading->data);
+}
+
+/* Calls `read` if the image's bytes are still at hand. They stay so until it returns. */
+static void with_bytes(struct code *code, void (*read)(struct code *code, void *data), void *data)
+{
+    if (code->fingerprint)
+        loader_with_bytes(code->image.start, code->image.size, read_borrowed,
+                          &(struct reading){code, read, data});
+    else if (code->image.start)
+        read(code, data);
+}
+
+static void summarize(struct code *code, void *unused)
+{
+    (void)unused;
+    image_summarize(&code->image, &code->summary);
     code->summarized = true;
+}
+
+static void copy(struct code *code)
+{
+    size_t size = code->image.size;
+    code->copy = size <= LARGEST_COPY && copied + size <= ALL_COPIES ? malloc(size) : NULL;
+    copied += code->copy ? size : 0;
+    code->image.start = code->copy ? memcpy(code->copy, code->image.start, size) : NULL;
 }
 
 static struct code open_code(const void *data, const char *path)
 {
     struct code code = {0};
-    struct loaded_object object;
     size_t length = IMAGE_TRUSTED;
     void *file = path ? read_file(path, &length) : NULL;
     data = path ? file : data;
-    if (!data || image_open(data, length, &code.image) != IMAGE_OK)
-        code.image = (struct image){0};
-    bool lasting = code.image.start && !path && loader_object_at((uintptr_t)code.image.start, &object);
-    code.path = path ? strdup(path) : lasting ? strdup(object.path) : NULL;
-    if (code.image.start && !lasting) {
-        summarize(&code);
-        size_t size = code.image.size;
-        code.copy = size <= LARGEST_COPY && copied + size <= ALL_COPIES ? malloc(size) : NULL;
-        copied += code.copy ? size : 0;
-        code.image.start = code.copy ? memcpy(code.copy, code.image.start, size) : NULL;
-        code.image.pieces = NULL;
+    if (data && image_open(data, length, &code.image) == IMAGE_OK) {
+        loader_with_bytes(code.image.start, code.image.size, borrow, &code);
+        if (!code.fingerprint || code.image.pieces) /* the pieces may lie anywhere */
+            summarize(&code, NULL);
+        if (!code.fingerprint)
+            copy(&code);
     }
+    code.image.pieces = NULL;
+    code.path = path ? strdup(path) : code.path;
     free(file);
     return code;
 }
@@ -163,7 +208,8 @@ static uint32_t journal_code(struct code *code) EXCLUDES(main_lock)
 {
     if (code->id)
         return code->id;
-    summarize(code);
+    if (!code->summarized)
+        with_bytes(code, summarize, NULL);
     struct journal_image record = {.toolkit = code->summary.toolkit,
                                    .toolkit_at_least = code->summary.toolkit_at_least};
     for (; record.target_count < code->summary.target_count && record.target_count < JOURNAL_MOST_TARGETS;
@@ -197,40 +243,64 @@ uint32_t images_describe_refused(const void *data, const char *path)
     return id;
 }
 
-/* Toolkits for drivers that lack the parameter queries compress with LZ4. */
-struct lz4 {
-    int (*decompress)(const char *from, char *to, int from_size, int to_size);
+struct search {
+    unsigned capability;
+    const char *kernel;
+    struct image_parameter *parameters;
+    size_t most;
+    int count;
+    int (*lz4)(const char *from, char *to, int from_size, int to_size);
+    size_t (*zstd)(void *to, size_t to_size, const void *from, size_t from_size);
     char *plain;
 };
 
 static const void *unpack(void *context, const struct image_entry *entry)
 {
-    struct lz4 *lz4 = context;
-    free(lz4->plain);
-    bool possible = lz4->decompress && entry->packing == IMAGE_LZ4 && entry->plain_size <= ALL_COPIES &&
-                    entry->size <= ALL_COPIES;
-    lz4->plain = possible ? calloc(1, entry->plain_size + 1) : NULL;
-    return lz4->plain && lz4->decompress((const char *)entry->bytes, lz4->plain, (int)entry->size,
-                                         (int)entry->plain_size) > 0
-               ? lz4->plain
-               : NULL;
+    struct search *search = context;
+    size_t size = entry->plain_size;
+    free(search->plain);
+    search->plain = size <= ALL_COPIES && entry->size <= ALL_COPIES ? calloc(1, size + 1) : NULL;
+    if (search->plain && entry->packing == IMAGE_LZ4 && search->lz4 &&
+        search->lz4((const char *)entry->bytes, search->plain, (int)entry->size, (int)size) > 0)
+        return search->plain;
+    if (search->plain && entry->packing == IMAGE_ZSTD && search->zstd &&
+        search->zstd(search->plain, size, entry->bytes, entry->size) <= size)
+        return search->plain;
+    return NULL;
+}
+
+static void find_parameters(struct code *code, void *data)
+{
+    struct search *search = data;
+    search->count =
+        image_parameters(&code->image, search->capability, search->kernel,
+                         &(struct image_unpacker){unpack, search}, search->parameters, search->most);
+}
+
+static void *private_function(const char *library, const char *name)
+{
+    void *handle = loader_open_private(library);
+    return handle ? dlsym(handle, name) : NULL;
 }
 
 int images_parameters(const void *handle, unsigned capability, const char *kernel,
                       struct image_parameter *parameters, size_t most)
 {
-    void *library = loader_open_private("liblz4.so.1");
-    struct lz4 lz4 = {library ? dlsym(library, "LZ4_decompress_safe") : NULL, NULL};
+    struct search search = {capability,
+                            kernel,
+                            parameters,
+                            most,
+                            .count = -1,
+                            .lz4 = private_function("liblz4.so.1", "LZ4_decompress_safe"),
+                            .zstd = private_function("libzstd.so.1", "ZSTD_decompress")};
     CUcontext context;
     lock_take(&images_lock);
-    const struct code *code = code_of(handle, &context);
-    int count = code && code->image.start
-                    ? image_parameters(&code->image, capability, kernel,
-                                       &(struct image_unpacker){unpack, &lz4}, parameters, most)
-                    : -1;
+    struct code *code = code_of(handle, &context);
+    if (code)
+        with_bytes(code, find_parameters, &search);
     lock_drop(&images_lock);
-    free(lz4.plain);
-    return count;
+    free(search.plain);
+    return search.count;
 }
 
 static struct code *code_with_id(uint32_t id) REQUIRES(images_lock)
@@ -242,7 +312,7 @@ static struct code *code_with_id(uint32_t id) REQUIRES(images_lock)
 }
 
 /* The job may unload the image while it is being written, so for that time its copy is taken out of the
- * table. */
+ * table. If a borrowed one goes meanwhile, the write merely fails. */
 static void write_out(struct code *code) MAY_DROP(images_lock)
 {
     struct code taken = {.image = code->image, .copy = code->copy, .id = code->id};
@@ -258,6 +328,12 @@ static void write_out(struct code *code) MAY_DROP(images_lock)
         close_code(&taken);
 }
 
+static void confirm_presence(struct code *code, void *present)
+{
+    (void)code;
+    *(bool *)present = true;
+}
+
 /* The abort handler calls this too, and may have interrupted a thread that holds the lock. */
 void images_keep(uint32_t id)
 {
@@ -266,8 +342,10 @@ void images_keep(uint32_t id)
         return;
     lock_take(&images_lock);
     struct code *code = code_with_id(id);
-    if (code && !code->kept && code->image.start && code->image.size <= LARGEST_KEPT &&
-        kept + code->image.size <= ALL_KEPT) {
+    bool present = false;
+    if (code && !code->kept)
+        with_bytes(code, confirm_presence, &present);
+    if (present && code->image.size <= LARGEST_KEPT && kept + code->image.size <= ALL_KEPT) {
         code->kept = true;
         kept += code->image.size;
         write_out(code);

@@ -6,6 +6,7 @@
 #include "interpose/base/loader.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/metadata.h"
+#include "interpose/base/settings.h"
 #include "interpose/journal/journal.h"
 #include "interpose/modules/images.h"
 #include "interpose/shared/hash.h"
@@ -18,8 +19,9 @@ enum {
 
 static struct handle {
     const void *key;
-    const void *container; /* the module or library in which it was looked up */
-    char *name;            /* and under what name */
+    bool from_library;     /* it is a CUkernel */
+    const void *container; /* the module or library that it came from */
+    char *name;            /* NULL unless it was looked up by name */
     CUcontext context;     /* for a library kernel's function, which runs only there */
     struct kernel *kernel;
     uint64_t era;
@@ -58,8 +60,13 @@ static struct handle *handle_for(const void *key) REQUIRES(main_lock)
     return handle;
 }
 
-static void set_name(const void *key, const void *container, const char *name, CUcontext context)
-    REQUIRES(main_lock)
+static bool same_name(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
+static void set_origin(const void *key, bool from_library, const void *container, const char *name,
+                       CUcontext context) REQUIRES(main_lock)
 {
     char *copy = name ? strdup(name) : NULL;
     struct handle *handle = handle_for(key);
@@ -69,28 +76,30 @@ static void set_name(const void *key, const void *container, const char *name, C
     }
     free(handle->name);
     handle->name = copy;
+    handle->from_library = from_library;
     handle->container = container;
     handle->context = context;
     handle->kernel = NULL;
 }
 
-void kernels_named(const void *handle, const void *container, const char *name)
+void kernels_given(const void *handle, bool from_library, const void *container, const char *name)
 {
     lock_take(&main_lock);
-    set_name(handle, container, name, NULL);
+    set_origin(handle, from_library, container, name, NULL);
     lock_drop(&main_lock);
 }
 
-void kernels_named_like(const void *handle, const void *kernel, CUcontext context)
+void kernels_given_function(CUfunction function, const void *kernel, CUcontext context)
 {
     struct handle *original, *known;
     lock_take(&main_lock);
     TABLE_FIND(handles, &kernel, original);
-    TABLE_FIND(handles, &handle, known);
-    if (original && original->name &&
-        !(known && known->container == original->container && known->context == context && known->name &&
-          !strcmp(known->name, original->name)))
-        set_name(handle, original->container, original->name, context);
+    TABLE_FIND(handles, &function, known);
+    const void *container = original ? original->container : NULL;
+    const char *name = original ? original->name : NULL;
+    if (!(known && known->container == container && known->context == context &&
+          same_name(known->name, name)))
+        set_origin(function, false, container, name, context);
     lock_drop(&main_lock);
 }
 
@@ -116,20 +125,48 @@ enum {
     GPU_LOST = -2
 };
 
-/* The number of parameters, or why there is none. */
-static int ask_parameters(CUfunction handle, bool from_library, struct image_parameter *parameters)
+/* The number of parameters, or why there is none. Unless `expected` is known, the list ends with a call that
+ * fails. */
+static int ask_parameters(CUfunction handle, bool from_library, int expected,
+                          struct image_parameter *parameters)
 {
-    for (size_t i = 0; i < MOST_PARAMETERS; i++) {
+    for (int i = 0; i < MOST_PARAMETERS; i++) {
         size_t offset, size;
-        CUresult result = from_library ? driver.cuKernelGetParamInfo((CUkernel)handle, i, &offset, &size)
-                                       : driver.cuFuncGetParamInfo(handle, i, &offset, &size);
+        if (i == expected)
+            return i;
+        CUresult result = from_library
+                              ? driver.cuKernelGetParamInfo((CUkernel)handle, (size_t)i, &offset, &size)
+                              : driver.cuFuncGetParamInfo(handle, (size_t)i, &offset, &size);
         if (result != CUDA_SUCCESS)
-            return result == CUDA_ERROR_INVALID_VALUE ? (int)i
+            return result == CUDA_ERROR_INVALID_VALUE ? i
                    : driver_error_is_sticky(result)   ? GPU_LOST
                                                       : NOT_LISTED;
         parameters[i] = (struct image_parameter){(uint32_t)offset, (uint32_t)size};
     }
     return NOT_LISTED;
+}
+
+static int ask_count(CUfunction handle, bool from_library)
+{
+    size_t count;
+    CUresult result = from_library ? driver.cuKernelGetParamCount((CUkernel)handle, &count)
+                                   : driver.cuFuncGetParamCount(handle, &count);
+    return result == CUDA_SUCCESS && count < MOST_PARAMETERS ? (int)count : NOT_LISTED;
+}
+
+/* Before CUDA 13.2 only the image gives the count without a call that fails. That may mean decompressing many
+ * megabytes, so it is done only if the failure would be logged, or the driver lists no parameters at all. */
+static int find_parameters(CUfunction handle, bool from_library, const void *container, unsigned capability,
+                           const char *name, struct image_parameter *parameters) EXCLUDES(main_lock)
+{
+    int expected = ask_count(handle, from_library);
+    bool image_first = expected == NOT_LISTED && settings_driver_logs();
+    if (image_first)
+        expected = images_parameters(container, capability, name, parameters, MOST_PARAMETERS);
+    int count = ask_parameters(handle, from_library, expected, parameters);
+    return count != NOT_LISTED ? count
+           : image_first       ? expected
+                               : images_parameters(container, capability, name, parameters, MOST_PARAMETERS);
 }
 
 static const void *ask_container(CUfunction handle, bool from_library)
@@ -192,15 +229,21 @@ static struct kernel *intern(struct kernel *kernel, const char *name) REQUIRES(m
 __attribute__((cold)) static struct kernel *learn(CUfunction function, const struct device *device)
     EXCLUDES(main_lock)
 {
-    const char *name = ask_name(function, true);
-    bool from_library = name != NULL;
-    name = name ? name : ask_name(function, false);
-
     struct handle *handle;
     lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
-    bool named = handle && handle->name && (!name || strcmp(name, handle->name) == 0);
-    char *looked_up = named ? strdup(handle->name) : NULL;
+    bool from_library = !handle || handle->from_library;
+    lock_drop(&main_lock);
+    /* The other kind is tried too: the handle may have been made, or made anew, where we could not see. */
+    const char *name = ask_name(function, from_library);
+    if (!name && (name = ask_name(function, !from_library)))
+        from_library = !from_library;
+    from_library &= name != NULL;
+
+    lock_take(&main_lock);
+    TABLE_FIND(handles, &function, handle);
+    bool named = handle && (!name || !handle->name || strcmp(name, handle->name) == 0);
+    char *looked_up = named && handle->name ? strdup(handle->name) : NULL;
     const void *container = named ? handle->container : NULL;
     CUcontext context = named ? handle->context : NULL;
     lock_drop(&main_lock);
@@ -210,10 +253,8 @@ __attribute__((cold)) static struct kernel *learn(CUfunction function, const str
     struct kernel *kernel = NULL;
     if (parameters) {
         container = container ? container : ask_container(function, from_library);
-        int count = ask_parameters(function, from_library, parameters);
-        if (count == NOT_LISTED)
-            count = images_parameters(container, device ? device->capability : 0, name, parameters,
-                                      MOST_PARAMETERS);
+        int count = find_parameters(function, from_library, container, device ? device->capability : 0, name,
+                                    parameters);
         kernel = count == GPU_LOST ? NULL : with_layout(parameters, count);
     }
     if (kernel) {
@@ -224,6 +265,7 @@ __attribute__((cold)) static struct kernel *learn(CUfunction function, const str
         lock_take(&main_lock);
         kernel = intern(kernel, name);
         if ((handle = handle_for(function))) {
+            handle->from_library = from_library;
             handle->kernel = kernel;
             handle->era = era;
         }
@@ -263,7 +305,12 @@ CUfunction kernels_function(const struct kernel *kernel, CUfunction handle)
     CUfunction function = NULL;
     if (!kernel || !kernel->from_library)
         return handle;
-    return driver.cuKernelGetFunction(&function, (CUkernel)handle) == CUDA_SUCCESS ? function : NULL;
+    CUcontext context = NULL;
+    if (driver.cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context ||
+        driver.cuKernelGetFunction(&function, (CUkernel)handle) != CUDA_SUCCESS)
+        return NULL;
+    kernels_given_function(function, handle, context); /* a graph's node may give it back to us */
+    return function;
 }
 
 /* No call gives a kernel's address, but the driver keeps it in the CUfunction (104 bytes in, on 580). So take

@@ -22,10 +22,12 @@ struct kernel {
 struct kernel *kernels_find(CUfunction handle, const struct device *device) EXCLUDES(main_lock);
 /* The CUfunction behind a handle, in the current context; loads it if need be. */
 CUfunction kernels_function(const struct kernel *kernel, CUfunction handle) EXCLUDES(main_lock);
-/* The job has looked up a kernel in a module or library. Drivers before 12.3 give names in no other way. */
-void kernels_named(const void *handle, const void *container, const char *name) EXCLUDES(main_lock);
-/* The job has asked for a CUkernel's function in this context. */
-void kernels_named_like(const void *handle, const void *kernel, CUcontext context) EXCLUDES(main_lock);
+/* The job has got a handle from a module or library. `name` is NULL if it has only listed them. Drivers
+ * before 12.3 give names in no other way, and none tells a handle's kind without a call that fails. */
+void kernels_given(const void *handle, bool from_library, const void *container, const char *name)
+    EXCLUDES(main_lock);
+/* It is a CUkernel's function in this context. */
+void kernels_given_function(CUfunction function, const void *kernel, CUcontext context) EXCLUDES(main_lock);
 /* After an unload, any handle may come to mean another kernel. */
 void kernels_forget_handles(void) EXCLUDES(main_lock);
 

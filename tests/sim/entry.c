@@ -81,6 +81,18 @@ CUresult entry_end(CUresult result)
     return result;
 }
 
+/* A function that this driver lacks could not have been called. */
+CUresult entry_return(const struct entry *entry, CUresult result)
+{
+    bool logged = result && result != CUDA_ERROR_NOT_READY && settings.log && !inject_is_absent(entry);
+    FILE *log = logged ? fopen(settings.log, "ae") : NULL;
+    if (log) {
+        fprintf(log, "Returning %d from %s\n", result, entry->name);
+        fclose(log);
+    }
+    return entry_end(result);
+}
+
 bool entry_is_named(const struct entry *entry, const char *name)
 {
     size_t length = strlen(name);

@@ -44,11 +44,12 @@ extern pthread_mutex_t entry_mutex;
 extern _Thread_local struct caller entry_caller;
 extern struct entry *const __start_sim_entries[], *const __stop_sim_entries[];
 
-/* The body runs only if entry_begin succeeds; entry_end follows either way. */
+/* The body runs only if entry_begin succeeds; entry_return follows either way. */
 CUresult entry_begin(struct entry *entry);
-CUresult entry_end(CUresult result);
+CUresult entry_return(const struct entry *entry, CUresult result);
 /* For what is not an entry point. False in a child forked after cuInit, where the lock is lost. */
 bool entry_lock(void);
+CUresult entry_end(CUresult result);
 /* Whether `name` is this export's, with or without its version and per-thread suffixes. */
 bool entry_is_named(const struct entry *entry, const char *name);
 
@@ -89,7 +90,7 @@ void *entry_duplicate(const void *bytes, size_t size) __attribute__((returns_non
     CUresult name(EACH(AS_PARAMETER, __VA_ARGS__))                                                         \
     {                                                                                                      \
         CUresult refusal = entry_begin(&name##_entry);                                                     \
-        return entry_end(refusal ? refusal : body(EACH(AS_ARGUMENT, __VA_ARGS__)));                        \
+        return entry_return(&name##_entry, refusal ? refusal : body(EACH(AS_ARGUMENT, __VA_ARGS__)));      \
     }
 
 #define ENTRY(name, version, needs, ...)                                    \

@@ -50,6 +50,13 @@ static CUresult get_parameter(const struct function *function, size_t index, siz
     return CUDA_SUCCESS;
 }
 
+static CUresult get_parameter_count(const struct function *function, size_t *count)
+{
+    if (function)
+        GIVE(count, function->kernel->parameter_count);
+    return check_query(function, count);
+}
+
 static int attribute_value(const struct function *function, CUfunction_attribute attribute)
 {
     switch (attribute) {
@@ -121,6 +128,16 @@ ENTRY(cuKernelGetParamInfo, 12040, AFTER_INIT, (CUkernel, kernel), (size_t, inde
       (size_t *, size))
 {
     return get_parameter(handle_find(kernel, HANDLE_KERNEL), index, offset, size);
+}
+
+ENTRY(cuFuncGetParamCount, 13020, AFTER_INIT, (CUfunction, function), (size_t *, count))
+{
+    return get_parameter_count(handle_find(function, HANDLE_FUNCTION), count);
+}
+
+ENTRY(cuKernelGetParamCount, 13020, AFTER_INIT, (CUkernel, kernel), (size_t *, count))
+{
+    return get_parameter_count(handle_find(kernel, HANDLE_KERNEL), count);
 }
 
 ENTRY(cuFuncGetModule, 11000, AFTER_INIT, (CUmodule *, module), (CUfunction, handle))

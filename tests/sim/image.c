@@ -86,7 +86,8 @@ static bool fatbin_runs(const uint8_t *fatbin)
     return false;
 }
 
-/* The kernels in a binary are not read. It is taken to hold cufence's own. */
+/* The kernels in a binary are not read. It is taken to hold cufence's own, and `idle` of
+ * tests/images/sample.cu. */
 static void read_binary(struct image *image, bool runs)
 {
     image->target = settings.architecture;
@@ -94,6 +95,7 @@ static void read_binary(struct image *image, bool runs)
     struct kernel *kernel = image_add_kernel(image, redzones_twin.name, strlen(redzones_twin.name));
     image_add_parameter(kernel, redzones_twin.parameter_bytes, 8);
     confirm_add_kernels(image);
+    image_add_kernel(image, "idle", strlen("idle"))->twin = &twin_of_empty_kernel;
 }
 
 CUresult image_read(const void *bytes, struct image **made)

@@ -111,6 +111,44 @@ ENTRY(cuModuleGetFunction, 2000, HEALTHY, (CUfunction *, found), (CUmodule, modu
     return module_get_function(handle_find(module, HANDLE_MODULE), name, (struct function **)found);
 }
 
+static CUresult count_kernels(const struct module *module, unsigned *count)
+{
+    const struct kernel *kernel;
+    if (!module || !count)
+        return module ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE;
+    LL_COUNT(module->image->kernels, kernel, *count);
+    return CUDA_SUCCESS;
+}
+
+static CUresult enumerate(struct module *module, struct function **found, unsigned most)
+{
+    if (!module || !found)
+        return module ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE;
+    for (const struct kernel *kernel = module->image->kernels; kernel && most--; kernel = kernel->next)
+        module_get_function(module, kernel->name, found++);
+    return CUDA_SUCCESS;
+}
+
+ENTRY(cuModuleGetFunctionCount, 12040, HEALTHY, (unsigned *, count), (CUmodule, module))
+{
+    return count_kernels(handle_find(module, HANDLE_MODULE), count);
+}
+
+ENTRY(cuLibraryGetKernelCount, 12040, HEALTHY, (unsigned *, count), (CUlibrary, library))
+{
+    return count_kernels(handle_find(library, HANDLE_LIBRARY), count);
+}
+
+ENTRY(cuModuleEnumerateFunctions, 12040, HEALTHY, (CUfunction *, found), (unsigned, most), (CUmodule, module))
+{
+    return enumerate(handle_find(module, HANDLE_MODULE), (struct function **)found, most);
+}
+
+ENTRY(cuLibraryEnumerateKernels, 12040, HEALTHY, (CUkernel *, found), (unsigned, most), (CUlibrary, library))
+{
+    return enumerate(handle_find(library, HANDLE_LIBRARY), (struct function **)found, most);
+}
+
 /* A variable starts as zeros, whatever its initialiser says. */
 static struct global *add_global(struct module *module, const char *name, size_t size)
 {

@@ -11,7 +11,7 @@ from typing import Any
 
 GLIBC = ("libc.so", "libm.so", "libdl.so", "librt.so", "libpthread.so", "ld-linux")
 # libcufence.so opens these by their file names.
-OPENED = ("libunwind.so.8", "liblz4.so.1")
+OPENED = ("libunwind.so.8", "liblz4.so.1", "libzstd.so.1")
 
 
 def private(name: str) -> str:

@@ -117,7 +117,7 @@ CUresult hook_cuModuleGetFunction(CUfunction *found, CUmodule module, const char
 {
     CUresult result = VIA->cuModuleGetFunction(found, module, name);
     if (result == CUDA_SUCCESS)
-        kernels_named(*found, module, name);
+        kernels_given(*found, false, module, name);
     return unless_no_image(result, (struct wanted){module, .kernel = name});
 }
 
@@ -125,8 +125,31 @@ CUresult hook_cuLibraryGetKernel(CUkernel *found, CUlibrary library, const char 
 {
     CUresult result = VIA->cuLibraryGetKernel(found, library, name);
     if (result == CUDA_SUCCESS)
-        kernels_named(*found, library, name);
+        kernels_given(*found, true, library, name);
     return unless_no_image(result, (struct wanted){library, .kernel = name});
+}
+
+/* The job's array may be longer than the list. */
+CUresult hook_cuModuleEnumerateFunctions(CUfunction *found, unsigned most, CUmodule module)
+{
+    unsigned count = 0;
+    CUresult result = VIA->cuModuleEnumerateFunctions(found, most, module);
+    if (result == CUDA_SUCCESS)
+        driver.cuModuleGetFunctionCount(&count, module);
+    for (unsigned i = 0; i < count && i < most; i++)
+        kernels_given(found[i], false, module, NULL);
+    return result;
+}
+
+CUresult hook_cuLibraryEnumerateKernels(CUkernel *found, unsigned most, CUlibrary library)
+{
+    unsigned count = 0;
+    CUresult result = VIA->cuLibraryEnumerateKernels(found, most, library);
+    if (result == CUDA_SUCCESS)
+        driver.cuLibraryGetKernelCount(&count, library);
+    for (unsigned i = 0; i < count && i < most; i++)
+        kernels_given(found[i], true, library, NULL);
+    return result;
 }
 
 CUresult hook_cuLibraryGetModule(CUmodule *found, CUlibrary library)
@@ -142,7 +165,7 @@ CUresult hook_cuKernelGetFunction(CUfunction *found, CUkernel kernel)
     CUresult result = VIA->cuKernelGetFunction(found, kernel);
     CUlibrary library = NULL;
     if (result == CUDA_SUCCESS)
-        kernels_named_like(*found, kernel, current());
+        kernels_given_function(*found, kernel, current());
     else
         driver.cuKernelGetLibrary(&library, kernel);
     return unless_no_image(result, (struct wanted){.container = library});
