@@ -10,8 +10,9 @@ static struct options options;
 static bool driver_logs;
 static atomic_bool loaded;
 
-static void complain(const char *message)
+static void complain(const char *message, bool harmless)
 {
+    (void)harmless;
     log_line("%s (ignored)", message);
 }
 

@@ -10,9 +10,9 @@
 #include "tools/model/finding.h"
 #include "tools/text/text.h"
 
-static void complain(const char *message)
+static void complain(const char *message, bool harmless)
 {
-    text_complain("%s", message);
+    text_complain("%s%s", message, harmless ? " (ignored)" : "");
 }
 
 const char *environment_variable(struct arena *arena, const struct option_row *row)
@@ -28,7 +28,7 @@ bool environment_take_flag(struct arena *arena, const struct option_row *row, co
     struct option_error error;
     if (options_set(&unused, row, arena_printf(arena, "--%s", row->name), value, &error))
         return setenv(environment_variable(arena, row), value, 1) == 0;
-    complain(error.text);
+    complain(error.text, false);
     return false;
 }
 

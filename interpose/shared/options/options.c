@@ -244,7 +244,15 @@ static bool is_option_variable(const char *name)
            strncmp(name + length, "SIM_", 4) != 0 && strncmp(name + length, "TEST_", 5) != 0;
 }
 
-bool options_load(struct options *options, void (*complain)(const char *message))
+static bool resembles_option(const char *variable)
+{
+    for (const struct option_row *row = option_rows; row < option_rows + ROW_COUNT; row++)
+        if (nearest_is_slip(variable + strlen(PREFIX), row->name))
+            return true;
+    return false;
+}
+
+bool options_load(struct options *options, void (*complain)(const char *message, bool harmless))
 {
     struct option_error error;
     bool right = true;
@@ -259,9 +267,12 @@ bool options_load(struct options *options, void (*complain)(const char *message)
         if (!is_option_variable(name))
             continue;
         const struct option_row *row = options_find(name, &error);
-        if (!row || !options_set(options, row, name, equals + 1, &error)) {
-            complain(error.text);
+        if (row ? !options_set(options, row, name, equals + 1, &error) : resembles_option(name)) {
+            complain(error.text, false);
             right = false;
+        } else if (!row && !getenv(OPTIONS_RUN_VARIABLE)) { /* `cufence run` has said it for the whole job */
+            snprintf(error.text, sizeof error.text, "%s is not an option", name);
+            complain(error.text, true);
         }
     }
     return right;

@@ -98,9 +98,9 @@ struct option_error {
 const struct option_row *options_find(const char *spelling, struct option_error *error);
 bool options_set(struct options *options, const struct option_row *row, const char *spelling,
                  const char *text, struct option_error *error);
-/* The defaults, then the environment. Calls `complain` for each wrong variable and returns whether there was
- * none. */
-bool options_load(struct options *options, void (*complain)(const char *message));
+/* The defaults, then the environment. Calls `complain` for each wrong variable, and returns whether all were
+ * harmless: those are the ones that resemble no option, such as a site's own CUFENCE_HOME. */
+bool options_load(struct options *options, void (*complain)(const char *message, bool harmless));
 /* "CUFENCE_MODE" */
 void options_variable(const struct option_row *row, char *name, size_t size);
 /* "4096", "64K", "1.5G", "2GiB" */
