@@ -67,11 +67,11 @@ static bool apply(struct site *site, const char *place)
         if (strcmp(suppressions[i].place, place) != 0)
             continue;
         named = true;
-        if (strcmp(suppressions[i].kind, "out-of-bounds") == 0) {
+        if (suppression_pads(&suppressions[i])) {
             site->padded = true;
             site->padding = suppressions[i].padding;
         }
-        site->never_quarantined |= strcmp(suppressions[i].kind, "use-after-free") == 0;
+        site->never_quarantined |= suppression_spares_quarantine(&suppressions[i]);
     }
     return named;
 }

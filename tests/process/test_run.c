@@ -243,6 +243,10 @@ static const struct {
     {"", "--mode $'\\e[2J'", "\\x1b[2J"},
     {"", "--suppress absent", "cannot read the suppression file absent"},
     {"CUFENCE_POOL=keep", "", "unknown option CUFENCE_POOL; did you mean CUFENCE_POOLS?"},
+    {"CUFENCE_MDOE=strict", "", "unknown option CUFENCE_MDOE; did you mean CUFENCE_MODE?"},
+    {"CUFENCE_mode=strict", "", "did you mean CUFENCE_MODE?"},
+    {"CUFENCE_EXIT_CODE=1", "", "did you mean CUFENCE_EXITCODE?"},
+    {"CUFENCE_SUPRES=known", "", "did you mean CUFENCE_SUPPRESS?"},
     {"CUFENCE_GUARD=befor", "",
      "CUFENCE_GUARD cannot be \"befor\": it takes after|before|none; did you mean before?"},
 };
@@ -254,6 +258,63 @@ START_TEST(a_mistake_is_named_and_nothing_runs)
     ck_assert_status(job, 2);
     ck_assert_contains(job.err, mistakes[_i].message);
     ck_assert_str_eq(job.out, "");
+}
+END_TEST
+
+static const char *const strangers[] = {"HOME", "ROOT", "BIN", "VERSION", "LIBRARY_PATH"};
+
+START_TEST(a_variable_that_resembles_no_option_gets_one_warning)
+{
+    struct outcome job = process_run("export CUFENCE_%s=/x; " RUN "-- " ENDINGS, strangers[_i]);
+    ck_assert_status(job, 0);
+    ck_assert_matches(job.err, "cufence: CUFENCE_* is not an option (ignored)\ncufence: no findings in *");
+    ck_assert_int_eq(shell_occurrences(job.err, "ignored"), 1);
+    job = process_run(SIMULATED "CUFENCE_%s=/x " PRELOADED ENDINGS, strangers[_i]);
+    ck_assert_matches(job.err, "cufence: CUFENCE_* is not an option (ignored)\n");
+}
+END_TEST
+
+/* The line that silences the finding of that step. */
+static const char *line_for(const char *step)
+{
+    process_run(RUN "--dir %s -- " ENDINGS "%s", step, step);
+    return json_text_at(shell_report(step), "findings.0.suppress");
+}
+
+static const char *const comments[] = {"\t# why",      " #why",         "#why",        " #",
+                                       "\t#\tsee a:1", " // why",       " # pad=wide", " pad=1M\t# why",
+                                       " pad=1M#why",  " ## why # not", " #1234\r"};
+
+/* The library acts on the first line, and the command on the second. */
+START_TEST(a_comment_may_follow_a_suppression)
+{
+    FILE *file = fopen(process_write("known", "", 0), "w");
+    fprintf(file, "// known\n%s%s\n%s%s\n", line_for("fault"), comments[_i], line_for("refuse_launch"),
+            comments[_i]);
+    fclose(file);
+    struct outcome job = process_run(RUN "--suppress known -- " ENDINGS "refuse_launch fault");
+    ck_assert_status(job, 0);
+    ck_assert_lacks(job.err, "matched nothing");
+}
+END_TEST
+
+START_TEST(lines_that_matched_in_no_process_are_named)
+{
+    const char *padding = line_for("fault"), *hiding = line_for("refuse_launch");
+    FILE *file = fopen(process_write("known", "", 0), "w");
+    fprintf(file, "# known\n%s\nout-of-bounds take #2.py:7 # gone\n%s\nleak%s\n", padding, hiding,
+            strchr(padding, ' '));
+    fclose(file);
+    struct outcome job = process_run(RUN "--suppress known -- sh -c '" ENDINGS "; " ENDINGS "fault; " ENDINGS
+                                         "refuse_launch; " ENDINGS "'");
+    ck_assert_status(job, 0);
+    ck_assert_matches(job.err, "*\ncufence: Suppression line 3 matched nothing: out-of-bounds take #2.py:7\n"
+                               "cufence: Suppression line 5 matched nothing: leak native:*");
+    ck_assert_int_eq(shell_occurrences(job.err, "matched nothing"), 2);
+    job = process_run("seq -f 'leak a.py:%%g' 12 >>known; " RUN "--suppress known -- " ENDINGS);
+    ck_assert_status(job, 0);
+    ck_assert_matches(job.err,
+                      "*line 2 matched*line 4 matched*\ncufence: 6 other lines matched nothing either.\n");
 }
 END_TEST
 
@@ -274,4 +335,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, the_job_does_not_outlive_a_killed_run);
     tcase_add_test(tests, other_preloads_stay_and_ours_is_there_once);
     tcase_add_loop_test(tests, a_mistake_is_named_and_nothing_runs, 0, COUNT(mistakes));
+    tcase_add_loop_test(tests, a_variable_that_resembles_no_option_gets_one_warning, 0, COUNT(strangers));
+    tcase_add_loop_test(tests, a_comment_may_follow_a_suppression, 0, COUNT(comments));
+    tcase_add_test(tests, lines_that_matched_in_no_process_are_named);
 }

@@ -1,5 +1,6 @@
 #include "interpose/shared/options/suppression.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,19 +16,35 @@ static void trim_end(char *text)
         text[--length] = '\0';
 }
 
+static bool starts_comment(const char *text)
+{
+    return *text == '#' || strncmp(text, "//", 2) == 0;
+}
+
+/* A file's name may hold a #, so before the place's number only one that stands alone starts a comment. */
+static void cut_comment(char *text)
+{
+    bool after_place = false;
+    for (char *at = text; *at; at++) {
+        if (after_place ? starts_comment(at) : strncmp(at, " # ", 3) == 0) {
+            *at = '\0';
+            return;
+        }
+        after_place |= *at == ':' && isxdigit((unsigned char)at[1]);
+    }
+}
+
 enum suppression_line suppression_parse(char *line, struct suppression *suppression)
 {
     if (strncmp(line, "\xef\xbb\xbf", 3) == 0)
         line += 3;
     line += strspn(line, BLANKS);
-    if (!*line || *line == '#')
+    if (!*line || starts_comment(line))
         return SUPPRESSION_BLANK;
     *suppression = (struct suppression){.kind = strsep(&line, BLANKS)};
     if (!line)
         return SUPPRESSION_WRONG;
-    char *comment = strstr(line, " # ");
-    if (comment)
-        *comment = '\0';
+    cut_comment(line);
     trim_end(line);
     char *padding = strstr(line, "pad=");
     if (padding && padding > line && strchr(BLANKS, padding[-1])) {
@@ -38,6 +55,16 @@ enum suppression_line suppression_parse(char *line, struct suppression *suppress
     }
     suppression->place = line + strspn(line, BLANKS);
     return strchr(suppression->place, ':') ? SUPPRESSION_FOUND : SUPPRESSION_WRONG;
+}
+
+bool suppression_pads(const struct suppression *suppression)
+{
+    return strcmp(suppression->kind, "out-of-bounds") == 0;
+}
+
+bool suppression_spares_quarantine(const struct suppression *suppression)
+{
+    return strcmp(suppression->kind, "use-after-free") == 0;
 }
 
 char *suppression_read_file(const char *path)

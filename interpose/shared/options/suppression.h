@@ -1,5 +1,5 @@
 /* One line of a suppression file: "KIND PLACE [pad=SIZE]". PLACE is a site's key, such as model.py:41.
- * Empty lines and lines that start with # say nothing. */
+ * A comment starts with # or //, and may follow it or have the line to itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,6 +22,9 @@ enum suppression_line {
 
 /* Cuts the line up in place. */
 enum suppression_line suppression_parse(char *line, struct suppression *suppression);
+/* These two kinds change how buffers from the place are kept, so that the bug does not show at all. */
+bool suppression_pads(const struct suppression *suppression);
+bool suppression_spares_quarantine(const struct suppression *suppression);
 /* The whole file, from malloc; NULL with errno set. */
 char *suppression_read_file(const char *path);
 /* On each side of a buffer of this size. */

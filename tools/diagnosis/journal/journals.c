@@ -8,6 +8,7 @@
 #include "tools/diagnosis/journal/dumps.h"
 #include "tools/diagnosis/journal/fate.h"
 #include "tools/diagnosis/journal/ranks.h"
+#include "tools/diagnosis/journal/unused.h"
 #include "tools/readers/journal/writer.h"
 #include "tools/readers/mapping.h"
 
@@ -21,6 +22,7 @@ struct journals {
     enum journals_purpose purpose;
     struct dumps dumps;
     struct ranks ranks;
+    struct unused unused;
     uint32_t alignment;
     size_t suppressed, at_work;
 };
@@ -39,7 +41,8 @@ const char *journals_read_dump(struct journals *journals, int descriptor, const 
 }
 
 /* A fault that its suppression was meant to prevent still ended the job, so it is not hidden. */
-static bool is_suppressed(const struct journal *journal, const struct finding *finding, bool fatal)
+static bool is_suppressed(struct journals *journals, const struct journal *journal,
+                          const struct finding *finding, bool fatal)
 {
     char *rest = (char *)journal_get_text(journal, finding->suppress ? journal->header.suppressions : 0);
     struct suppression own, listed;
@@ -49,8 +52,10 @@ static bool is_suppressed(const struct journal *journal, const struct finding *f
         return false;
     while (rest)
         if (suppression_parse(strsep(&rest, "\n"), &listed) == SUPPRESSION_FOUND &&
-            strcmp(listed.kind, own.kind) == 0 && strcmp(listed.place, own.place) == 0)
+            strcmp(listed.kind, own.kind) == 0 && strcmp(listed.place, own.place) == 0) {
+            unused_strike(&journals->unused, &listed);
             return true;
+        }
     return false;
 }
 
@@ -87,7 +92,7 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
     confirmable_suggest(diagnosis, finding);
     finding->shown =
         journals->purpose == JOURNALS_RUN_ENDED && evidence && (evidence->flags & EVIDENCE_SHOWN);
-    if (is_suppressed(diagnosis->journal, finding, kind == EVIDENCE_FAULT)) {
+    if (is_suppressed(journals, diagnosis->journal, finding, kind == EVIDENCE_FAULT)) {
         report->findings.count--;
         journals->suppressed++;
     }
@@ -141,6 +146,8 @@ void journals_diagnose(struct journals *journals, const struct journal *journal,
                                       journals->purpose == JOURNALS_AFTERWARDS ? NULL : path);
     size_t first = report->findings.count;
     coverage_add(report, journal);
+    if (journals->purpose == JOURNALS_RUN_ENDED) /* only then are all the job's journals at hand */
+        unused_add(&journals->unused, journal);
     if (journal->header.alignment > journals->alignment)
         journals->alignment = journal->header.alignment;
     if (!diagnose_evidence(journals, &diagnosis, path != NULL) && may_be_stuck(journals, &diagnosis))
@@ -186,4 +193,5 @@ void journals_finish(struct journals *journals)
     if (journals->suppressed)
         finding_add_line(report, &report->notes, "%s suppressed.",
                          text_count(&report->arena, journals->suppressed, "finding was", "findings were"));
+    unused_finish(&journals->unused, report);
 }
