@@ -77,6 +77,7 @@ START_TEST(ordinary_variants_of_the_file_work)
     static const char *const around[][2] = {{"", ""},
                                             {"\xef\xbb\xbf", "\r\n"},
                                             {"# known\r\n\r\n", "\r\n\r\n"},
+                                            {"# known\r", "\r"},
                                             {"\t ", "  # the last tile\n"},
                                             {"leak a.py:1\n", " pad=1M \n"}};
     struct job job = run_suppressed("write_past_end", around[_i][0], around[_i][1]);
@@ -98,6 +99,6 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, the_culprit_is_named, 0, COUNT(cases));
     tcase_add_loop_test(tests, repeats_are_counted_and_printed_once, 0, COUNT(repeats));
     tcase_add_loop_test(tests, the_printed_line_silences_a_finding, 0, COUNT(suppressible));
-    tcase_add_loop_test(tests, ordinary_variants_of_the_file_work, 0, 5);
+    tcase_add_loop_test(tests, ordinary_variants_of_the_file_work, 0, 6);
     tcase_add_test(tests, other_bugs_are_still_found);
 }

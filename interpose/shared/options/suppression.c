@@ -86,6 +86,9 @@ char *suppression_read_file(const char *path)
         return NULL;
     }
     text[size] = '\0';
+    for (char *at = text; (at = strchr(at, '\r')); at++)
+        if (at[1] != '\n')
+            *at = '\n';
     return text;
 }
 

@@ -25,7 +25,7 @@ enum suppression_line suppression_parse(char *line, struct suppression *suppress
 /* These two kinds change how buffers from the place are kept, so that the bug does not show at all. */
 bool suppression_pads(const struct suppression *suppression);
 bool suppression_spares_quarantine(const struct suppression *suppression);
-/* The whole file, from malloc; NULL with errno set. */
+/* The whole file, from malloc, with \n at the end of each line; NULL with errno set. */
 char *suppression_read_file(const char *path);
 /* On each side of a buffer of this size. */
 uint64_t suppression_default_padding(uint64_t size);

@@ -124,7 +124,8 @@ static void binary(void)
 static void closed_plugin(void)
 {
     void *plugin = dlopen("./libimage.so", RTLD_NOW);
-    EXPECT(plugin);
+    if (!plugin)
+        exit(1);
     CUfunction function = function_in(dlsym(plugin, "image"), "fill_bytes");
     if (scenario_has("used"))
         CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, PARAMETERS(0, 0, 0, 0), NULL));
