@@ -126,13 +126,16 @@ static void closed_plugin(void)
     void *plugin = dlopen("./libimage.so", RTLD_NOW);
     if (!plugin)
         exit(1);
-    CUfunction function = function_in(dlsym(plugin, "image"), "fill_bytes");
+    char *image = dlsym(plugin, "image"), *page = image - (uintptr_t)image % (4 * KIB);
+    CUfunction function = function_in(image, "fill_bytes");
     if (scenario_has("used"))
         CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, PARAMETERS(0, 0, 0, 0), NULL));
     CHECK(cuCtxSynchronize());
     EXPECT(dlclose(plugin) == 0 && !dlopen("./libimage.so", RTLD_NOW | RTLD_NOLOAD));
     if (scenario_has("replaced"))
         EXPECT(dlopen("./libother_image.so", RTLD_NOW));
+    else /* so that nothing readable takes its place */
+        EXPECT(mmap(page, 4 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == page);
     fill(function);
 }
 
