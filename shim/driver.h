@@ -7,6 +7,8 @@
 
 /* What drivers have gained since the oldest header that we build with. */
 #if CUDA_VERSION < 13020
+CUresult cuFuncGetParamCount(CUfunction, size_t *);
+CUresult cuKernelGetParamCount(CUkernel, size_t *);
 CUresult cuMemcpyWithAttributesAsync(CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *, CUstream);
 CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream);
 #endif
