@@ -7,6 +7,7 @@
 #include "interpose/base/lock.h"
 #include "interpose/base/metadata.h"
 #include "interpose/base/settings.h"
+#include "interpose/devices/contexts.h"
 #include "interpose/journal/journal.h"
 #include "interpose/modules/images.h"
 #include "interpose/shared/hash.h"
@@ -305,11 +306,11 @@ CUfunction kernels_function(const struct kernel *kernel, CUfunction handle)
     CUfunction function = NULL;
     if (!kernel || !kernel->from_library)
         return handle;
-    CUcontext context = NULL;
-    if (driver.cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context ||
-        driver.cuKernelGetFunction(&function, (CUkernel)handle) != CUDA_SUCCESS)
+    const struct context *context = contexts_current();
+    if (!context || driver.cuKernelGetFunction(&function, (CUkernel)handle) != CUDA_SUCCESS)
         return NULL;
-    kernels_given_function(function, handle, context); /* a graph's node may give it back to us */
+    kernels_given_function(function, handle,
+                           context->owner->handle); /* a graph's node may give it back to us */
     return function;
 }
 

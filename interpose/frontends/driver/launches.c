@@ -69,7 +69,7 @@ __attribute__((cold)) static void explain_refusal(const struct submission *submi
     struct context_scope scope;
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
         evidence.refusal = REFUSAL_NO_IMAGE;
-    } else if (kernel && kernel->context && kernel->context != context->handle) {
+    } else if (kernel && kernel->context && kernel->context != context->owner->handle) {
         lock_take(&main_lock);
         const struct context *owner = contexts_known(kernel->context);
         lock_drop(&main_lock);

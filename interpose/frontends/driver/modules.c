@@ -5,11 +5,11 @@
 #include "interpose/modules/images.h"
 #include "interpose/modules/kernels.h"
 
+/* Code that is loaded in a green context belongs to the primary one. */
 static CUcontext current(void)
 {
-    CUcontext handle = NULL;
-    driver.cuCtxGetCurrent(&handle);
-    return handle;
+    const struct context *context = call_context();
+    return context ? context->owner->handle : NULL;
 }
 
 /* What the job was trying to load: the image behind `container`, or else `data` or `path`; and perhaps one
