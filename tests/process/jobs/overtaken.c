@@ -16,6 +16,7 @@ enum {
 static CUstream held, free_running;
 static CUdeviceptr buffer;
 static uint32_t *flags;
+static CUfunction wide_kernel;
 
 static void overrun(void)
 {
@@ -52,14 +53,18 @@ static void some_launches(void)
     launch_many(free_running, support_kernel("do_nothing"), MORE_THAN_THE_RING);
 }
 
-static void many_bytes(void)
+/* Loading waits for running kernels. */
+static void load_wide_kernel(void)
 {
     CUmodule module;
-    CUfunction kernel;
     CHECK(cuModuleLoadData(&module, ".version 7.0\n.target sm_75\n.address_size 64\n"
                                     ".visible .entry wide(.param .align 8 .b8 bytes[4000])\n{\nret;\n}\n"));
-    CHECK(cuModuleGetFunction(&kernel, module, "wide"));
-    launch_many(free_running, kernel, 5000);
+    CHECK(cuModuleGetFunction(&wide_kernel, module, "wide"));
+}
+
+static void many_bytes(void)
+{
+    launch_many(free_running, wide_kernel, 5000);
 }
 
 static void backlog(void)
@@ -122,6 +127,7 @@ static const struct {
 int main(int argc, char **argv)
 {
     support_start(argc, argv);
+    load_wide_kernel();
     CHECK(cuStreamCreate(&held, CU_STREAM_NON_BLOCKING));
     CHECK(cuStreamCreate(&free_running, CU_STREAM_NON_BLOCKING));
     CHECK(cuMemAlloc(&buffer, 4096));
