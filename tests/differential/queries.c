@@ -107,6 +107,19 @@ static void print_own_pool(void)
     SHOW(cuMemPoolTrimTo(program.own_pool, 0));
 }
 
+/* None of these is hooked. */
+static void ask_what_only_suits_other_memory(CUdeviceptr address)
+{
+    CUmemLocation device = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    CUdeviceptr mapped;
+    unsigned value;
+    SHOW(cuMemHostGetFlags(&value, (void *)address));
+    SHOW(cuMemHostGetDevicePointer(&mapped, (void *)address, 0));
+    SHOW(cuMemAdvise(address, 1, CU_MEM_ADVISE_SET_READ_MOSTLY, device));
+    SHOW(cuMemPrefetchAsync(address, 1, device, 0, program.streams[FIRST]));
+    SHOW(cuStreamAttachMemAsync(program.streams[FIRST], address, 0, CU_MEM_ATTACH_SINGLE));
+}
+
 void queries_step_others(void)
 {
     const struct buffer *buffer = buffers_pick();
@@ -121,6 +134,7 @@ void queries_step_others(void)
     if (SHOW(cuMemGetAccess(&access, &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 0}, buffer->address)) ==
         CUDA_SUCCESS)
         printf(" %llu", access);
+    ask_what_only_suits_other_memory(buffer->address);
     SHOW(cuPointerSetAttribute(&(uint64_t){1}, CU_POINTER_ATTRIBUTE_BUFFER_ID, buffer->address));
     if (SHOW(cuIpcGetMemHandle(&handle, buffer->address)) == CUDA_SUCCESS)
         SHOW(cuIpcOpenMemHandle(&opened, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));

@@ -10,7 +10,7 @@ void work_step_write(void)
     struct buffer *buffer = buffers_pick();
     if (!buffer)
         return;
-    size_t how = program_random(5), size = 1 + program_random(buffers_window_size(buffer));
+    size_t how = program_random(6), size = 1 + program_random(buffers_window_size(buffer));
     unsigned char value = (unsigned char)program_random(256);
     CUdeviceptr to = buffers_window(buffer);
     CUstream stream = buffers_hand_to(buffer, how < 3 ? LEGACY : (int)program_random(STREAM_COUNT));
@@ -23,6 +23,8 @@ void work_step_write(void)
         SHOW(cuMemcpy(to, (uintptr_t)host, size));
     else if (how == 3)
         SHOW(cuMemsetD8Async(to, value, size, stream));
+    else if (how == 4 && size >= 8)
+        SHOW(cuStreamWriteValue32(stream, to + (0 - to) % 4, value, 0));
     else
         LAUNCH(stream, "fill_bytes", to, 0, size, value);
 }

@@ -116,11 +116,43 @@ ENTRY(cuMemHostGetDevicePointer_v2, 3020, IN_CONTEXT, (CUdeviceptr *, found), (v
     return CUDA_SUCCESS;
 }
 
-/* Advice changes only where managed memory lies, which nothing here can tell. */
-ENTRY(cuMemAdvise, 8000, HEALTHY, (CUdeviceptr, address), (size_t, size), (IGNORED CUmem_advise, advice),
-      (IGNORED CUdevice, device))
+ENTRY(cuMemHostGetFlags, 2030, IN_CONTEXT, (unsigned *, flags), (void *, address))
+{
+    const struct mapping *mapping = mmu_find((uint64_t)address, 1);
+    if (!flags || !mapping || mmu_is_on_device(mapping))
+        return CUDA_ERROR_INVALID_VALUE;
+    *flags = CU_MEMHOSTALLOC_DEVICEMAP;
+    return CUDA_SUCCESS;
+}
+
+/* The calls below change only where managed memory lies, which nothing here can tell. */
+static CUresult only_for_managed(CUdeviceptr address, size_t size)
 {
     const struct mapping *mapping = mmu_find(address, 1);
     bool managed = mapping && mapping->kind == MAPPING_MANAGED && mmu_holds(address, size);
     return managed ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+ENTRY(cuMemAdvise, 8000, HEALTHY, (CUdeviceptr, address), (size_t, size), (IGNORED CUmem_advise, advice),
+      (IGNORED CUdevice, device))
+{
+    return only_for_managed(address, size);
+}
+
+ENTRY(cuMemAdvise_v2, 12020, HEALTHY, (CUdeviceptr, address), (size_t, size), (IGNORED CUmem_advise, advice),
+      (IGNORED CUmemLocation, location))
+{
+    return only_for_managed(address, size);
+}
+
+ENTRY_PT(cuMemPrefetchAsync_v2, _ptsz, 12020, HEALTHY, (CUdeviceptr, address), (size_t, size),
+         (IGNORED CUmemLocation, location), (IGNORED unsigned, flags), (IGNORED CUstream, stream))
+{
+    return only_for_managed(address, size);
+}
+
+ENTRY_PT(cuStreamAttachMemAsync, _ptsz, 6000, HEALTHY, (IGNORED CUstream, stream), (CUdeviceptr, address),
+         (size_t, size), (IGNORED unsigned, flags))
+{
+    return only_for_managed(address, size ? size : 1);
 }
