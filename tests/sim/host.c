@@ -15,8 +15,12 @@ static CUresult share(void *bytes, size_t size, enum mapping_kind kind)
 {
     struct context *context = context_owner();
     struct shared *shared = entry_allocate(sizeof *shared);
-    shared->mapping =
-        (struct mapping){{(uint64_t)bytes, size}, kind, bytes, .device = context->device, .context = context};
+    shared->mapping = (struct mapping){{(uint64_t)bytes, size},
+                                       kind,
+                                       bytes,
+                                       .device = context->device,
+                                       .context = context,
+                                       .sync_memops = kind == MAPPING_MANAGED};
     if (!mmu_add(&shared->mapping)) {
         free(shared);
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
@@ -106,11 +110,12 @@ ENTRY(cuMemHostUnregister, 4000, HEALTHY | UNSAFE, (void *, address))
     return host_free((uint64_t)address, MAPPING_REGISTERED);
 }
 
+/* These two accept memory that the job has mapped on a device. */
 ENTRY(cuMemHostGetDevicePointer_v2, 3020, IN_CONTEXT, (CUdeviceptr *, found), (void *, address),
       (unsigned, flags))
 {
     const struct mapping *mapping = mmu_find((uint64_t)address, 1);
-    if (!found || flags || !mapping || mmu_is_on_device(mapping))
+    if (!found || flags || !mapping || mapping->kind == MAPPING_BLOCK)
         return CUDA_ERROR_INVALID_VALUE;
     *found = (CUdeviceptr)address;
     return CUDA_SUCCESS;
@@ -119,7 +124,7 @@ ENTRY(cuMemHostGetDevicePointer_v2, 3020, IN_CONTEXT, (CUdeviceptr *, found), (v
 ENTRY(cuMemHostGetFlags, 2030, IN_CONTEXT, (unsigned *, flags), (void *, address))
 {
     const struct mapping *mapping = mmu_find((uint64_t)address, 1);
-    if (!flags || !mapping || mmu_is_on_device(mapping))
+    if (!flags || !mapping || mapping->kind == MAPPING_BLOCK)
         return CUDA_ERROR_INVALID_VALUE;
     *flags = CU_MEMHOSTALLOC_DEVICEMAP;
     return CUDA_SUCCESS;

@@ -22,8 +22,8 @@ static struct facts find_facts(uint64_t address)
     const struct context *current = context_current();
     const struct range *reserved = vmm_find_reservation(address);
     struct range range = buffer ? (struct range){buffer->range.start, buffer->size} : mapping->range;
-    bool readable = !current || mmu_allows(mapping, current, ACCESS_READ);
-    bool writable = !current || mmu_allows(mapping, current, ACCESS_WRITE);
+    bool readable = !current ? mapping->kind != MAPPING_VMM : mmu_allows(mapping, current, ACCESS_READ);
+    bool writable = !current ? readable : mmu_allows(mapping, current, ACCESS_WRITE);
     bool shareable = buffer && !buffer->pool && !buffer->imported;
     return (struct facts){
         .known = true,
@@ -38,7 +38,7 @@ static struct facts find_facts(uint64_t address)
         .mapped = mapping->range,
         .id = buffer ? buffer->id : mapping->id,
         .block = mapping->id,
-        .on_device = readable ? address : 0,
+        .on_device = current && readable ? address : 0,
         .on_host = mmu_is_on_device(mapping) ? 0 : address,
         .device = mapping->device,
         .context = mapping->context,
@@ -110,6 +110,8 @@ ENTRY(cuPointerGetAttribute, 4000, AFTER_INIT, (void *, value), (CUpointer_attri
       (CUdeviceptr, address))
 {
     struct facts facts = find_facts(address);
+    if (facts.known && attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !context_current())
+        return CUDA_ERROR_INVALID_CONTEXT;
     if (!value || !facts.known || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !facts.on_host) ||
         (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && !facts.on_device))
         return CUDA_ERROR_INVALID_VALUE;

@@ -50,10 +50,11 @@ static CUresult allocate_for_graph(CUdeviceptr *made, size_t size, CUdevice devi
     return stream_submit(stream, (struct work){WORK_ALLOCATE, .buffer = buffer});
 }
 
-static bool has_pending_free(const struct pool *pool, const struct stream *stream)
+/* The real pool would split it at once. */
+static bool has_pending_free(const struct pool *pool, const struct stream *stream, size_t size)
 {
     const struct buffer *buffer = pool->pending;
-    while (buffer && buffer->freed_on != stream->id)
+    while (buffer && (buffer->freed_on != stream->id || buffer->range.size < size))
         buffer = buffer->next;
     return buffer != NULL;
 }
@@ -75,7 +76,7 @@ static CUresult allocate(CUdeviceptr *made, size_t size, struct pool *pool, CUst
         return allocate_for_graph(made, size, pool->device, stream);
     struct buffer *buffer = buffer_reuse(pool, stream->id, size);
     buffer = buffer ? buffer : buffer_allocate(pool->arena, size);
-    if (!buffer && size <= settings.memory && has_pending_free(pool, stream) && !stream_wait(stream))
+    if (!buffer && has_pending_free(pool, stream, size) && !stream_wait(stream))
         buffer = buffer_allocate(pool->arena, size);
     if (!buffer)
         return CUDA_ERROR_OUT_OF_MEMORY;

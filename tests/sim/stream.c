@@ -46,6 +46,8 @@ CUresult stream_find(CUstream handle, struct stream **found)
     CUresult result = context_check(context);
     if (result)
         return result;
+    if (handle == CU_STREAM_PER_THREAD && context->owner != context)
+        return CUDA_ERROR_INVALID_HANDLE;
     *found = handle == CU_STREAM_LEGACY ? context->legacy : per_thread_stream(context);
     return CUDA_SUCCESS;
 }

@@ -41,7 +41,9 @@ static CUresult submit(CUstream handle, enum work_kind kind, struct word word)
     CUresult result = stream_find_for_work(handle, &stream);
     if (result)
         return result;
-    if (word.address % word.size || !mmu_holds(word.address, word.size))
+    const struct buffer *buffer = buffer_find(word.address);
+    if (word.address % word.size || !mmu_holds(word.address, word.size) || (buffer && buffer->pool) ||
+        mmu_find(word.address, 1)->kind == MAPPING_MANAGED)
         return CUDA_ERROR_INVALID_VALUE;
     return stream_submit(stream, (struct work){kind, .word = word});
 }
