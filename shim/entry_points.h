@@ -76,6 +76,8 @@ HOOK(cuPointerGetAttributes, (unsigned count, CUpointer_attribute *attributes, v
 HOOK(cuPointerSetAttribute, (const void *value, CUpointer_attribute attribute, CUdeviceptr address), (value, attribute, address))
 HOOK(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle *handle, void *address), (handle, address))
 HOOK(cuMemGetAccess, (unsigned long long *flags, const CUmemLocation *location, CUdeviceptr address), (flags, location, address))
+HOOK(cuMemHostGetFlags, (unsigned *flags, void *address), (flags, address))
+HOOK(cuMemHostGetDevicePointer_v2, (CUdeviceptr *found, void *address, unsigned flags), (found, address, flags))
 HOOK(cuTexObjectCreate, (CUtexObject *made, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view), (made, resource, texture, view))
 HOOK(cuIpcGetMemHandle, (CUipcMemHandle *handle, CUdeviceptr address), (handle, address))
 HOOK(cuIpcOpenMemHandle, (CUdeviceptr *address, CUipcMemHandle handle, unsigned flags), (address, handle, flags))
@@ -89,7 +91,6 @@ HOOK(cuMemPoolSetAccess, (CUmemoryPool pool, const CUmemAccessDesc *access, size
 HOOK(cuMemPoolTrimTo, (CUmemoryPool pool, size_t keep), (pool, keep))
 CALL(cuMemGetAllocationGranularity)
 CALL(cuMemImportFromShareableHandle)
-CALL(cuMemHostGetDevicePointer_v2)
 CALL(cuDeviceGetMemPool)
 CALL(cuDeviceGetDefaultMemPool)
 

@@ -187,6 +187,20 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     return result;
 }
 
+/* PyTorch's allocator waits for the device when memory runs out. A pool of the driver's fails at once, unless
+ * memory whose free is pending is enough by itself (driver 580); and that free may be waiting for the host.
+ */
+static bool may_wait_for_frees(const struct allocation *allocation) EXCLUDES(main_lock)
+{
+    const struct pool *pool = allocation->request->pool;
+    if (pool->kind != POOL_STREAM_ORDERED || heap_stands_in(allocation->heap))
+        return pool->kind != POOL_PLAIN;
+    lock_take(&main_lock);
+    bool enough = pool->freed >= allocation->request->size;
+    lock_drop(&main_lock);
+    return enough;
+}
+
 __attribute__((noinline)) static CUresult allocate_with_driver(struct allocation *allocation,
                                                                CUdeviceptr *address)
 {
@@ -195,7 +209,7 @@ __attribute__((noinline)) static CUresult allocate_with_driver(struct allocation
     if (!contexts_enter(request->context, &scope))
         return CUDA_ERROR_NOT_SUPPORTED;
     CUresult result = allocate_in_scope(allocation, address);
-    int most_trims = request->pool->kind == POOL_PLAIN ? 1 : 2;
+    int most_trims = result == CUDA_ERROR_OUT_OF_MEMORY && may_wait_for_frees(allocation) ? 2 : 1;
     for (int trims = 0; trims < most_trims && result == CUDA_ERROR_OUT_OF_MEMORY &&
                         heap_could_make_room(allocation->heap, request->context, request->size);
          trims++) {

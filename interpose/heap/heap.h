@@ -235,7 +235,7 @@ bool heap_stands_in(const struct heap *heap);
 enum trim_patience {
     TRIM_AT_ONCE,
     TRIM_SOON,      /* a few seconds, for a call that natively does not wait */
-    TRIM_EVENTUALLY /* as the driver's pools and PyTorch's allocator do when memory runs out */
+    TRIM_EVENTUALLY /* for a call that natively would get their memory */
 };
 /* All cached memory of the pool, or with NULL of every pool. If it may wait, it also ends the quarantine of
  * poisoned slots. Returns whether there was any. */

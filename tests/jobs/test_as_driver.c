@@ -12,6 +12,7 @@ static const struct job_case cases[] = {
     {"CUFENCE_MODE=strict answers first_allocation", SILENT},
     {"answers failing_allocation", SILENT},
     {"answers failing_allocation nearly", SILENT},
+    {"answers failing_allocation nearly ordered", SILENT},
     {"answers allocation_after_a_free", SILENT},
     {"answers handoff", SILENT},
     {"answers handoff ordered", SILENT},

@@ -133,6 +133,10 @@ static void correct(const struct pointer *pointer, CUpointer_attribute attribute
         if (!pointer->plain)
             give_32(value, false);
         break;
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        if (!call_context())
+            give_32(value, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
+        break;
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         give_64(value, (uintptr_t)pointer->pool);
         break;
@@ -207,6 +211,22 @@ CUresult hook_cuMemGetAccess(unsigned long long *flags, const CUmemLocation *loc
     if (result == CUDA_SUCCESS && pointer.live)
         *flags = CU_MEM_ACCESS_FLAGS_PROT_NONE;
     return result;
+}
+
+/* The driver takes any mapped memory for the host's in these two (driver 580). */
+static void *unless_ours(void *address)
+{
+    return look_up((uintptr_t)address).ours ? (void *)NOWHERE : address;
+}
+
+CUresult hook_cuMemHostGetFlags(unsigned *flags, void *address)
+{
+    return VIA->cuMemHostGetFlags(flags, unless_ours(address));
+}
+
+CUresult hook_cuMemHostGetDevicePointer_v2(CUdeviceptr *found, void *address, unsigned flags)
+{
+    return VIA->cuMemHostGetDevicePointer_v2(found, unless_ours(address), flags);
 }
 
 /* A buffer cannot be moved, so the job can only be told which option helps. */

@@ -38,7 +38,8 @@ static void failing_allocation(void)
     size_t size = free_memory() + (scenario_has("nearly") ? GIB / 2 : 2 * GIB);
     scenario_hold(held);
     CHECK(cuMemFreeAsync(buffer, held));
-    EXPECT_RESULT(cuMemAlloc(&buffer, size), CUDA_ERROR_OUT_OF_MEMORY);
+    EXPECT_RESULT(scenario_has("ordered") ? cuMemAllocAsync(&buffer, size, held) : cuMemAlloc(&buffer, size),
+                  CUDA_ERROR_OUT_OF_MEMORY);
     scenario_release();
 }
 
@@ -53,7 +54,7 @@ static void allocation_after_a_free(void)
     scenario_hold(scenario_stream());
     LAUNCH_GRID(stream, 1, 1, "sleep_for", 100);
     CHECK(cuMemFreeAsync(buffer, stream));
-    CHECK(cuMemAllocAsync(&buffer, size + GIB, stream));
+    CHECK(cuMemAllocAsync(&buffer, size / 4 * 3, stream));
     scenario_release();
 }
 

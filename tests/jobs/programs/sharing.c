@@ -84,7 +84,7 @@ static void guest(void)
     LAUNCH(NULL, "fill_words", shared, scenario_has("overrun") ? 1024 : 0, WORDS + scenario_has("slack"), 7);
     CHECK(cuCtxSynchronize());
     CHECK(cuIpcCloseMemHandle(shared));
-    EXPECT_RESULT(cuMemGetAddressRange(NULL, NULL, shared), CUDA_ERROR_NOT_FOUND);
+    EXPECT_RESULT(cuMemGetAddressRange(&again, &(size_t){0}, shared), CUDA_ERROR_NOT_FOUND);
     __typeof__(cufence_sim_mapped_bytes) *mapped_bytes = dlsym(RTLD_DEFAULT, "cufence_sim_mapped_bytes");
     EXPECT(!mapped_bytes || mapped_bytes() == 0);
 }
