@@ -109,8 +109,11 @@ static void take_steps(void)
     CHECK(cuDeviceGetDefaultMemPool(&program.default_pool, 0));
     CHECK(cuEventCreate(&program.event, CU_EVENT_DISABLE_TIMING));
     program.streams[PER_THREAD] = CU_STREAM_PER_THREAD;
-    for (int stream = BLOCKING; stream < STREAM_COUNT; stream++)
-        CHECK(cuStreamCreate(&program.streams[stream], stream == BLOCKING ? 0 : CU_STREAM_NON_BLOCKING));
+    /* A green context has no per-thread stream. */
+    int first_own =
+        SHOW(cuStreamSynchronize(CU_STREAM_PER_THREAD)) == CUDA_ERROR_INVALID_HANDLE ? PER_THREAD : BLOCKING;
+    for (int stream = first_own; stream < STREAM_COUNT; stream++)
+        CHECK(cuStreamCreate(&program.streams[stream], stream <= BLOCKING ? 0 : CU_STREAM_NON_BLOCKING));
     for (int step = 0; step < STEPS; step++)
         take_step();
     for (struct buffer *buffer; (buffer = buffers_pick()); puts(";")) {
@@ -118,7 +121,7 @@ static void take_steps(void)
         buffers_release(buffer, buffer->stream);
     }
     CHECK(cuCtxSynchronize());
-    for (int stream = BLOCKING; stream < STREAM_COUNT; stream++)
+    for (int stream = first_own; stream < STREAM_COUNT; stream++)
         CHECK(cuStreamDestroy(program.streams[stream]));
     CHECK(cuEventDestroy(program.event));
     CHECK(cuMemPoolDestroy(program.own_pool));

@@ -14,6 +14,7 @@ void work_step_write(void)
     unsigned char value = (unsigned char)program_random(256);
     CUdeviceptr to = buffers_window(buffer);
     CUstream stream = buffers_hand_to(buffer, how < 3 ? LEGACY : (int)program_random(STREAM_COUNT));
+    bool in_pool = buffer->memory == DEFAULT_POOL || buffer->memory == OWN_POOL; /* docs/differences.md */
     memset(host, value, size);
     if (how == 0)
         SHOW(cuMemsetD8(to, value, size));
@@ -23,7 +24,7 @@ void work_step_write(void)
         SHOW(cuMemcpy(to, (uintptr_t)host, size));
     else if (how == 3)
         SHOW(cuMemsetD8Async(to, value, size, stream));
-    else if (how == 4 && size >= 8)
+    else if (how == 4 && size >= 8 && !in_pool)
         SHOW(cuStreamWriteValue32(stream, to + (0 - to) % 4, value, 0));
     else
         LAUNCH(stream, "fill_bytes", to, 0, size, value);
