@@ -96,8 +96,29 @@ START_TEST(a_program_prints_the_same_under_cufence)
 }
 END_TEST
 
+/* These batches were recorded without cufence, on an H100 with driver 580, as random_program's output. They
+ * must be recorded again when the programs change. */
+static const int recorded_batches[] = {1, 16, 18, 22};
+
+START_TEST(the_simulator_prints_what_a_gpu_printed)
+{
+    const char *calls = batches[recorded_batches[_i] % COUNT(batches)].calls;
+    int first = recorded_batches[_i] * SEEDS_PER_BATCH;
+    const char *recorded = process_run("zcat $ROOT/tests/differential/recorded/%s-%d.gz", calls, first).out,
+               *traces = trace_of("", calls, first, SEEDS_PER_BATCH, HASTY);
+    for (int seed = first; seed < first + SEEDS_PER_BATCH; seed++) {
+        const char *expected = part_for(recorded, seed), *trace = part_for(traces, seed);
+        for (int tries = 0; tries < TRIES && strcmp(expected, trace) != 0; tries++)
+            trace = trace_of("", calls, seed, 1, PATIENT);
+        assert_same(expected, trace);
+    }
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_program_prints_the_same_under_cufence, 0,
                         on_real_driver() ? 1000 / SEEDS_PER_BATCH : COUNT(batches));
+    if (!on_real_driver())
+        tcase_add_loop_test(tests, the_simulator_prints_what_a_gpu_printed, 0, COUNT(recorded_batches));
 }

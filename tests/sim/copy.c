@@ -103,6 +103,12 @@ void copy_run(const struct work *work)
                 return;
 }
 
+static bool makes_copies_wait(uint64_t address)
+{
+    const struct buffer *buffer = buffer_find(address);
+    return mmu_syncs(address) && !(buffer && buffer->pool);
+}
+
 /* As documented: a copy within device memory never blocks, one to pageable memory always does, and one from
  * pageable memory has read its source when it returns. */
 CUresult copy_submit(const CUDA_MEMCPY3D *shape, CUstream handle, unsigned flags)
@@ -121,8 +127,8 @@ CUresult copy_submit(const CUDA_MEMCPY3D *shape, CUstream handle, unsigned flags
     bool on_device =
         mmu_is_on_device(mmu_find(from.start, 1)) && mmu_is_on_device(mmu_find(destination(shape).start, 1));
     bool blocks =
-        work.copy.to_pageable ||
-        (flags & COPY_BLOCKS && (!on_device || mmu_syncs(from.start) || mmu_syncs(destination(shape).start)));
+        work.copy.to_pageable || (flags & COPY_BLOCKS && (!on_device || makes_copies_wait(from.start) ||
+                                                          makes_copies_wait(destination(shape).start)));
     if (work.copy.from_pageable && !blocks) {
         work.size = extent(from, shape);
         work.bytes = entry_duplicate((void *)from.start, work.size);

@@ -17,10 +17,12 @@ static struct facts find_facts(uint64_t address)
 {
     const struct mapping *mapping = mmu_find(address, 1);
     const struct buffer *buffer = buffer_find(address);
-    if (!mapping || (mapping->kind == MAPPING_BLOCK && !(buffer && (buffer->live || buffer->of_graph))))
-        return (struct facts){.device = CU_DEVICE_INVALID, .on_host = address};
-    const struct context *current = context_current();
     const struct range *reserved = vmm_find_reservation(address);
+    if (!mapping || (mapping->kind == MAPPING_BLOCK && !(buffer && (buffer->live || buffer->of_graph))))
+        return (struct facts){.device = CU_DEVICE_INVALID,
+                              .on_host = address,
+                              .reserved = reserved ? *reserved : (struct range){0}};
+    const struct context *current = context_current();
     struct range range = buffer ? (struct range){buffer->range.start, buffer->size} : mapping->range;
     bool readable = !current ? mapping->kind != MAPPING_VMM : mmu_allows(mapping, current, ACCESS_READ);
     bool writable = !current ? readable : mmu_allows(mapping, current, ACCESS_WRITE);
@@ -80,9 +82,9 @@ static bool give(void *value, CUpointer_attribute attribute, const struct facts 
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
         return give_32(value, facts->shareable);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-        return !facts->known || give_64(value, facts->reserved.start);
+        return !facts->reserved.size || give_64(value, facts->reserved.start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-        return !facts->known || give_64(value, facts->reserved.size);
+        return !facts->reserved.size || give_64(value, facts->reserved.size);
     case CU_POINTER_ATTRIBUTE_MAPPED:
         return give_32(value, facts->known);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
@@ -117,6 +119,8 @@ ENTRY(cuPointerGetAttribute, 4000, AFTER_INIT, (void *, value), (CUpointer_attri
         return CUDA_ERROR_INVALID_VALUE;
     if (attribute != CU_POINTER_ATTRIBUTE_P2P_TOKENS)
         return give(value, attribute, &facts) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    if (facts.type == CU_MEMORYTYPE_HOST)
+        return CUDA_ERROR_INVALID_VALUE;
     *mmu_sync_memops(address) = true;
     give_64(value, 0);
     give_32((uint64_t *)value + 1, 0);

@@ -10,7 +10,7 @@ struct stream *stream_create(struct context *context, unsigned flags)
     struct stream *stream = handle_create(HANDLE_STREAM, sizeof *stream);
     stream->context = context;
     stream->id = ++created;
-    stream->flags = flags;
+    stream->flags = flags | (context->owner == context ? 0 : CU_STREAM_NON_BLOCKING); /* a green one's */
     DL_APPEND(context->streams, stream);
     return stream;
 }
@@ -69,7 +69,7 @@ static void follow_stream(struct task *task, struct stream *stream)
     struct stream *other;
     if (stream == context->legacy) {
         DL_FOREACH (context->streams, other)
-            if (!(other->flags & CU_STREAM_NON_BLOCKING))
+            if (other == stream || !(other->flags & CU_STREAM_NON_BLOCKING))
                 queue_follow(task, other->last);
         return;
     }
