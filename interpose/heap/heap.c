@@ -63,6 +63,11 @@ bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer)
     return true;
 }
 
+bool heap_has_reserved(const struct heap *heap, uint64_t address)
+{
+    return heap->space.tried && address - heap->space.reserved < heap->space.reserved_size;
+}
+
 void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on)
 {
     struct slot *slot = space_slot_at(&heap->space, address);

@@ -138,9 +138,10 @@ __attribute__((cold)) static struct stream *adopt(struct stream *like, bool capt
                     (!capturing && driver.cuStreamGetFlags(like->key.handle, &flags) != CUDA_SUCCESS)))
         return NULL;
     like->context = contexts_find(handle);
-    like->blocking = !(flags & CU_STREAM_NON_BLOCKING);
     if (!like->context || !marks_prepare(like->context))
         return NULL;
+    /* A green context's streams do not wait for its legacy one. */
+    like->blocking = !(flags & CU_STREAM_NON_BLOCKING) && like->context->owner == like->context;
     if (like->key.thread) {
         pthread_once(&once, make_thread_key);
         pthread_setspecific(thread_key, like->key.thread);

@@ -63,7 +63,7 @@ static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
     else if ((imported = ipc_find(address)))
         describe_imported(&pointer, imported, address);
     else
-        pointer.ours = false;
+        pointer.ours = heap_has_reserved(job_heap, address);
     lock_drop(&main_lock);
     if (pointer.ours)
         pointer.asked =
@@ -71,10 +71,11 @@ static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
     return pointer;
 }
 
-bool pointers_has_sync_memops(CUdeviceptr address)
+/* A pool's buffer does not make a copy between two device buffers wait (driver 580). */
+bool pointers_has_sync_memops(CUdeviceptr address, CUdeviceptr other_end)
 {
     struct pointer pointer = look_up(address);
-    return pointer.live && pointer.sync_memops;
+    return pointer.live && pointer.sync_memops && !(pointer.pool && look_up(other_end).live);
 }
 
 static void set_sync_memops(CUdeviceptr address, bool on) EXCLUDES(main_lock)

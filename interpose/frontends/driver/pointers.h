@@ -8,4 +8,5 @@
 
 /* Whether the job has ever set it. */
 extern atomic_bool pointers_any_sync_memops;
-bool pointers_has_sync_memops(CUdeviceptr address) EXCLUDES(main_lock);
+/* For one end of a copy. A memset's other end is 0. */
+bool pointers_has_sync_memops(CUdeviceptr address, CUdeviceptr other_end) EXCLUDES(main_lock);

@@ -148,7 +148,8 @@ static bool must_finish(const struct transfer *transfer)
 {
     return pointers_any_sync_memops && transfer->submission.state == STREAM_RUNS &&
            !strstr(shim_call.name, "Async") &&
-           (pointers_has_sync_memops(transfer->ranges.to) || pointers_has_sync_memops(transfer->ranges.from));
+           (pointers_has_sync_memops(transfer->ranges.to, transfer->ranges.from) ||
+            pointers_has_sync_memops(transfer->ranges.from, transfer->ranges.to));
 }
 
 CUresult transfer_end(struct transfer *transfer, CUresult result)
