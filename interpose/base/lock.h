@@ -2,7 +2,8 @@
  * and the following rule as it runs.
  *
  * No lock is held across a write, a wait, or a driver call that can block, and main_lock across no driver
- * call at all. Work that one thread at a time must do, and that may take long, takes a turn (turn.h) instead.
+ * call at all; only the journal's file is grown or put back under it. Work that one thread at a time must do,
+ * and that may take long, takes a turn (turn.h) instead.
  */
 #pragma once
 
