@@ -1,4 +1,5 @@
 /* Which slots a scan of redzones takes in. */
+#include "interpose/base/time.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/space.h"
 #include "interpose/redzones/scanner.h"
@@ -98,6 +99,19 @@ void heap_sweep_all(struct heap *heap, struct context *context)
     lock_drop(&main_lock);
 }
 
+/* A cell that another thread is submitting would be left out, and its part of a span reported by itself. */
+static struct slot *cell_once_submitted(struct heap *heap, uint64_t address, struct deadline *deadline)
+    MAY_DROP(main_lock)
+{
+    struct slot *slot = space_slot_at(&heap->space, address);
+    for (bool waits = true; waits && slot && slot->paint.busy; slot = space_slot_at(&heap->space, address)) {
+        lock_drop(&main_lock);
+        waits = time_pause(deadline);
+        lock_take(&main_lock);
+    }
+    return slot;
+}
+
 void heap_sweep_slab(struct heap *heap, struct context *context, uint64_t address)
 {
     struct batch batch;
@@ -108,8 +122,9 @@ void heap_sweep_slab(struct heap *heap, struct context *context, uint64_t addres
         /* The slab may end while the lock is dropped, so its cells are looked up by address. */
         const struct mapping *slab = space_slot_at(&heap->space, address)->mapping;
         uint64_t step = slab->cell_size, end = slab->base + step * slab->cell_count;
+        struct deadline deadline = time_deadline(SECOND);
         for (uint64_t at = slab->base; at < end; at += step) {
-            struct slot *slot = space_slot_at(&heap->space, at);
+            struct slot *slot = cell_once_submitted(heap, at, &deadline);
             if (slot && slot->mapping->cell_count > 1 && batch_can_scan(&batch, &slot->paint))
                 batch_add(&batch, &slot->paint, REDZONE_SCAN);
             if (batch_is_full(&batch))
