@@ -42,6 +42,7 @@ static const char *const refusals[][2] = {
     {"python", "use cufence run"},
     {"--plain --dir 'a\nb'", "line break"},
     {"--suppress $(echo 'out-of-bound a.py:1' >known; echo known)", "known:1: unknown kind out-of-bound;"},
+    {"--suppress $(echo 'leak\u00a0a.py:1' >known; echo known)", "known:1 has a no-break space"},
 };
 
 START_TEST(a_mistake_prints_no_variables)

@@ -46,11 +46,15 @@ static bool check_suppressions(const char *path)
         const char *kinds[KIND_COUNT];
         for (int kind = 0; kind < KIND_COUNT; kind++)
             kinds[kind] = finding_kind_name(kind);
-        enum suppression_line parsed = suppression_parse(strsep(&rest, "\n"), &suppression);
+        char *words = strsep(&rest, "\n");
+        bool pasted = strstr(words, "\u00a0") != NULL;
+        enum suppression_line parsed = suppression_parse(words, &suppression);
         const char *nearest =
             parsed == SUPPRESSION_FOUND ? nearest_word(suppression.kind, kinds, KIND_COUNT) : NULL;
         right = parsed == SUPPRESSION_BLANK || (nearest && strcmp(nearest, suppression.kind) == 0);
-        if (!right && nearest)
+        if (!right && pasted)
+            text_complain("%s:%u has a no-break space; type a plain one in its place", path, line);
+        else if (!right && nearest)
             text_complain("%s:%u: unknown kind %s; did you mean %s?", path, line, suppression.kind, nearest);
         else if (!right)
             text_complain("%s:%u is not \"KIND PLACE [pad=SIZE]\", as a report prints it", path, line);
