@@ -28,6 +28,7 @@ static bool never_blocks(const char *function)
                                             "cuMemSetAccess",
                                             "cuMemUnmap",
                                             "cuMemRelease",
+                                            "cuMemGetInfo_v2",
                                             "cuMemExportToShareableHandle",
                                             NULL};
     const char *const *known = functions;

@@ -43,7 +43,7 @@ static const struct {
       {"kernel.name", .text = "stage"},
       {"buffer.size", .number = 1024},
       {"node", .number = 1},
-      {"captured.python.0.line", .number = 22},
+      {"captured.python.3.line", .number = 22},
       {"allocated.python.0.line", .number = 21}}},
     {DATA "host-pointer",
      {{"kind", .text = "host-pointer"}, {"kernel.short_name", .text = "ops::deformable_im2col_kernel"}}},

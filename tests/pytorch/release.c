@@ -89,6 +89,7 @@ static const char *command_line(const struct release *release, struct release_jo
     unsetenv("PYTORCH_CUDA_ALLOC_CONF");
     unsetenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
     return TEXT(
+        "LSAN_OPTIONS=print_suppressions=0:suppressions=$ROOT/tests/pytorch/leaks.supp "
         "LD_LIBRARY_PATH=$PWD:%s:$BUILD/tests/pytorch/runtime:$BUILD/sim %s%s%s$BUILD/tests/pytorch/%s/%s",
         release_libraries(release), what.variables ? what.variables : "", what.variables ? " " : "",
         strstr(what.command, ".so ") ? "$BUILD/tests/pytorch/import " : "", release->version, what.command);
