@@ -2,6 +2,16 @@
  */
 #include "tests/jobs/job.h"
 
+/* ThreadSanitizer leaves too few addresses for the heap's first try at its reservation. */
+static const char *driver_log(void)
+{
+#ifdef __SANITIZE_THREAD__
+    return process_run("grep -v cuMemAddressReserve driver.log").out;
+#else
+    return process_run("cat driver.log").out;
+#endif
+}
+
 #define LOGGED "CUDA_LOG_FILE=driver.log "
 #define COUNTS "CUFENCE_SIM_DRIVER_VERSION=13020 "
 #define NO_QUERIES "CUFENCE_SIM_DRIVER_VERSION=12020 "
@@ -16,7 +26,7 @@ static void assert_quiet(const char *command)
 {
     struct job job = job_run(TEXT(LOGGED "%s", command));
     job_assert_silent(&job);
-    ck_assert_str_eq(process_run("cat driver.log").out, "");
+    ck_assert_str_eq(driver_log(), "");
 }
 
 START_TEST(a_correct_job_leaves_the_log_empty)
@@ -57,7 +67,7 @@ END_TEST
 START_TEST(a_handle_of_unknown_origin_is_probed)
 {
     job_check(&(struct job_case){LOGGED "code unseen", JOB_FINDING, OVERRUN});
-    ck_assert_str_eq(process_run("cat driver.log").out, "Returning 400 from cuKernelGetName\n");
+    ck_assert_str_eq(driver_log(), "Returning 400 from cuKernelGetName\n");
 }
 END_TEST
 

@@ -144,7 +144,7 @@ static void short_lived_streams(void)
         CHECK(cuMemAllocAsync(&buffer, 4000, stream));
         LAUNCH(stream, "fill_words", buffer, 0, 1000, 1);
         CHECK(cuMemFreeAsync(buffer, stream));
-        LAUNCH(stream, "fill_words", (uintptr_t)done, 0, 1, i);
+        CHECK(cuStreamWriteValue32(stream, (uintptr_t)done, i, 0));
         CHECK(cuStreamDestroy(stream));
         while (__atomic_load_n(done, __ATOMIC_ACQUIRE) != i)
             usleep(50);
