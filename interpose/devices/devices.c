@@ -16,7 +16,7 @@ int devices_attribute(const struct device *device, int attribute)
 static bool can_map(const struct device *device)
 {
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index}};
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->index}};
     size_t page = 0;
     return devices_attribute(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) &&
            driver.cuMemGetAllocationGranularity(&page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM) ==

@@ -13,7 +13,7 @@ CUresult access_grant(struct mapping *mapping, uint64_t devices)
     for (int device = 0; device < devices_count(); device++)
         if ((devices ^ mapping->access) & devices_bit(device))
             changes[count++] =
-                (CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, device},
+                (CUmemAccessDesc){{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
                                   devices & devices_bit(device) ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
                                                                 : CU_MEM_ACCESS_FLAGS_PROT_NONE};
     CUresult result =

@@ -20,7 +20,7 @@ static CUresult map_pages(struct mapping *mapping) REQUIRES_SHARED(access_lock) 
 {
     const struct device *device = mapping->pool->device;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index},
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->index},
                                       .allocFlags.gpuDirectRDMACapable = device->can_rdma};
     /* The driver lets another process and the decompression engine use cuMemAlloc memory, but not a pool's.
      */

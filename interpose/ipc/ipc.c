@@ -76,8 +76,9 @@ static CUdeviceptr address_of(const struct import *import)
 
 static CUresult map(struct import *import)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, import->shown.context->device->index},
-                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemAccessDesc access = {
+        {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = import->shown.context->device->index},
+        CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle pages;
     uint64_t length = import->ticket.length;
     int descriptor = descriptors_fetch(import->ticket.server_id, import->ticket.buffer);

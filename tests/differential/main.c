@@ -104,7 +104,8 @@ static void take_step(void)
 
 static void take_steps(void)
 {
-    CUmemPoolProps properties = {CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    CUmemPoolProps properties = {CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}};
     CHECK(cuMemPoolCreate(&program.own_pool, &properties));
     CHECK(cuDeviceGetDefaultMemPool(&program.default_pool, 0));
     CHECK(cuEventCreate(&program.event, CU_EVENT_DISABLE_TIMING));

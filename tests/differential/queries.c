@@ -110,7 +110,7 @@ static void print_own_pool(void)
 /* None of these is hooked. */
 static void ask_what_only_suits_other_memory(CUdeviceptr address)
 {
-    CUmemLocation device = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    CUmemLocation device = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
     CUdeviceptr mapped;
     unsigned value;
     SHOW(cuMemHostGetFlags(&value, (void *)address));
@@ -131,8 +131,8 @@ void queries_step_others(void)
     if (!buffer || buffer->memory >= MANAGED)
         return;
     SHOW(cuMemRetainAllocationHandle(&pages, (void *)buffer->address));
-    if (SHOW(cuMemGetAccess(&access, &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 0}, buffer->address)) ==
-        CUDA_SUCCESS)
+    if (SHOW(cuMemGetAccess(&access, &(CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0},
+                            buffer->address)) == CUDA_SUCCESS)
         printf(" %llu", access);
     ask_what_only_suits_other_memory(buffer->address);
     SHOW(cuPointerSetAttribute(&(uint64_t){1}, CU_POINTER_ATTRIBUTE_BUFFER_ID, buffer->address));

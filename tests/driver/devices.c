@@ -47,7 +47,8 @@ BEHAVIOUR(each_kind_of_memory_has_its_own_peer_access)
     CUdeviceptr plain = conformance_zeros(4), pooled = pooled_word(), page = conformance_lone_page();
     become_peer();
     CUmemoryPool pool;
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 1}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 1},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CHECK(cuDeviceGetDefaultMemPool(&pool, 0));
     CHECK(cuMemPoolSetAccess(pool, &access, 1));
     conformance_grant(page, 1);

@@ -35,14 +35,15 @@ uint32_t *conformance_pinned_word(void)
 
 void conformance_grant(CUdeviceptr page, CUdevice device)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CHECK(cuMemSetAccess(page, PAGE, &access, 1));
 }
 
 CUdeviceptr conformance_lone_page(void)
 {
     CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}};
     CUmemGenericAllocationHandle handle;
     CUdeviceptr reserved;
     CHECK(cuMemAddressReserve(&reserved, 3 * PAGE, 0, 0, 0));

@@ -78,7 +78,7 @@ static CUresult map_real_pages(CUdeviceptr address, size_t size, const struct de
 {
     CUmemGenericAllocationHandle pages;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->index}};
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->index}};
     CUresult result = driver.cuMemCreate(&pages, size, &properties, 0);
     if (result != CUDA_SUCCESS)
         return result;

@@ -40,7 +40,7 @@ static void free_in(CUcontext context, CUdeviceptr buffer)
 static void set_access(bool allowed)
 {
     CUmemoryPool pool;
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, away_device},
+    CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = away_device},
                               allowed ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE};
     CHECK(cuDeviceGetDefaultMemPool(&pool, 0));
     if (scenario_has("pool"))
