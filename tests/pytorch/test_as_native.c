@@ -107,10 +107,20 @@ START_TEST(a_pool_with_its_own_allocator_passes_through)
 }
 END_TEST
 
+/* With this variable, reading freed memory crashes the native run. */
+START_TEST(a_destructor_that_natively_survives_by_luck_survives)
+{
+    struct job job =
+        release_run(release_of(_i), (struct release_job){"MALLOC_PERTURB_=165", "eager check_at_exit"});
+    job_assert_ending(&job, 0, 0);
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     release_add_missing(tests);
     for (int row = 0; row < COUNT(cases); row++)
         release_add_test(tests, a_correct_program_sees_no_difference, row, cases[row].since, RELEASE_NEWEST);
     release_add_test(tests, a_pool_with_its_own_allocator_passes_through, 0, 5, RELEASE_NEWEST);
+    release_add_test(tests, a_destructor_that_natively_survives_by_luck_survives, 0, 1, RELEASE_NEWEST);
 }

@@ -56,6 +56,7 @@ static void decline(const char *problem)
 
 static void decide(const struct loaded_object *library)
 {
+    install_registry_early(library);
     if (settings()->mode == MODE_RECORD || settings()->pools == POOLS_KEEP)
         return;
     pytorch_framework.pool_note = NULL;

@@ -51,6 +51,21 @@ void allocator_start(void)
 #endif
 }
 
+// As the tensors do that another process has yet to release. It is made before the first call of CUDA.
+static struct late_caller {
+    bool wanted;
+    ~late_caller()
+    {
+        if (wanted)
+            C10_CUDA_CHECK(cudaSuccess);
+    }
+} late_caller;
+
+void allocator_check_at_exit(void)
+{
+    late_caller.wanted = true;
+}
+
 int allocator_release(void)
 {
     return PYTORCH_MINOR;

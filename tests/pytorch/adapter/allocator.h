@@ -18,6 +18,8 @@ struct tensor {
 
 /* What torch.cuda.init() does. It makes no context. */
 void allocator_start(void);
+/* The destructor of a global will check a status of CUDA's. */
+void allocator_check_at_exit(void);
 /* 11 for PyTorch 2.11. */
 int allocator_release(void);
 void allocator_configure(const char *settings);

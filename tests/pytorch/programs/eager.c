@@ -243,6 +243,12 @@ static void disabled(void)
     books_print_statistics("at the end");
 }
 
-PROGRAM(SCENARIO(tensors), SCENARIO(plain), SCENARIO(raw), SCENARIO(size_zero), SCENARIO(threads),
-        SCENARIO(thread_without_context), SCENARIO(free_in_child), SCENARIO(record_stream),
+static void check_at_exit(void)
+{
+    allocator_free(program_filled(NULL, 4000, 1));
+    allocator_check_at_exit();
+}
+
+PROGRAM(SCENARIO(check_at_exit), SCENARIO(tensors), SCENARIO(plain), SCENARIO(raw), SCENARIO(size_zero),
+        SCENARIO(threads), SCENARIO(thread_without_context), SCENARIO(free_in_child), SCENARIO(record_stream),
         SCENARIO(record_foreign), SCENARIO(destroyed_stream), SCENARIO(disabled))
