@@ -11,10 +11,10 @@
 #define TEXT(...) arena_printf(&arena, __VA_ARGS__)
 
 /* In milliseconds. A slow machine can make any call seem to wait, so a program that differs is tried again
- * with more patience; that is still less than the shortest wait that cufence gives up on. */
+ * with more patience. That outlasts the wait for paint in docs/differences.md, and no other. */
 enum {
     HASTY = 15,
-    PATIENT = 180,
+    PATIENT = 400,
     SEEDS_PER_BATCH = 25,
     TRIES = 3
 };
