@@ -190,18 +190,6 @@ const char *install_prepare(const struct loaded_object *library)
     return problem;
 }
 
-void install_registry_early(const struct loaded_object *library)
-{
-    struct elf_file file;
-    if (!elf_file_open(library, &file))
-        return;
-    void *(*registry)(void) =
-        (void *)elf_file_find(&file, "_ZN3c104cuda24CUDAKernelLaunchRegistry17get_singleton_refEv").address;
-    elf_file_close(&file);
-    if (registry)
-        registry();
-}
-
 static bool is_switched_on(const char *variable)
 {
     const char *value = secure_getenv(variable);

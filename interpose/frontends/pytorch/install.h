@@ -9,8 +9,3 @@
 const char *install_prepare(const struct loaded_object *library) EXCLUDES(main_lock);
 /* Whether the second step has been taken, and this is code of that library. */
 bool install_owns_code(const void *address) EXCLUDES(main_lock);
-
-/* Each of PyTorch's error checks reads a registry that is made at the first check, and so is destroyed before
- * the globals whose destructors still call CUDA. Whether that read of freed memory crashes depends on the
- * state of malloc, which we disturb. Made while the library loads, the registry outlives them. */
-void install_registry_early(const struct loaded_object *library) BLOCKS;

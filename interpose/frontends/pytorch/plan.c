@@ -10,6 +10,7 @@
 #include "interpose/frontends/python/startup.h"
 #include "interpose/frontends/pytorch/install.h"
 #include "interpose/frontends/pytorch/pytorch.h"
+#include "interpose/frontends/pytorch/registry.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/lifecycle.h"
@@ -56,7 +57,7 @@ static void decline(const char *problem)
 
 static void decide(const struct loaded_object *library)
 {
-    install_registry_early(library);
+    registry_keep(library);
     if (settings()->mode == MODE_RECORD || settings()->pools == POOLS_KEEP)
         return;
     pytorch_framework.pool_note = NULL;

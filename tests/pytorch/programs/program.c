@@ -6,6 +6,8 @@ int program_main(int argc, char **argv, const struct scenario *scenarios)
 {
     /* Lines must not be lost to an abort, doubled by a fork, or overtaken by another process's. */
     setvbuf(stdout, NULL, _IOLBF, 0);
+    /* A child that is forked after the import could not use CUDA otherwise. */
+    EXPECT(SIMULATOR(cufence_sim_calls)("cuInit") == 0);
     allocator_start();
     return scenario_main(argc, argv, scenarios);
 }
