@@ -24,6 +24,7 @@ struct goal {
     const struct pool *pool;   /* if set, only this pool's slots go */
     uint64_t mapped, rounding; /* slots go while there is more than this */
     uint64_t freed;            /* if set, only while `pool` has more than this */
+    bool to_ceiling;           /* in place of `mapped` and `rounding` */
     bool guarded_only;
     bool by_age, given_up; /* such slots go even when there is not too much */
     bool may_block;        /* cuMemAlloc memory may go too, although cuMemFree waits for the device */
@@ -52,6 +53,10 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
 {
     struct mapping *emptied = NULL;
     lock_take(&main_lock);
+    if (goal.to_ceiling) {
+        goal.mapped = trim_ceiling(device_heap);
+        goal.rounding = UINT64_MAX;
+    }
     uint64_t now = time_steady();
     size_t skipped = 0;
     for (struct slot *slot = device_heap->cached, *next; slot && (goal.may_block || skipped < MOST_SKIPPED);
@@ -98,27 +103,18 @@ void trim_rounding(struct device_heap *device_heap, uint64_t rounding)
                                     .guarded_only = true});
 }
 
-static void trim_to_ceiling(struct device_heap *device_heap, struct goal goal) EXCLUDES(main_lock)
-{
-    lock_take(&main_lock);
-    goal.mapped = trim_ceiling(device_heap);
-    lock_drop(&main_lock);
-    goal.rounding = UINT64_MAX;
-    trim(device_heap, goal);
-}
-
 void heap_trim_idle(struct heap *heap)
 {
     lock_take(&unmap_lock);
     for (int index = 0; index < devices_count(); index++)
-        trim_to_ceiling(&heap->devices[index], (struct goal){.by_age = true});
+        trim(&heap->devices[index], (struct goal){.to_ceiling = true, .by_age = true});
     lock_drop(&unmap_lock);
 }
 
 void heap_trim_waited(struct heap *heap, const struct device *device)
 {
     if (heap->config.guard == GUARD_NONE || !device->can_map)
-        trim_to_ceiling(heap_on(heap, device), (struct goal){.may_block = true});
+        trim(heap_on(heap, device), (struct goal){.to_ceiling = true, .may_block = true});
 }
 
 void heap_release_freed(struct heap *heap, struct context *context, enum pool_kind kind)
