@@ -22,4 +22,4 @@ bench-heap: all $(BUILD)/tests/jobs/programs/scale
 	        echo "$$job, $${front:+cufence on }the $(if $(BENCH_DRIVER),simulated )driver"; \
 	        $(BENCH_DRIVER) $$front $(BUILD)/tests/jobs/programs/scale $$job || exit; \
 	    done; \
-	$(Q)done; rm -rf $(BUILD)/bench-heap
+	done; rm -rf $(BUILD)/bench-heap
