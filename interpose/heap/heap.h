@@ -233,14 +233,14 @@ void heap_stand_in(struct heap *heap);
 bool heap_stands_in(const struct heap *heap);
 
 /* How long a trim waits for frees that are still in their streams. Those may be waiting for the host. */
-enum trim_patience {
+enum trim_wait {
     TRIM_AT_ONCE,
     TRIM_SOON,      /* a few seconds, for a call that natively does not wait */
     TRIM_EVENTUALLY /* for a call that natively would get their memory */
 };
 /* All cached memory of the pool, or with NULL of every pool. If it may wait, it also ends the quarantine of
  * poisoned slots. Returns whether there was any. */
-bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_patience patience) EXCLUDES(main_lock);
+bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_wait wait) EXCLUDES(main_lock);
 /* False if the context's device would lack this much even after a trim. The context may be NULL. */
 bool heap_could_make_room(struct heap *heap, struct context *context, uint64_t bytes) EXCLUDES(main_lock);
 /* What cuMemGetInfo should say, which counts idle memory as free. The device must be the current one. If

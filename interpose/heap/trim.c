@@ -152,12 +152,12 @@ static struct fence last_on_idle_slots(const struct heap *heap, struct stream *s
     return last;
 }
 
-static void wait_for_frees(struct heap *heap, struct context *context, enum trim_patience patience)
+static void wait_for_frees(struct heap *heap, struct context *context, enum trim_wait wait)
     EXCLUDES(main_lock)
 {
-    struct deadline deadline = time_deadline(patience == TRIM_EVENTUALLY ? EVENTUALLY
-                                             : patience == TRIM_SOON     ? SOON
-                                                                         : 0);
+    struct deadline deadline = time_deadline(wait == TRIM_EVENTUALLY ? EVENTUALLY
+                                             : wait == TRIM_SOON     ? SOON
+                                                                     : 0);
     uint64_t now = time_steady();
     lock_take(&main_lock);
     for (size_t i = 0; i < streams_count(); i++) {
@@ -170,7 +170,7 @@ static void wait_for_frees(struct heap *heap, struct context *context, enum trim
         waits_while_pending(last, &deadline);
         lock_take(&main_lock);
     }
-    bool owes_wait = patience != TRIM_AT_ONCE && heap_on(heap, context->device)->deferred;
+    bool owes_wait = wait != TRIM_AT_ONCE && heap_on(heap, context->device)->deferred;
     lock_drop(&main_lock);
     if (owes_wait && waits_for_context(context) == CUDA_SUCCESS)
         heap_resume_frees(heap, context, now);
@@ -184,18 +184,18 @@ static uint64_t idle_bytes(struct heap *heap, const struct device *device) EXCLU
     return idle;
 }
 
-bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_patience patience)
+bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_wait wait)
 {
     for (struct context *context = contexts_all(); context; context = context->next) {
         if (context->owner != context || (pool && pool->device != context->device) ||
             !idle_bytes(heap, context->device))
             continue;
-        wait_for_frees(heap, context, patience);
+        wait_for_frees(heap, context, wait);
         dirty_sweep(heap, context);
     }
     bool any = heap->unmap_pending_count && !heap_unmap_quarantined(heap, 0);
     for (int index = 0; index < devices_count(); index++) {
-        if (patience != TRIM_AT_ONCE)
+        if (wait != TRIM_AT_ONCE)
             quarantine_release_poisoned(&heap->devices[index]);
         any |= trim(&heap->devices[index], (struct goal){.pool = pool, .may_block = true});
     }

@@ -19,14 +19,14 @@ static struct tensor *pending GUARDED_BY(main_lock);
 static atomic_size_t pending_count;
 
 /* A stream that this thread has made ready for work of ours. */
-struct visit {
+struct stream_scope {
     enum {
-        VISIT_RUNS,
-        VISIT_CAPTURES,
-        VISIT_OUT_OF_REACH /* it has been destroyed, or is another thread's own */
+        USE_RUNS,
+        USE_CAPTURES,
+        USE_OUT_OF_REACH /* it has been destroyed, or is another thread's own */
     } state;
     bool entered;
-    struct context_scope scope;
+    struct context_scope context;
 };
 
 static bool is_gone(const struct tensor_stream *use) REQUIRES(main_lock)
@@ -35,8 +35,8 @@ static bool is_gone(const struct tensor_stream *use) REQUIRES(main_lock)
 }
 
 /* Natively a free calls nothing, and so is safe on any thread at any time. Ours may put a mark or a scan on
- * the stream, so no capture begins until the visit ends. */
-static void visit_begin(const struct tensor_stream *use, struct visit *visit) EXCLUDES(main_lock)
+ * the stream, so no capture begins until the stream is left. */
+static void enter_stream(const struct tensor_stream *use, struct stream_scope *scope) EXCLUDES(main_lock)
 {
     struct stream *stream = use->stream, *found;
     CUcontext current = NULL;
@@ -46,36 +46,36 @@ static void visit_begin(const struct tensor_stream *use, struct visit *visit) EX
     struct context *context = stream->context;
     lock_drop(&main_lock);
     driver.cuCtxGetCurrent(&current);
-    visit->entered = !gone && current != context->handle && contexts_enter(context, &visit->scope);
-    visit->state = gone || !(visit->entered || current == context->handle) ? VISIT_OUT_OF_REACH : VISIT_RUNS;
-    if (visit->state != VISIT_RUNS || (none_open && !per_thread))
+    scope->entered = !gone && current != context->handle && contexts_enter(context, &scope->context);
+    scope->state = gone || !(scope->entered || current == context->handle) ? USE_OUT_OF_REACH : USE_RUNS;
+    if (scope->state != USE_RUNS || (none_open && !per_thread))
         return;
     enum stream_state state = streams_find(use->handle, false, &found);
     if (found != stream || state != STREAM_RUNS)
-        visit->state = found && found != stream ? VISIT_OUT_OF_REACH : VISIT_CAPTURES;
+        scope->state = found && found != stream ? USE_OUT_OF_REACH : USE_CAPTURES;
 }
 
-static void visit_end(struct visit *visit) EXCLUDES(main_lock)
+static void leave_stream(struct stream_scope *scope) EXCLUDES(main_lock)
 {
-    if (visit->entered)
-        contexts_leave(&visit->scope);
+    if (scope->entered)
+        contexts_leave(&scope->context);
     captures_let_begin();
 }
 
 /* Work in a capture has no end that could be waited for, so the stream is asked again later. */
 static void find_end(struct tensor_stream *use) EXCLUDES(main_lock)
 {
-    struct visit visit;
-    visit_begin(use, &visit);
+    struct stream_scope scope;
+    enter_stream(use, &scope);
     lock_take(&main_lock);
-    if (visit.state == VISIT_RUNS)
+    if (scope.state == USE_RUNS)
         use->end = order_advance(use->stream);
-    else if (visit.state == VISIT_OUT_OF_REACH)
+    else if (scope.state == USE_OUT_OF_REACH)
         use->end = (struct fence){use->stream, use->stream->launched};
     lock_drop(&main_lock);
-    if (visit.state == VISIT_RUNS)
+    if (scope.state == USE_RUNS)
         progress_ask(use->end, PROGRESS_TO_REUSE);
-    visit_end(&visit);
+    leave_stream(&scope);
 }
 
 static bool has_finished(struct tensor_stream *use) EXCLUDES(main_lock)
@@ -91,15 +91,15 @@ static bool has_finished(struct tensor_stream *use) EXCLUDES(main_lock)
 /* Where its own stream cannot take the free, that waits until the stream has finished. */
 static bool free_in_order(struct tensor *tensor) EXCLUDES(main_lock)
 {
-    struct visit visit = {.state = VISIT_OUT_OF_REACH};
+    struct stream_scope scope = {.state = USE_OUT_OF_REACH};
     if (tensor->home.stream && tensor->home.stream->context->device == tensor->device) {
-        visit_begin(&tensor->home, &visit);
-        if (visit.state == VISIT_RUNS)
+        enter_stream(&tensor->home, &scope);
+        if (scope.state == USE_RUNS)
             heap_free(job_heap, tensor->key, tensor->home.stream, tensor->free_site);
-        visit_end(&visit);
+        leave_stream(&scope);
     }
-    if (visit.state != VISIT_OUT_OF_REACH)
-        return visit.state == VISIT_RUNS;
+    if (scope.state != USE_OUT_OF_REACH)
+        return scope.state == USE_RUNS;
     if (tensor->home.stream && !has_finished(&tensor->home))
         return false;
     heap_free(job_heap, tensor->key, NULL, tensor->free_site);
