@@ -4,8 +4,9 @@
 
 #include "interpose/base/check.h"
 
-/* A shared lock lets no new sharer pass a thread that wants it alone. */
-#define INITIAL_lock PTHREAD_MUTEX_INITIALIZER
+/* A lock spins briefly before it sleeps, since the poller takes main_lock often and for very short times. A
+ * shared lock lets no new sharer pass a thread that wants it alone. */
+#define INITIAL_lock PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
 #define INITIAL_shared_lock PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 #define DEFINE(type, name, ...) struct type name = {INITIAL_##type};
 LOCKS(DEFINE, DEFINE)

@@ -3,11 +3,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "interpose/base/log.h"
 
 static struct options options;
-static bool driver_logs;
+static bool driver_logs, launches_block;
 static atomic_bool loaded;
 
 static void complain(const char *message, bool harmless)
@@ -20,6 +21,8 @@ static void load(void)
 {
     options_load(&options, complain);
     driver_logs = getenv("CUDA_LOG_FILE") != NULL;
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    launches_block = blocking && strcmp(blocking, "1") == 0;
     loaded = true;
 }
 
@@ -35,4 +38,10 @@ bool settings_driver_logs(void)
 {
     settings();
     return driver_logs;
+}
+
+bool settings_launches_block(void)
+{
+    settings();
+    return launches_block;
 }

@@ -6,3 +6,5 @@
 const struct options *settings(void);
 /* Whether the driver has been asked to log each call that fails. */
 bool settings_driver_logs(void);
+/* Whether CUDA_LAUNCH_BLOCKING is on. */
+bool settings_launches_block(void);

@@ -21,6 +21,7 @@
 #include "interpose/modules/kernels.h"
 #include "interpose/replay/launch_data.h"
 #include "interpose/shared/fault_record.h"
+#include "interpose/timeline/poller.h"
 #include "interpose/timeline/progress.h"
 
 static struct turn reporting;
@@ -68,8 +69,12 @@ static void keep_current(struct journal_evidence *evidence, const struct journal
         look_for_host_pointer(evidence, launch);
 }
 
-static void locate(struct journal_evidence *evidence)
+static void locate(struct journal_evidence *evidence) EXCLUDES(main_lock)
 {
+    lock_take(&main_lock);
+    if (poller_runs() && !polls_saw_the_stop((CUresult)evidence->result))
+        evidence->flags |= EVIDENCE_UNPOLLED;
+    lock_drop(&main_lock);
     if (settings()->evidence & EVIDENCE_RECORD)
         fault_record_read(evidence);
     if (!evidence->source && !evidence->warp_error && (settings()->evidence & EVIDENCE_KERNEL_LOG) &&
@@ -91,7 +96,7 @@ static void write_down(struct journal_evidence draft, const char *call) EXCLUDES
         draft.flags |= EVIDENCE_HOST_MEMORY;
     struct journal_evidence *evidence = evidence_begin(0, draft);
     if (evidence) {
-        launches_each_current(evidence, keep_current);
+        launches_each_current(evidence, CURRENT_BEGUN, keep_current);
         evidence_commit();
     }
     journal->state = JOURNAL_FAULTED;

@@ -46,6 +46,7 @@ static uint64_t note_progress(void) REQUIRES(main_lock)
 static bool look(bool job_succeeded) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
+    polls_take(); /* a starved poller is no hang */
     struct progress_survey survey = progress_survey();
     bool stalled = survey.pending && !survey.moved;
     uint64_t stood = !stalled || job_succeeded ? note_progress() : 0;
@@ -79,7 +80,7 @@ void watchdog_raise_alarm(void)
     if (!standing && hang.limit && (double)(time_steady() - hang.last_progress) >= hang.limit * SECOND)
         standing = evidence = evidence_begin(++hang.alarms, (struct journal_evidence){.kind = EVIDENCE_HANG});
     if (evidence) {
-        launches_each_current(evidence, keep_launch);
+        launches_each_current(evidence, CURRENT_FIRST, keep_launch);
         evidence_commit();
     }
     lock_drop(&main_lock);

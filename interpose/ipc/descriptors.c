@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +13,7 @@
 #include <unistd.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/base/thread.h"
 #include "interpose/base/time.h"
 #include "interpose/shared/hash.h"
 
@@ -124,19 +123,15 @@ static uint64_t start(void)
 {
     uint64_t server_id = hash_mix(time_wall(), (uint64_t)getpid() << 32) | 1;
     struct sockaddr_un address = address_of(server_id);
-    sigset_t all, before;
     pthread_t thread;
     listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener < 0)
         return 0;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     hold_spares();
     bool started = fstat(listener, &listener_file) == 0 &&
                    bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
                    listen(listener, SOMAXCONN) == 0 &&
-                   pthread_create(&thread, NULL, serve_connections, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+                   thread_start(&thread, "cufence-ipc", serve_connections);
     if (started) {
         pthread_detach(thread);
         return server_id;

@@ -7,9 +7,11 @@
 #include "interpose/journal/journal.h"
 #include "interpose/launches/overdue.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/polls.h"
 
 enum {
     REFERENCES_KEPT = 8,
+    MOST_BEGUN = 1024, /* of one stream */
     USUAL_PARAMETER_BYTES = 512
 };
 
@@ -172,27 +174,60 @@ void launches_keep_references(struct journal_evidence *evidence, const struct jo
             launches_keep(evidence, *launch, launches_bytes(launch));
 }
 
-static void note_if_unfinished(const struct journal_launch **current, const struct journal_launch *launch)
-    REQUIRES(main_lock)
+static bool is_unfinished(const struct journal_launch *launch) REQUIRES(main_lock)
 {
-    if (!(launch->flags & LAUNCH_REFUSED) &&
-        (!launch->tick || launch->tick > streams_at(launch->stream - 1U)->done))
-        current[launch->stream - 1] = launch;
+    return !(launch->flags & LAUNCH_REFUSED) &&
+           (!launch->tick || launch->tick > streams_at(launch->stream - 1U)->done);
 }
 
-void launches_each_current(struct journal_evidence *evidence,
+/* All that may be unfinished, in order of number: the overdue ones, and then the ring's. NULL after the last.
+ */
+static const struct journal_launch *on_record(uint64_t place) REQUIRES(main_lock)
+{
+    uint64_t overdue = journal_count(SECTION_OVERDUE), number = considered + 1 + place - overdue;
+    return place < overdue                             ? journal_record(SECTION_OVERDUE, (uint32_t)place + 1)
+           : number <= journal_count(SECTION_LAUNCHES) ? journal_history_record(SECTION_LAUNCHES, number - 1)
+                                                       : NULL;
+}
+
+/* One that is still being submitted has no tick, and may have begun if the newest that has one may. */
+static void each_begun_after(uint64_t first, struct journal_evidence *evidence,
+                             void (*visit)(struct journal_evidence *, const struct journal_launch *))
+    REQUIRES(main_lock)
+{
+    uint16_t stream = on_record(first)->stream;
+    uint64_t last = polls_last_begun(streams_at(stream - 1U), evidence->flags & EVIDENCE_UNPOLLED);
+    size_t count = 0;
+    const struct journal_launch *launch;
+    for (uint64_t place = first + 1; last && (launch = on_record(place)); place++) {
+        if (launch->stream != stream || !is_unfinished(launch) ||
+            (launch->tick ? launch->tick : UINT64_MAX) > last)
+            continue;
+        if (++count == MOST_BEGUN) {
+            evidence->flags |= EVIDENCE_INCOMPLETE;
+            return;
+        }
+        visit(evidence, launch);
+    }
+}
+
+void launches_each_current(struct journal_evidence *evidence, enum current_launches which,
                            void (*visit)(struct journal_evidence *, const struct journal_launch *))
 {
-    static const struct journal_launch *current[STREAM_LIMIT];
-    memset(current, 0, sizeof current);
-    for (uint64_t number = journal_count(SECTION_LAUNCHES); number > considered; number--)
-        note_if_unfinished(current, journal_history_record(SECTION_LAUNCHES, number - 1));
-    for (uint32_t id = (uint32_t)journal_count(SECTION_OVERDUE); id; id--)
-        note_if_unfinished(current, journal_record(SECTION_OVERDUE, id));
-    for (uint32_t i = 0; i < streams_count(); i++)
-        if (journal_stream_lost_first(journal_record(SECTION_STREAMS, i + 1),
-                                      current[i] ? current[i]->tick : 0))
+    static uint64_t first_places[STREAM_LIMIT]; /* each plus 1 */
+    const struct journal_launch *launch;
+    memset(first_places, 0, sizeof first_places);
+    for (uint64_t place = 0; (launch = on_record(place)); place++)
+        if (!first_places[launch->stream - 1] && is_unfinished(launch))
+            first_places[launch->stream - 1] = place + 1;
+    for (uint32_t i = 0; i < streams_count(); i++) {
+        launch = first_places[i] ? on_record(first_places[i] - 1) : NULL;
+        if (journal_stream_lost_first(journal_record(SECTION_STREAMS, i + 1), launch ? launch->tick : 0)) {
             evidence->flags |= EVIDENCE_INCOMPLETE;
-        else if (current[i])
-            visit(evidence, current[i]);
+        } else if (launch) {
+            visit(evidence, launch);
+            if (which == CURRENT_BEGUN)
+                each_begun_after(first_places[i] - 1, evidence, visit);
+        }
+    }
 }

@@ -28,7 +28,12 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
 /* Counts all those from `since` on, and keeps the last few. */
 void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
                               uint64_t since) REQUIRES(main_lock);
-/* Visits the first unfinished launch of each stream. If one is lost, the evidence is marked as incomplete. */
-void launches_each_current(struct journal_evidence *evidence,
+
+enum current_launches {
+    CURRENT_FIRST, /* the first unfinished launch of each stream */
+    CURRENT_BEGUN  /* after a fault: also those behind it that may have begun */
+};
+/* Visits them stream by stream, oldest first. If one is lost, the evidence is marked as incomplete. */
+void launches_each_current(struct journal_evidence *evidence, enum current_launches which,
                            void (*visit)(struct journal_evidence *, const struct journal_launch *))
     REQUIRES(main_lock);

@@ -1,11 +1,10 @@
 #include "interpose/lifecycle/background.h"
 
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
+#include "interpose/base/thread.h"
 #include "interpose/faults/damage.h"
 #include "interpose/faults/faults.h"
 #include "interpose/faults/watchdog.h"
@@ -72,22 +71,13 @@ static void *run(void *unused)
 
 void background_start(void)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    /* After a core dump, the driver raises this in the thread that noticed the fault. */
-    sigdelset(&all, SIGABRT);
-
     sem_init(&wakeups, 0, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     running = true;
-    if (pthread_create(&thread, NULL, run, NULL) == 0) {
-        pthread_setname_np(thread, "cufence");
-    } else {
-        running = false;
-        journal_note_unlocked(
-            "cufence could not start its thread, so hangs go unseen and freed buffers are unmapped late.");
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (thread_start(&thread, "cufence", run))
+        return;
+    running = false;
+    journal_note_unlocked(
+        "cufence could not start its thread, so hangs go unseen and freed buffers are unmapped late.");
 }
 
 void background_wake(void)

@@ -21,6 +21,7 @@
 #include "interpose/modules/images.h"
 #include "interpose/modules/kernels.h"
 #include "interpose/redzones/scanner.h"
+#include "interpose/timeline/poller.h"
 #include "interpose/timeline/progress.h"
 #include "interpose/timeline/waits.h"
 #include "shim/hooks.h"
@@ -134,6 +135,7 @@ static bool take_stock(int status, bool last)
     bool first = !atomic_exchange(&exiting, true);
     background_stop();
     scan_at_exit();
+    poller_stop();
     if (faults_happened()) {
         faults_await_report();
     } else {

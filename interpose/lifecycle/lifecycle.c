@@ -14,6 +14,7 @@
 #include "interpose/lifecycle/background.h"
 #include "interpose/lifecycle/ending.h"
 #include "interpose/stacks/native.h"
+#include "interpose/timeline/poller.h"
 #include "interpose/timeline/progress.h"
 
 static atomic_bool driver_ready, started, forked;
@@ -39,8 +40,8 @@ static void start(void)
         return;
     devices_start();
     sites_start(&pytorch_framework.stack_hints);
-    progress_start((options->evidence & EVIDENCE_MARKS ? PROGRESS_TO_NAME_LAUNCH : 0) |
-                   (options->hang ? PROGRESS_FOR_WATCHDOG : 0));
+    option_set naming = options->evidence & (EVIDENCE_MARKS | EVIDENCE_EVENTS);
+    progress_start((naming ? PROGRESS_TO_NAME_LAUNCH : 0) | (options->hang ? PROGRESS_FOR_WATCHDOG : 0));
     heap_init(job_heap, (struct heap_config){options->budget, options->guard, options->mode == MODE_STRICT,
                                              background_wake});
     reporter_start(frameworks_list_libraries);
@@ -51,6 +52,8 @@ static void start(void)
     if (getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"))
         aborts_watch();
     ending_precede_teardown();
+    if (naming == EVIDENCE_EVENTS)
+        poller_start();
     started = true;
     background_start();
 }

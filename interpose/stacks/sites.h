@@ -20,6 +20,8 @@ struct site {
     _Atomic uint64_t last_seen;                /* how many sites had been made by then */
     uint64_t references GUARDED_BY(main_lock); /* it is not collected while there are any */
 
+    unsigned launches GUARDED_BY(main_lock); /* only its first few are counted */
+
     /* The heap's counts of buffers allocated here. */
     uint64_t guarded GUARDED_BY(main_lock); /* live ones */
     uint64_t quarantined GUARDED_BY(main_lock);

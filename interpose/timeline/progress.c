@@ -7,6 +7,11 @@
 #include "interpose/timeline/captures.h"
 #include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
+#include "interpose/timeline/poller.h"
+
+enum {
+    LAUNCHES_PER_MARK = 16
+};
 
 static unsigned always_marked GUARDED_BY(main_lock) = PROGRESS_TO_REUSE;
 
@@ -18,7 +23,7 @@ void progress_start(unsigned wanted)
     lock_drop(&main_lock);
 }
 
-struct pending_mark progress_plan(struct fence fence, unsigned reasons)
+static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(main_lock)
 {
     struct stream *stream = fence.stream;
     if (!stream || !(reasons & (always_marked | (stream->key.thread ? PROGRESS_AT_EXIT : 0))))
@@ -51,19 +56,62 @@ __attribute__((cold)) static void withdraw(struct pending_mark mark, CUresult re
     lock_drop(&main_lock);
 }
 
-void progress_place(struct pending_mark mark)
+static bool place(struct pending_mark mark) EXCLUDES(main_lock)
 {
     CUresult result = mark.fence.stream ? marks_write(mark.fence) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         withdraw(mark, result);
+    return mark.fence.stream && result == CUDA_SUCCESS;
 }
 
 void progress_ask(struct fence fence, unsigned reasons)
 {
     lock_take(&main_lock);
-    struct pending_mark mark = progress_plan(fence, reasons);
+    struct pending_mark mark = plan(fence, reasons);
     lock_drop(&main_lock);
-    progress_place(mark);
+    place(mark);
+}
+
+/* Marks are what is left if the poller is starved. They come before a launch, because only then is it known
+ * whether that would keep two launches from overlapping. Most faults come soon, so a new site gets one on
+ * each side. */
+void progress_before_launch(struct launch_progress *launch, struct stream *stream)
+{
+    launch->predecessors = stream->predecessors;
+    launch->mark = (struct pending_mark){0};
+    launch->event = (struct pending_event){0};
+    if (!poller_runs())
+        return;
+    if (!launch->may_overlap && stream->submitting == 1 && polls_are_placed(stream))
+        launch->predecessors.polled = stream->launched;
+    if ((launch->is_new || !stream->until_mark) && !launch->keeps_overlap) {
+        if (stream->polled > stream->done)
+            launch->mark = plan((struct fence){stream, stream->tick}, PROGRESS_TO_NAME_LAUNCH);
+        stream->until_mark = LAUNCHES_PER_MARK;
+    }
+    stream->until_mark = launch->is_new ? 0 : (unsigned)less(stream->until_mark, 1);
+}
+
+void progress_after_launch(struct launch_progress *launch, struct fence fence)
+{
+    struct stream *stream = fence.stream;
+    if (stream && poller_runs())
+        launch->event = polls_plan(fence, launch->predecessors);
+    launch->mark =
+        launch->event.ring ? (struct pending_mark){.fence = fence} : plan(fence, PROGRESS_AFTER_LAUNCH);
+    if (!launch->event.ring)
+        return;
+    stream->predecessors = launch->predecessors;
+    stream->waited = false;
+    poller_wake();
+}
+
+void progress_place_for(struct launch_progress *launch)
+{
+    if (!launch->event.ring && place(launch->mark))
+        launch->predecessors.marked = launch->mark.fence.tick;
+    else if (launch->event.ring && polls_place(launch->event) != CUDA_SUCCESS)
+        progress_ask(launch->mark.fence, PROGRESS_AFTER_LAUNCH);
 }
 
 struct progress_survey progress_survey(void)
@@ -79,7 +127,7 @@ struct progress_survey progress_survey(void)
             record->done = stream->done;
             survey.moved |= !stream->internal;
         }
-        survey.pending |= !stream->internal && stream->done < stream->marked;
+        survey.pending |= !stream->internal && stream->done < at_least(stream->marked, stream->polled);
     }
     journal->heartbeat = now;
     return survey;
@@ -105,9 +153,11 @@ static CUresult query(const struct stream *stream) BLOCKS
 bool progress_is_pending(struct fence fence)
 {
     struct stream *stream = fence.stream;
+    if (!order_passed(fence) && stream->polled > stream->done)
+        polls_take();
     if (order_passed(fence))
         return false;
-    if (!order_passed((struct fence){stream, stream->marked}))
+    if (!order_passed((struct fence){stream, at_least(stream->marked, stream->polled)}))
         return true;
     if (order_passed(fence) || stream->destroyed || stream->key.thread)
         return false;

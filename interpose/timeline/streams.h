@@ -1,7 +1,7 @@
 /* The job's streams, and an internal one in each context for our own work.
  *
- * Work takes the next tick of its stream after the driver has accepted it. A progress mark then has the
- * stream write that tick to pinned memory, so a tick that shows there proves that all work up to it has
+ * Work takes the next tick of its stream after the driver has accepted it. A progress mark or an event for
+ * that tick is placed later still, so once it shows, all work up to the tick has
  * finished, whichever thread submitted it. Records are never freed; one that is used again keeps counting, so
  * old fences stay true. */
 #pragma once
@@ -26,6 +26,12 @@ struct vector_clock {
     struct fence seen[VECTOR_CLOCK_ENTRIES];
 };
 
+/* Ticks of its own stream that must have finished for a launch to begin. */
+struct predecessors {
+    uint64_t marked; /* a progress mark shows this one */
+    uint64_t polled; /* and an event this one */
+};
+
 /* What tells one of the job's streams from all others. */
 struct stream_key {
     CUstream handle;    /* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD are spelled out */
@@ -40,14 +46,18 @@ struct stream {
     bool blocking, internal;
 
     bool destroyed GUARDED_BY(main_lock);
-    bool waited GUARDED_BY(main_lock);         /* it has waited for another stream since its last mark */
-    uint64_t tick GUARDED_BY(main_lock);       /* the newest; frees and our own work take ticks too */
+    bool waited GUARDED_BY(main_lock);   /* it has waited for another stream since its last mark or event */
+    uint64_t tick GUARDED_BY(main_lock); /* the newest; frees and our own work take ticks too */
     uint64_t launched GUARDED_BY(main_lock);   /* the tick of the job's newest work */
     uint64_t marked GUARDED_BY(main_lock);     /* the newest tick that a progress mark will write */
+    uint64_t polled GUARDED_BY(main_lock);     /* the newest tick whose event is pending, or 0 */
     uint64_t done GUARDED_BY(main_lock);       /* all work up to this tick has finished */
     uint64_t overdue GUARDED_BY(main_lock);    /* a wait for this tick ran out */
     unsigned submitting GUARDED_BY(main_lock); /* threads that are inside a launch on it */
     unsigned queries GUARDED_BY(main_lock);    /* threads of ours that are asking the driver about it */
+    unsigned until_mark GUARDED_BY(main_lock); /* launches that may yet go without a progress mark */
+    struct predecessors predecessors GUARDED_BY(main_lock); /* of its newest launch */
+    struct event_ring *ring GUARDED_BY(main_lock);
     struct vector_clock clock GUARDED_BY(main_lock);
     UT_hash_handle hh;
 };

@@ -1,3 +1,4 @@
+#include "tests/sim/fault.h"
 #include "tests/sim/memory.h"
 #include "tests/sim/stream.h"
 
@@ -131,8 +132,10 @@ static CUresult check_uncaptured(const struct event *event)
     return capture ? capture_invalidate(capture, CUDA_ERROR_CAPTURED_EVENT) : CUDA_ERROR_INVALID_VALUE;
 }
 
-ENTRY(cuEventQuery, 2000, HEALTHY, (CUevent, handle))
+ENTRY(cuEventQuery, 2000, AFTER_INIT, (CUevent, handle))
 {
+    if (fault_is_noticed())
+        return fault_deliver();
     struct event *event = handle_find(handle, HANDLE_EVENT);
     CUresult result = check_uncaptured(event);
     return !result && event->task && !event->task->finished ? CUDA_ERROR_NOT_READY : result;

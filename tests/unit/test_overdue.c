@@ -37,7 +37,7 @@ static void note_parameter(struct journal_evidence *evidence, const struct journ
 static uint64_t current(void) REQUIRES(main_lock)
 {
     struct journal_evidence evidence = {0};
-    launches_each_current(&evidence, note_parameter);
+    launches_each_current(&evidence, CURRENT_FIRST, note_parameter);
     ck_assert_uint_eq(evidence.flags, 0);
     return evidence.asked;
 }

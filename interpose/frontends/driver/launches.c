@@ -109,6 +109,9 @@ static CUresult launch(const struct kernel_call *call)
         return submission_refused_untracked(&submission, pass_on(call));
     struct kernel *kernel = kernels_find(call->function, submission.stream->context->device);
     describe(&submission.record, call, kernel);
+    const CUlaunchAttributeValue *dependent =
+        attribute(call->config, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+    submission.progress.may_overlap = dependent && dependent->programmaticStreamSerializationAllowed;
     arguments_gather(&arguments, kernel, call->params, call->extra);
     submission.bytes = arguments.bytes;
     submission.record.size = arguments.size;

@@ -7,7 +7,10 @@
 #include "interpose/graphs/suspects.h"
 #include "interpose/launches/launches.h"
 #include "interpose/lifecycle/lifecycle.h"
-#include "interpose/timeline/progress.h"
+
+enum {
+    NEW_FOR_LAUNCHES = 4
+};
 
 bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
 {
@@ -16,6 +19,7 @@ bool submission_open(struct submission *submission, CUstream handle, enum journa
     submission->record =
         (struct journal_launch){.kind = (uint16_t)kind, .selected_site = contexts_selected_site};
     submission->bytes = NULL;
+    submission->progress.may_overlap = false;
     submission->pointers.count = 0;
     submission->pointers.stale = submission->pointers.unmap_pending = false;
     if (submission->state == STREAM_UNTRACKED)
@@ -41,16 +45,32 @@ static void capture_redzones(const struct submission *submission, enum redzone_a
                               suspects_tag(node));
 }
 
+/* A race between two kernels of a closed library is not the job's to mend, so a mark may come between those.
+ */
+static void plan_progress(struct submission *submission) REQUIRES(main_lock)
+{
+    struct launch_progress *progress = &submission->progress;
+    progress->keeps_overlap = progress->may_overlap && !submission->site->in_vendor_library;
+    progress->is_new = submission->site->launches < NEW_FOR_LAUNCHES;
+    if (progress->is_new)
+        submission->site->launches++;
+    progress_before_launch(progress, submission->stream);
+}
+
 void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
 {
     bool runs = submission->state == STREAM_RUNS;
     lock_take(&main_lock);
-    if (runs)
+    if (runs) {
         launches_begin(&submission->record, submission->bytes, submission->stream);
+        plan_progress(submission);
+    }
     heap_read_pointers(job_heap, &submission->pointers, submission->bytes, submission->record.size, layout,
                        count);
     lock_drop(&main_lock);
-    if (!runs)
+    if (runs)
+        progress_place_for(&submission->progress);
+    else
         capture_redzones(submission, REDZONE_PAINT, NULL);
 }
 
@@ -63,15 +83,18 @@ struct fence submission_end(struct submission *submission, CUresult result)
                                                   &submission->pointers));
         return (struct fence){0};
     }
+    /* A launch that waits for its kernel gives that kernel's own fault. */
+    bool accepted = result == CUDA_SUCCESS || (driver_error_is_sticky(result) && settings_launches_block() &&
+                                               submission->record.kind != LAUNCH_COPY);
     lock_take(&main_lock);
-    struct fence fence = launches_end(&submission->record, submission->stream, result == CUDA_SUCCESS);
+    struct fence fence = launches_end(&submission->record, submission->stream, accepted);
     if (fence.stream)
         heap_use(job_heap, &submission->pointers, fence);
     if (fence.stream && calls_held && submission->record.kind == LAUNCH_KERNEL)
         calls_launched(&submission->record);
-    struct pending_mark mark = progress_plan(fence, PROGRESS_AFTER_LAUNCH);
+    progress_after_launch(&submission->progress, fence);
     lock_drop(&main_lock);
-    progress_place(mark);
+    progress_place_for(&submission->progress);
     return fence;
 }
 

@@ -3,6 +3,7 @@
 
 #include "interpose/frontends/driver/call.h"
 #include "interpose/heap/heap.h"
+#include "interpose/timeline/progress.h"
 
 struct submission {
     CUstream handle;
@@ -11,6 +12,7 @@ struct submission {
     struct site *site;
     struct journal_launch record; /* the caller sets what is particular to its kind */
     const void *bytes;
+    struct launch_progress progress; /* the caller may set `may_overlap` */
     struct pointer_arguments pointers;
 };
 

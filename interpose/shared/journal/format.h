@@ -359,6 +359,7 @@ enum {
     EVIDENCE_SHOWING = 128,    /* the job is waiting for `cufence report --live` to print it */
     EVIDENCE_OPEN_ENDED = 256, /* the damage reaches the far end of the paint, and may go on */
     EVIDENCE_INCOMPLETE = 512, /* launches that belong to it, or their parameters, could not be kept */
+    EVIDENCE_UNPOLLED = 1024,  /* no poll saw where the GPU stopped, so kept launches may have finished */
 };
 
 struct journal_evidence {

@@ -24,8 +24,9 @@
       "redzones only")                                                                                      \
     X(core, "auto", "auto|on|off", choice,                                                                  \
       "GPU core dumps; auto takes one only where nothing else gives the faulting address")                  \
-    X(evidence, "marks,record,kernel-log", "marks,record,kernel-log", set,                                  \
-      "the sources of evidence to use after a fault, or none; hang places progress marks anyway")           \
+    X(evidence, "events,record,kernel-log", "marks,record,kernel-log,events", set,                          \
+      "the sources of evidence to use after a fault, or none. events or marks name the launch; marks are "  \
+      "slower, and need no poller")                                                                         \
     X(capture, "", "PATTERN", path,                                                                         \
       "save the buffers of kernels whose symbol holds this shell pattern before each launch, for confirm; " \
       "slow, and the files hold the job's data")                                                            \
@@ -60,7 +61,8 @@ enum {
 enum {
     EVIDENCE_MARKS = 1,
     EVIDENCE_RECORD = 2,
-    EVIDENCE_KERNEL_LOG = 4
+    EVIDENCE_KERNEL_LOG = 4,
+    EVIDENCE_EVENTS = 8
 };
 
 typedef unsigned option_choice, option_set, option_status;

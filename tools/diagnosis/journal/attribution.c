@@ -3,18 +3,23 @@
 #include <string.h>
 
 enum {
-    MOST_SNAPSHOTS = 64,
+    MOST_SNAPSHOTS = 256,
     MOST_RACING_LAUNCHES = 4
 };
 
-/* Progress marks show which launch each stream was in. Without them, or when two threads were launching at
- * once, other unfinished launches count too. */
+static bool is_unpolled(const struct journal_evidence *evidence)
+{
+    return evidence->flags & EVIDENCE_UNPOLLED;
+}
+
+/* The library has kept the launches that each stream may have been in. Without marks or events, or when two
+ * threads were launching at once, other unfinished launches count too. */
 static work_list running_work(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
     work_list current = work_kept(diagnosis, evidence), running = {0};
     bool no_progress_marks = diagnosis->journal->header.marks_missing, raced = false;
     LIST_EACH (work, &current)
-        if (no_progress_marks || !work_is_blocked(work, &current)) {
+        if (no_progress_marks || is_unpolled(evidence) || !work_is_blocked(work, &current)) {
             *LIST_ADD(diagnosis->arena, &running) = *work;
             raced |= (work->launch.flags & LAUNCH_RACED) != 0;
         }
@@ -124,7 +129,7 @@ bool attribution_is_one_kernel(const work_list *list)
     return true;
 }
 
-static bool is_one_launch(const work_list *list)
+bool attribution_is_one_launch(const work_list *list)
 {
     LIST_EACH (work, list)
         if (work->launch.number != list->items->launch.number)
@@ -145,18 +150,48 @@ static bool is_in_doubt(const struct fault *fault, const struct work *work)
            (no_marks && work_is_lost(diagnosis, &(work_list){0}));
 }
 
+/* Those that were given the buffer are the likelier. But a kernel may get an address from memory, so where
+ * many launches in a row may have run, that does not rule the others out. */
+static void add_unlikely(const struct fault *fault, work_list *candidates, const work_list *possible)
+{
+    size_t likely = candidates->count;
+    LIST_EACH (work, possible) {
+        bool listed = false;
+        for (size_t i = 0; i < likely && !listed; i++)
+            listed = candidates->items[i].launch.number == work->launch.number;
+        if (!listed && work->self.kind != LAUNCH_COPY)
+            *LIST_ADD(fault->diagnosis->arena, candidates) = *work;
+    }
+}
+
+static bool is_one_stream(const work_list *list)
+{
+    LIST_EACH (work, list)
+        if (work->launch.stream != list->items->launch.stream || (work->self.flags & LAUNCH_NODE))
+            return false;
+    return true;
+}
+
 work_list attribution_find(struct fault *fault, struct arena *scratch)
 {
     work_list candidates = running_work(fault->diagnosis, fault->evidence);
     narrow(fault, &candidates, holds_pc);
     narrow(fault, &candidates, is_in_dump);
     narrow(fault, &candidates, has_dumped_parameters);
+    work_list possible = {0};
+    if (is_unpolled(fault->evidence))
+        LIST_EACH (work, &candidates)
+            *LIST_ADD(fault->diagnosis->arena, &possible) = *work;
     if (fault->evidence->source) {
         link_address(fault, scratch, &candidates);
         narrow(fault, &candidates, references_linked_buffer);
     }
     narrow(fault, &candidates, is_kernel);
     narrow(fault, &candidates, is_no_collective);
+    fault->is_named = candidates.count &&
+                      (attribution_is_one_kernel(&candidates) ||
+                       (is_one_stream(&candidates) && references_linked_buffer(fault, candidates.items)));
+    add_unlikely(fault, &candidates, &possible);
     fault->work = candidates.count ? candidates.items : NULL;
     fault->in_doubt = is_in_doubt(fault, fault->work);
     if (fault->in_doubt && fault->work && !references_linked_buffer(fault, fault->work))
@@ -200,11 +235,11 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
         return;
     }
     /* Every launch that references a freed buffer is wrong, so the first is blamed even among several. */
-    if (attribution_is_one_kernel(candidates) || finding->kind == KIND_USE_AFTER_FREE) {
+    if (fault->is_named || finding->kind == KIND_USE_AFTER_FREE) {
         work_blame(diagnosis, finding, fault->work);
     } else {
         describe_gpu(diagnosis, finding, describe_device_of(diagnosis, fault->work->launch.context));
-        if (is_one_launch(candidates))
+        if (attribution_is_one_launch(candidates))
             finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, fault->work->launch.site, false);
     }
     if (candidates->count == 1)
@@ -217,6 +252,9 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
         NOTE(diagnosis, finding,
              "They were given different buffers, which take turns in the same memory. The one shown is that "
              "of the first.");
-    if (!diagnosis->core)
+    if (is_unpolled(fault->evidence) && !attribution_is_one_launch(candidates))
+        NEXT(diagnosis, finding,
+             "run again with --evidence marks,record to settle which: no poll saw where the GPU stopped");
+    else if (!diagnosis->core)
         NEXT(diagnosis, finding, "run again with --core on to settle which");
 }

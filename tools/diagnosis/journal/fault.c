@@ -126,7 +126,8 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     if (evidence->source)
         finding->address = KNOWN(evidence->address);
     work_list candidates = attribution_find(&fault, &scratch);
-    if (fault.in_doubt || (!evidence->source && !attribution_is_one_kernel(&candidates)))
+    if (fault.in_doubt || !attribution_is_one_launch(&candidates) ||
+        (!evidence->source && !attribution_is_one_kernel(&candidates)))
         finding->certainty = CERTAINTY_SUSPECTED;
     describe_detail(diagnosis, finding, "evidence",
                     evidence->source == SOURCE_KERNEL_LOG      ? "kernel-log"

@@ -10,5 +10,7 @@ struct fault {
     const struct work *work;       /* the likeliest; NULL if none is known */
     struct heap_snapshot snapshot; /* of the heap, at that launch */
     struct link link;              /* from the faulting address to the likeliest buffer */
-    bool in_doubt;                 /* it may lie in a launch that is no longer on record */
+    bool is_named; /* no other kernel fits as well, or it is the first in its stream that was given the buffer
+                    */
+    bool in_doubt; /* it may lie in a launch that is no longer on record */
 };

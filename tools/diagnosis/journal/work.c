@@ -7,7 +7,7 @@
 enum {
     NEWEST_PENDING = 48,
     MOST_PENDING = 512,
-    MOST_LISTED = 32,
+    MOST_LISTED = 256,
     MOST_KEPT = 16384,
     MOST_OWN_BUFFERS = 64
 };

@@ -1,0 +1,17 @@
+#include "interpose/base/thread.h"
+
+#include <signal.h>
+
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *unused))
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    /* After a core dump, the driver raises this in the thread that noticed the fault. */
+    sigdelset(&all, SIGABRT);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_setname_np(*thread, name);
+    return started;
+}

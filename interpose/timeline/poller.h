@@ -1,0 +1,12 @@
+/* The thread that polls our events, so that it sees where the GPU stopped before the driver's error hides
+ * them. It sleeps while nothing is pending. */
+#pragma once
+
+#include "interpose/base/lock.h"
+
+void poller_start(void) EXCLUDES(main_lock);
+/* Waits for the thread to end. */
+void poller_stop(void) EXCLUDES(main_lock);
+bool poller_runs(void);
+/* An event has been planned. Never blocks. */
+void poller_wake(void) REQUIRES(main_lock);

@@ -1,0 +1,252 @@
+#include "interpose/timeline/polls.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "interpose/base/numbers.h"
+#include "interpose/base/time.h"
+#include "interpose/journal/journal.h"
+#include "interpose/timeline/order.h"
+
+enum {
+    RING_EVENTS = 2048, /* a stream queues about 1,020 launches before the driver holds the job back */
+    MOST_RINGS = 64
+};
+
+/* How long queries go on answering after the GPU has stopped. The least seen was 45 ms for a bad address, and
+ * 2 ms for an assertion or a trap (H100, driver 580). */
+#define NOTICE_OF_ADDRESS (20 * MILLISECOND)
+#define NOTICE_OF_OTHERS (2 * MILLISECOND)
+
+struct polled_event {
+    CUevent handle; /* made at its first use, and kept */
+    uint64_t tick;
+    struct predecessors predecessors;
+    /* Until it is recorded, a query would answer for its last use. */
+    _Atomic enum {
+        EVENT_PLANNED,
+        EVENT_RECORDED,
+        EVENT_REFUSED
+    } state;
+};
+
+/* The events of one stream, in order of tick. Only the thread that polls retires any, so it reads those from
+ * `oldest` on without the lock. */
+struct event_ring {
+    struct context *context;
+    struct stream *stream GUARDED_BY(main_lock);
+    uint64_t oldest GUARDED_BY(main_lock), next GUARDED_BY(main_lock);
+    _Atomic uint64_t placed;
+    atomic_bool broken;
+    uint64_t stalled_at, stalled_since; /* the polling thread's: the first unfinished event, and since when */
+    struct polled_event events[RING_EVENTS];
+};
+
+static struct event_ring *rings[MOST_RINGS] GUARDED_BY(main_lock);
+static size_t ring_count GUARDED_BY(main_lock);
+
+/* One thread polls at a time. */
+static struct timing {
+    uint64_t began; /* 0 for no poll */
+    uint64_t stall; /* the longest that a stream had then been seen to stand at one event */
+    bool missed;    /* a stream, because its context was closing */
+} current GUARDED_BY(main_lock), answered GUARDED_BY(main_lock);
+static CUresult fault GUARDED_BY(main_lock); /* the poll that meets one stays current */
+
+static struct polled_event *event_at(struct event_ring *ring, uint64_t index)
+{
+    return &ring->events[index % RING_EVENTS];
+}
+
+/* While there is room for more rings, a stream that lives keeps its own. */
+static bool is_spare(const struct event_ring *ring, const struct context *context) REQUIRES(main_lock)
+{
+    bool wanted = ring->stream->ring == ring && !ring->stream->destroyed && ring_count < MOST_RINGS;
+    return ring->oldest == ring->next && (ring->context == context || ring->context->state == CONTEXT_GONE) &&
+           !wanted;
+}
+
+__attribute__((cold)) static struct event_ring *attach(struct stream *stream) REQUIRES(main_lock)
+{
+    size_t index = 0;
+    while (index < ring_count && !is_spare(rings[index], stream->context))
+        index++;
+    if (index == MOST_RINGS || (index == ring_count && !(rings[index] = calloc(1, sizeof **rings))))
+        return NULL;
+    struct event_ring *ring = rings[index];
+    ring_count += index == ring_count;
+    if (ring->stream && ring->stream->ring == ring)
+        ring->stream->ring = NULL;
+    if (ring->context && ring->context != stream->context) /* its events have ended with their context */
+        memset(ring->events, 0, sizeof ring->events);
+    ring->context = stream->context;
+    ring->stream = stream;
+    return stream->ring = ring;
+}
+
+/* A green context's work outlasts it, and its events would not. */
+struct pending_event polls_plan(struct fence fence, struct predecessors predecessors)
+{
+    struct stream *stream = fence.stream;
+    struct event_ring *ring = stream->ring;
+    if (!ring && stream->context->owner == stream->context)
+        ring = attach(stream);
+    if (!ring || ring->broken || ring->next - ring->oldest == RING_EVENTS)
+        return (struct pending_event){0};
+    struct polled_event *event = event_at(ring, ring->next++);
+    event->tick = stream->polled = fence.tick;
+    event->predecessors = predecessors;
+    atomic_store_explicit(&event->state, EVENT_PLANNED, memory_order_relaxed);
+    __builtin_prefetch(event_at(ring, ring->next + 1), 1);
+    __builtin_prefetch(event->handle, 1);
+    return (struct pending_event){ring, event, stream};
+}
+
+__attribute__((cold)) static CUresult create(struct context *context, CUevent *handle) BLOCKS
+{
+    struct context_scope scope;
+    if (!contexts_enter(context, &scope))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    CUresult result = driver.cuEventCreate(handle, CU_EVENT_DISABLE_TIMING);
+    contexts_leave(&scope);
+    return result;
+}
+
+CUresult polls_place(struct pending_event pending)
+{
+    struct polled_event *event = pending.event;
+    CUresult result = event->handle ? CUDA_SUCCESS : create(pending.ring->context, &event->handle);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuEventRecord(event->handle, pending.stream->key.handle);
+    if (result != CUDA_SUCCESS)
+        pending.ring->broken = true;
+    atomic_store_explicit(&event->state, result == CUDA_SUCCESS ? EVENT_RECORDED : EVENT_REFUSED,
+                          memory_order_release);
+    pending.ring->placed++;
+    return result;
+}
+
+bool polls_are_placed(const struct stream *stream)
+{
+    return !stream->ring || stream->ring->placed == stream->ring->next;
+}
+
+/* A progress mark has taken the place of an event that the driver refused. */
+static void retire(struct event_ring *ring) REQUIRES(main_lock)
+{
+    for (; ring->oldest != ring->next; ring->oldest++) {
+        const struct polled_event *event = event_at(ring, ring->oldest);
+        if (event->state == EVENT_PLANNED ||
+            (event->state == EVENT_RECORDED && !order_passed((struct fence){ring->stream, event->tick})))
+            return;
+    }
+    if (ring->stream->ring == ring)
+        ring->stream->polled = 0;
+}
+
+/* Narrows the range to the first unfinished event. A job that is bound by the CPU has finished nearly all, so
+ * the newest is asked first. */
+static CUresult bisect(struct event_ring *ring, uint64_t *first, uint64_t end) BLOCKS
+{
+    for (uint64_t asked = end - 1; *first < end; asked = *first + (end - *first) / 2) {
+        const struct polled_event *event = event_at(ring, asked);
+        CUresult result =
+            event->state == EVENT_RECORDED ? driver.cuEventQuery(event->handle) : CUDA_ERROR_NOT_READY;
+        if (result == CUDA_SUCCESS)
+            *first = asked + 1;
+        else if (result == CUDA_ERROR_NOT_READY)
+            end = asked;
+        else
+            return result;
+    }
+    return CUDA_SUCCESS;
+}
+
+/* What its events would have shown is lost, and later launches get progress marks. */
+__attribute__((cold)) static void give_up(struct event_ring *ring) REQUIRES(main_lock)
+{
+    ring->broken = true;
+    ring->stream->polled = 0;
+    if (ring->placed == ring->next)
+        ring->oldest = ring->next;
+    journal->marks_missing = true;
+}
+
+static void poll_ring(struct event_ring *ring) MAY_DROP(main_lock)
+{
+    struct context_scope scope;
+    uint64_t oldest = ring->oldest, first = oldest, end = ring->next;
+    lock_drop(&main_lock);
+    bool entered = contexts_enter(ring->context, &scope);
+    CUresult result = entered ? bisect(ring, &first, end) : CUDA_SUCCESS;
+    if (entered)
+        contexts_leave(&scope);
+    while (oldest < first && event_at(ring, oldest)->state != EVENT_PLANNED)
+        oldest++;
+    lock_take(&main_lock);
+    if (first > ring->oldest)
+        order_complete((struct fence){ring->stream, event_at(ring, first - 1)->tick});
+    ring->oldest = oldest;
+    retire(ring);
+    current.missed |= !entered;
+    if (driver_error_is_sticky(result))
+        fault = result;
+    else if (result != CUDA_SUCCESS)
+        give_up(ring);
+    if (ring->oldest == ring->next)
+        return;
+    if (ring->stalled_at != ring->oldest + 1) {
+        ring->stalled_at = ring->oldest + 1;
+        ring->stalled_since = time_steady();
+    }
+    current.stall = at_least(current.stall, less(current.began, ring->stalled_since));
+}
+
+struct poll polls_take(void)
+{
+    if (current.began)
+        return (struct poll){.pending = true, .fault = fault};
+    struct poll poll = {0};
+    current.began = time_steady();
+    for (size_t i = 0; i < ring_count && !fault; i++) {
+        struct event_ring *ring = rings[i];
+        if (ring->context->state == CONTEXT_GONE)
+            retire(ring);
+        else if (ring->oldest != ring->next)
+            poll_ring(ring);
+        poll.pending |= ring->oldest != ring->next;
+        poll.placed += ring->next;
+    }
+    poll.fault = fault;
+    if (!fault && !current.missed)
+        answered = current;
+    if (!fault)
+        current = (struct timing){0};
+    return poll;
+}
+
+/* The query that meets a fault blocks for up to a second, so its start is what counts. A query could also be
+ * held up for other reasons while the GPU went on, hence the second condition. */
+bool polls_saw_the_stop(CUresult result)
+{
+    uint64_t notice = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS
+                          ? NOTICE_OF_ADDRESS
+                          : NOTICE_OF_OTHERS;
+    return (current.began ? current.began : time_steady()) - answered.began <= notice / 2 &&
+           answered.stall >= notice / 4;
+}
+
+uint64_t polls_last_begun(const struct stream *stream, bool by_marks_alone)
+{
+    if (stream->polled <= stream->done)
+        return 0;
+    uint64_t last = UINT64_MAX;
+    for (uint64_t index = stream->ring->next; index > stream->ring->oldest; index--) {
+        const struct polled_event *event = event_at(stream->ring, index - 1);
+        if (event->predecessors.marked <= stream->done &&
+            (by_marks_alone || event->predecessors.polled <= stream->done))
+            break;
+        last = event->tick - 1;
+    }
+    return last;
+}
