@@ -44,7 +44,8 @@ struct THREAD_SAFETY(capability("lock")) shared_lock {
     FIRST(lock, server_lock)                    /* starting the descriptor server */                      \
     NEXT(lock, images_lock, server_lock)        /* the table of loaded images, which is slow to search */ \
     NEXT(lock, unmap_lock, images_lock)         /* unmapping in the background */                         \
-    NEXT(shared_lock, access_lock, unmap_lock)  /* shared to map or unmap; alone to open or export */     \
+    NEXT(lock, arena_lock, unmap_lock)          /* mapping and unmapping an arena's chunks */             \
+    NEXT(shared_lock, access_lock, arena_lock)  /* shared to map or unmap; alone to open or export */     \
     NEXT(shared_lock, unwind_lock, access_lock) /* shared to unwind; alone to fork */                     \
     NEXT(lock, main_lock, unwind_lock)          /* all other bookkeeping, and the journal */
 

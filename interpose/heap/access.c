@@ -1,26 +1,32 @@
-#include "interpose/heap/access.h"
-
+/* Opening the heap's memory to other devices, and to other processes. */
 #include <utlist.h>
 
+#include "interpose/heap/arena.h"
+#include "interpose/heap/pages.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
 
-CUresult access_grant(struct mapping *mapping, uint64_t devices)
+/* A mapping's memory comes in pieces of this length, each with a handle of its own. */
+static uint64_t piece_length(const struct mapping *mapping)
 {
-    CUmemAccessDesc changes[JOURNAL_MOST_DEVICES];
-    size_t count = 0;
-    devices |= devices_bit(mapping->pool->device->index);
-    for (int device = 0; device < devices_count(); device++)
-        if ((devices ^ mapping->access) & devices_bit(device))
-            changes[count++] =
-                (CUmemAccessDesc){{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
-                                  devices & devices_bit(device) ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-                                                                : CU_MEM_ACCESS_FLAGS_PROT_NONE};
-    CUresult result =
-        count ? driver.cuMemSetAccess(mapping->base, mapping->length, changes, count) : CUDA_SUCCESS;
-    if (result == CUDA_SUCCESS)
+    return mapping->arena ? ARENA_CHUNK : mapping->length;
+}
+
+static bool grant(struct mapping *mapping, uint64_t devices) REQUIRES(access_lock) EXCLUDES(main_lock)
+{
+    uint64_t changed = (devices ^ mapping->access) & ~devices_bit(mapping->pool->device->index),
+             length = piece_length(mapping);
+    bool granted = true;
+    for (uint64_t offset = 0; offset < mapping->length; offset += length) {
+        lock_take(&main_lock);
+        bool mapped = !mapping->arena || mapping->arena->chunks[offset / length].mapped;
+        lock_drop(&main_lock);
+        granted &=
+            !mapped || pages_set_access(mapping->base + offset, length, changed, devices) == CUDA_SUCCESS;
+    }
+    if (granted || mapping->arena)
         mapping->access = devices;
-    return result;
+    return granted;
 }
 
 static void record_access(const struct mapping *mapping, uint64_t access) REQUIRES(main_lock)
@@ -55,7 +61,7 @@ void heap_set_access(struct heap *heap, struct pool *pool, uint64_t access)
     }
     lock_drop(&main_lock);
     for (; to_open; to_open = to_open->next_to_open)
-        all_opened &= access_grant(to_open, access) == CUDA_SUCCESS;
+        all_opened &= grant(to_open, access);
     lock_drop_alone(&access_lock);
     if (!all_opened)
         journal_note_unlocked(
@@ -77,19 +83,12 @@ bool heap_find_exportable(struct heap *heap, uint64_t address, struct heap_expor
     const struct slot *slot = exportable_at(heap, address);
     if (slot) {
         const struct journal_buffer *buffer = &slot->buffer.record;
-        *export = (struct heap_export){buffer->address, buffer->id, slot->mapping->length,
-                                       buffer->address - slot->mapping->base, buffer->size};
+        uint64_t length = piece_length(slot->mapping),
+                 offset = (buffer->address - slot->mapping->base) % length;
+        *export = (struct heap_export){buffer->address, buffer->id, length, offset, buffer->size};
     }
     lock_drop(&main_lock);
     return slot != NULL;
-}
-
-static int export_mapping(const struct mapping *mapping) REQUIRES(access_lock)
-{
-    int descriptor;
-    CUresult result = driver_direct.cuMemExportToShareableHandle(&descriptor, mapping->allocation,
-                                                                 CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
-    return result == CUDA_SUCCESS ? descriptor : -1;
 }
 
 int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id)
@@ -97,9 +96,15 @@ int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id)
     lock_take_alone(&access_lock);
     lock_take(&main_lock);
     const struct slot *slot = exportable_at(heap, address);
-    const struct mapping *mapping = slot && slot->buffer.record.id == id ? slot->mapping : NULL;
+    bool lives = slot && slot->buffer.record.id == id;
+    uint64_t handle = !lives                 ? 0
+                      : slot->mapping->arena ? arena_chunk_at(slot->mapping->arena, address)->handle
+                                             : slot->mapping->allocation;
     lock_drop(&main_lock);
-    int descriptor = mapping ? export_mapping(mapping) : -1;
+    int descriptor = -1;
+    if (lives && driver_direct.cuMemExportToShareableHandle(
+                     &descriptor, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0) != CUDA_SUCCESS)
+        descriptor = -1;
     lock_drop_alone(&access_lock);
     return descriptor;
 }

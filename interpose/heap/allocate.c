@@ -1,10 +1,13 @@
 /* From a request to a live slot. */
 #include "interpose/base/check.h"
+#include "interpose/heap/arena.h"
+#include "interpose/heap/budget.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/quarantine.h"
 #include "interpose/heap/reuse.h"
+#include "interpose/heap/shortage.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
 #include "interpose/heap/trim.h"
@@ -23,25 +26,16 @@ struct allocation {
     struct heap *heap;
     struct device_heap *device_heap;
     struct geometry geometry;
+    uint8_t *shape_guards; /* as the budget gave it */
     struct stream *worker; /* where our own work goes: the request's stream, or else the internal one */
 };
 
-/* A buffer gets guard pages if they cost no more than a cell would, or if the live buffers' guards leave room
- * in the budget. */
-static bool deserves_guard(const struct allocation *allocation) REQUIRES(main_lock)
+static void choose_guard(struct allocation *allocation, bool can_guard) REQUIRES(main_lock)
 {
-    struct device_heap *device_heap = allocation->device_heap;
-    struct geometry packed = geometry_with_guard(allocation->geometry, false),
-                    guarded = geometry_with_guard(allocation->geometry, true);
-    uint64_t rounding = geometry_rounding(&guarded);
-    if (!geometry_is_cell(&packed) || guarded.size + rounding <= geometry_capacity(&packed))
-        return true;
-    uint64_t wanted = device_heap->bytes.live_rounding + rounding;
-    bool fits = wanted + device_heap->bytes.unused <=
-                (allocation->request->site->guarded ? heap_common_budget(device_heap) : device_heap->budget);
-    if (!fits || wanted > device_heap->wanted_for_guards)
-        device_heap->wanted_for_guards = fits ? wanted : device_heap->budget;
-    return fits;
+    allocation->geometry = geometry_with_guard(
+        allocation->geometry,
+        can_guard && budget_allows_guard(allocation->device_heap, allocation->geometry,
+                                         allocation->request->site, &allocation->shape_guards));
 }
 
 /* Whether a new guarded slot is within the budget, which idle slots count against too. */
@@ -63,6 +57,8 @@ static CUresult reserve(struct allocation *allocation, struct slot **slot) MAY_D
 {
     struct geometry *geometry = &allocation->geometry, packed = geometry_with_guard(*geometry, false);
     *slot = reuse_find(allocation->heap, geometry, allocation->request->stream, allocation->worker);
+    if (!*slot)
+        *slot = reuse_borrow(allocation->heap, geometry, allocation->request->stream, allocation->worker);
     if (*slot) {
         slot_move(*slot, SLOT_RESERVED);
         return CUDA_SUCCESS;
@@ -82,6 +78,36 @@ static CUresult reserve(struct allocation *allocation, struct slot **slot) MAY_D
         result = mappings_new_slot(allocation->heap, geometry, allocation->request->context, slot);
     lock_take(&main_lock);
     return result;
+}
+
+/* The same from the arena, for a buffer whose own geometry is not cached. If the arena cannot serve it for
+ * other reasons than a lack of memory, this succeeds without a slot. */
+static CUresult reserve_in_arena(struct allocation *allocation, struct slot **slot) MAY_DROP(main_lock)
+{
+    struct device_heap *device_heap = allocation->device_heap;
+    struct stream *stream = allocation->request->stream;
+    struct geometry geometry = geometry_in_arena(allocation->geometry);
+    CUresult result = CUDA_SUCCESS;
+    if (cache_find_equal(allocation->heap, &allocation->geometry, stream))
+        return result;
+    if ((*slot = cache_find_equal(allocation->heap, &geometry, stream))) {
+        slot_move(*slot, SLOT_RESERVED);
+    } else {
+        bool has_room = arena_has_room(device_heap, &geometry, stream);
+        if (!has_room && dirty_flush(allocation->heap, stream, true).stream)
+            has_room = arena_has_room(device_heap, &geometry, stream);
+        if (!device_heap->arena)
+            journal_note("The GPU was nearly full, so many large tensors had redzones only; --budget 1% "
+                         "keeps their guards, which is slower.");
+        lock_drop(&main_lock);
+        if (!has_room)
+            trim_make_room(device_heap, geometry_capacity(&geometry));
+        result = arena_new_slot(device_heap, &geometry, stream, slot);
+        lock_take(&main_lock);
+    }
+    if (*slot)
+        allocation->geometry = geometry;
+    return result == CUDA_ERROR_NOT_SUPPORTED ? CUDA_SUCCESS : result;
 }
 
 static struct journal_buffer describe(const struct allocation *allocation, const struct slot *slot,
@@ -116,9 +142,11 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
         cache_forget(slot);
         slot->geometry = allocation->geometry;
         slot->rounding = geometry_rounding(&slot->geometry);
+        slot->unused = slot->geometry.guarded ? slot->capacity - geometry_capacity(&slot->geometry) : 0;
         slot->paint.present = false;
     }
     slot->site = request->site;
+    slot->shape_guards = slot->geometry.guarded ? allocation->shape_guards : NULL;
     slot->excused = request->site->never_quarantined;
     slot->graph_references = 0;
     slot->sync_memops = false;
@@ -168,13 +196,17 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     batch_begin(&batch, allocation->worker, 0);
     batch.work_follows = request->stream != NULL;
     lock_take(&main_lock);
-    allocation->geometry.guarded = can_guard && deserves_guard(allocation);
+    choose_guard(allocation, can_guard);
     CUresult result = CUDA_SUCCESS;
+    if (can_guard && shortage_lasts(allocation->device_heap) && arena_suits(allocation->heap, request))
+        result = reserve_in_arena(allocation, &slot);
     while (!slot && result == CUDA_SUCCESS)
         result = reserve(allocation, &slot);
     if (slot) {
+        bool is_new = !slot->buffer.record.id;
         *address = make_live(allocation, slot, can_paint);
-        if (!slot->paint.present && can_paint)
+        if (!slot->paint.present && can_paint &&
+            (is_new || budget_allows_repaint(allocation->heap, slot, request)))
             batch_add(&batch, &slot->paint, REDZONE_PAINT);
         if (batch.count) /* freed slots can be scanned by a launch that is made anyway */
             dirty_collect_own(allocation->heap, &batch);
@@ -213,7 +245,7 @@ __attribute__((noinline)) static CUresult allocate_with_driver(struct allocation
     for (int trims = 0; trims < most_trims && result == CUDA_ERROR_OUT_OF_MEMORY &&
                         heap_could_make_room(allocation->heap, request->context, request->size);
          trims++) {
-        heap_trim(allocation->heap, NULL, trims ? TRIM_EVENTUALLY : TRIM_AT_ONCE);
+        trim_for_lack(allocation->heap, request->size, trims ? TRIM_EVENTUALLY : TRIM_AT_ONCE);
         result = allocate_in_scope(allocation, address);
     }
     contexts_leave(&scope);
@@ -228,7 +260,7 @@ static bool allocate_painted(struct allocation *allocation, CUdeviceptr *address
         return false;
     bool can_guard = heap_can_guard(allocation->heap, request->pool->device);
     lock_take(&main_lock);
-    allocation->geometry.guarded = can_guard && deserves_guard(allocation);
+    choose_guard(allocation, can_guard);
     struct slot *slot = request->context->state == CONTEXT_OPEN && scanner_can_paint(request->context)
                             ? cache_find_equal(allocation->heap, &allocation->geometry, request->stream)
                             : NULL;
@@ -265,7 +297,9 @@ bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t
     lock_take(&main_lock);
     struct slot *slot = space_slot_at(&heap->space, address);
     if (slot)
-        allocation.geometry = geometry_with_guard(geometry_for(request), slot->geometry.guarded);
+        allocation.geometry = slot->geometry.in_arena
+                                  ? geometry_in_arena(geometry_for(request))
+                                  : geometry_with_guard(geometry_for(request), slot->geometry.guarded);
     bool possible = slot && (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) &&
                     slot->buffer.record.address == address && slot->buffer.record.size == request->size &&
                     geometry_equal(&slot->geometry, &allocation.geometry) &&

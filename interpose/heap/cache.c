@@ -6,7 +6,6 @@
 #include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
 #include "interpose/heap/slot.h"
-#include "interpose/timeline/order.h"
 
 enum {
     /* A search looks at this many of a bin's newest slots, which are likely this stream's, and of its oldest,
@@ -28,7 +27,8 @@ static struct geometry class_of(const struct geometry *geometry, uint64_t capaci
     return (struct geometry){.pool = geometry->pool,
                              .size = cell ? capacity : capacity - capacity % class_step(capacity),
                              .padding = cell,
-                             .guarded = geometry->guarded};
+                             .guarded = geometry->guarded,
+                             .in_arena = geometry->in_arena};
 }
 
 static struct bin *find_bin(struct heap *heap, const struct geometry *key) REQUIRES(main_lock)
@@ -36,6 +36,11 @@ static struct bin *find_bin(struct heap *heap, const struct geometry *key) REQUI
     struct bin *bin;
     TABLE_FIND(heap->bins, key, bin);
     return bin;
+}
+
+static struct bin **recent_bin(struct heap *heap, const struct geometry *key) REQUIRES(main_lock)
+{
+    return &heap->recent_bins[hash_mix(0, key->size) % RECENT_BINS];
 }
 
 static struct bin *join_bin(struct heap *heap, struct geometry key) REQUIRES(main_lock)
@@ -59,6 +64,8 @@ static void leave_bin(struct heap *heap, struct bin *bin) REQUIRES(main_lock)
     if (!bin || --bin->members)
         return;
     ASSERT(!bin->slots);
+    if (*recent_bin(heap, &bin->key) == bin)
+        *recent_bin(heap, &bin->key) = NULL;
     HASH_DEL(heap->bins, bin);
     metadata_free(bin, sizeof *bin);
 }
@@ -74,8 +81,10 @@ void cache_link(struct slot *slot)
     slot->idle_since = time_steady_coarse();
     if (slot->equal)
         DL_PREPEND2(slot->equal->slots, slot, prev_equal, next_equal);
-    if (slot->alike)
+    if (slot->alike && slot->paint.present)
         DL_PREPEND2(slot->alike->slots, slot, prev_alike, next_alike);
+    else if (slot->alike) /* it has nothing to lose, so it counts as the oldest */
+        DL_APPEND2(slot->alike->slots, slot, prev_alike, next_alike);
 }
 
 void cache_unlink(struct slot *slot)
@@ -93,23 +102,18 @@ void cache_forget(struct slot *slot)
     slot->equal = slot->alike = NULL;
 }
 
-/* A pending scan repaints what it finds changed, so it must not meet a buffer with other bounds. */
-static bool is_usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
-    REQUIRES(main_lock)
-{
-    return order_before(slot->freed, stream) &&
-           (keeps_paint || (!slot->paint.busy && order_before(slot->paint.last, stream)));
-}
-
 struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)
 {
-    const struct bin *bin = find_bin(heap, geometry);
+    struct bin **recent = recent_bin(heap, geometry);
+    if (!*recent || !geometry_equal(&(*recent)->key, geometry))
+        *recent = find_bin(heap, geometry);
+    const struct bin *bin = *recent;
     struct slot *newer = bin ? bin->slots : NULL, *older = newer;
     for (int i = 0; newer && i < SEARCH_DEPTH; i++, newer = newer->next_equal) {
-        if (is_usable(newer, stream, newer->paint.present))
+        if (slot_is_usable(newer, stream, newer->paint.present))
             return newer;
         older = older->prev_equal;
-        if (is_usable(older, stream, older->paint.present))
+        if (slot_is_usable(older, stream, older->paint.present))
             return older;
     }
     return NULL;
@@ -125,9 +129,9 @@ struct slot *cache_find_alike(struct heap *heap, const struct geometry *geometry
         struct slot *newer = bin ? bin->slots : NULL, *older = newer;
         for (int i = 0; newer && i < SEARCH_DEPTH; i++, newer = newer->next_alike) {
             older = older->prev_alike;
-            if (slot_is_among(older, capacities) && is_usable(older, stream, false))
+            if (slot_is_among(older, capacities) && slot_is_usable(older, stream, false))
                 return older;
-            if (slot_is_among(newer, capacities) && is_usable(newer, stream, false))
+            if (slot_is_among(newer, capacities) && slot_is_usable(newer, stream, false))
                 return newer;
         }
     }

@@ -5,8 +5,8 @@
 #include "interpose/timeline/waits.h"
 
 enum {
-    WORTHWHILE_BYTES = 32 << 20,
-    WORTHWHILE_SLOTS = BATCH_BUFFERS / 2,
+    WORTHWHILE_BYTES = 80 << 20,
+    WORTHWHILE_SLOTS = BATCH_BUFFERS - 8,
     LONGEST_WALK = 4 * BATCH_BUFFERS
 };
 

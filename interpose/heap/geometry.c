@@ -16,12 +16,14 @@ struct geometry geometry_for(const struct heap_request *request)
     uint64_t padding = !site->padded   ? 0
                        : site->padding ? site->padding
                                        : suppression_default_padding(request->size);
-    return (struct geometry){request->pool, request->size, padding, request->alignment, false};
+    return (struct geometry){request->pool, request->size, padding, request->alignment, false, false};
 }
 
 static uint64_t margin(const struct geometry *geometry)
 {
-    return geometry->guarded || geometry->padding > LEAST_MARGIN ? geometry->padding : LEAST_MARGIN;
+    return at_least(geometry->padding, geometry->guarded    ? 0
+                                       : geometry->in_arena ? LONGEST_ZONE
+                                                            : LEAST_MARGIN);
 }
 
 static uint64_t least_capacity(const struct geometry *geometry)
@@ -32,21 +34,22 @@ static uint64_t least_capacity(const struct geometry *geometry)
 
 bool geometry_is_cell(const struct geometry *geometry)
 {
-    return !geometry->guarded && least_capacity(geometry) <= LARGEST_CELL;
+    return !geometry->guarded && !geometry->in_arena && least_capacity(geometry) <= LARGEST_CELL;
 }
 
 uint64_t geometry_capacity(const struct geometry *geometry)
 {
     uint64_t least = least_capacity(geometry);
     if (!geometry_is_cell(geometry))
-        return round_up(least, DEVICE_PAGE);
+        return round_up(least, geometry->in_arena ? ARENA_ALIGNMENT : DEVICE_PAGE);
     uint64_t unit = power_of_two_in(least) / CELL_SIZES_PER_DOUBLING;
     return round_up(least, unit > LEAST_MARGIN ? unit : LEAST_MARGIN);
 }
 
 uint64_t geometry_rounding(const struct geometry *geometry)
 {
-    return geometry->guarded ? geometry_capacity(geometry) - geometry->size : 0;
+    struct geometry packed = geometry_with_guard(*geometry, false);
+    return geometry->guarded && geometry_is_cell(&packed) ? geometry_capacity(geometry) - geometry->size : 0;
 }
 
 uint64_t geometry_offset(const struct geometry *geometry, uint64_t capacity, option_choice guard)

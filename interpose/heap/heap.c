@@ -1,6 +1,7 @@
 /* The heap as a whole: its start, what it holds, and the end of a context's part. */
 #include "interpose/heap/heap.h"
 
+#include "interpose/heap/budget.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/private.h"
 #include "interpose/heap/space.h"
@@ -14,12 +15,11 @@ void heap_init(struct heap *heap, struct heap_config config)
     heap->config = config;
     for (int index = 0; index < devices_count(); index++) {
         const struct device *device = devices_at(index);
-        uint64_t share = (uint64_t)((double)device->memory * config.budget.percent / 100);
         heap->devices[index] = (struct device_heap){
             .heap = heap,
             .device = device,
-            .budget = config.budget.bytes + share,
             .tensors = {.kind = POOL_TENSORS, .device = device, .release_threshold = UINT64_MAX}};
+        budget_init(&heap->devices[index], config.budget);
     }
 }
 
@@ -78,7 +78,7 @@ void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on)
 uint64_t heap_slab_at(struct heap *heap, uint64_t address)
 {
     const struct slot *slot = space_slot_at(&heap->space, address);
-    return slot && slot->mapping->cell_count > 1 ? slot->mapping->base : 0;
+    return slot && (slot->mapping->cell_count > 1 || slot->mapping->arena) ? slot->mapping->base : 0;
 }
 
 void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),

@@ -75,6 +75,7 @@ struct heap_request {
     struct context *context; /* on the pool's device */
     struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
     uint64_t capture; /* the driver's id of the capture that it is made in, or 0; there is then no stream */
+    bool is_private;  /* heap_allocate_private sets it */
     bool notes_slack; /* the summary should say if the alignment leaves a gap before the guard page */
 };
 
@@ -188,18 +189,19 @@ bool heap_has_reserved(const struct heap *heap, uint64_t address);
 void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on) REQUIRES(main_lock);
 void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),
                     void *data) REQUIRES(main_lock);
-/* Where the slab that holds the address starts; 0 if no slab does. */
+/* Where the slab or arena that holds the address starts; 0 if none does. */
 uint64_t heap_slab_at(struct heap *heap, uint64_t address) REQUIRES(main_lock);
 
-/* A live buffer, of any pool but a stream-ordered one, that another process can map, and the mapping that it
- * lies in. */
+/* A live buffer, of any pool but a stream-ordered one, that another process can map. It starts at `offset` in
+ * a piece of memory, and may go on through further pieces of the same length. */
 struct heap_export {
     uint64_t address, id;
-    uint64_t mapping_length, offset, size;
+    uint64_t piece_length, offset, size;
 };
 bool heap_find_exportable(struct heap *heap, uint64_t address, struct heap_export *export)
     EXCLUDES(main_lock);
-/* A new descriptor for that mapping; -1 if the buffer has been freed since. */
+/* A new descriptor for the piece that holds this address of the buffer; -1 if the buffer has been freed
+ * since. */
 int heap_export_descriptor(struct heap *heap, uint64_t address, uint64_t id) EXCLUDES(main_lock);
 
 /* Scanning redzones. The context's scanner keeps the damage. */

@@ -6,8 +6,9 @@
 #include "interpose/base/check.h"
 #include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
-#include "interpose/heap/access.h"
+#include "interpose/heap/arena.h"
 #include "interpose/heap/cache.h"
+#include "interpose/heap/pages.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
 
@@ -18,30 +19,10 @@ enum {
 
 static CUresult map_pages(struct mapping *mapping) REQUIRES_SHARED(access_lock) EXCLUDES(main_lock)
 {
-    const struct device *device = mapping->pool->device;
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->index},
-                                      .allocFlags.gpuDirectRDMACapable = device->can_rdma};
-    /* The driver lets another process and the decompression engine use cuMemAlloc memory, but not a pool's.
-     */
-    if (mapping->pool->kind != POOL_STREAM_ORDERED && device->can_share)
-        properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
-    if (mapping->pool->kind != POOL_STREAM_ORDERED && device->can_decompress)
-        properties.allocFlags.usage = CU_MEM_CREATE_USAGE_HW_DECOMPRESS;
-    CUmemGenericAllocationHandle pages;
     lock_take(&main_lock);
-    uint64_t access = mapping->pool->access;
+    mapping->access = mapping->pool->access;
     lock_drop(&main_lock);
-    CUresult result = driver.cuMemCreate(&pages, mapping->length, &properties, 0);
-    if (result != CUDA_SUCCESS)
-        return result;
-    mapping->allocation = pages;
-    result = driver.cuMemMap(mapping->base, mapping->length, 0, pages, 0);
-    if (result == CUDA_SUCCESS && (result = access_grant(mapping, access)) != CUDA_SUCCESS)
-        driver.cuMemUnmap(mapping->base, mapping->length);
-    if (result != CUDA_SUCCESS)
-        driver.cuMemRelease(pages);
-    return result;
+    return pages_map(mapping, mapping->base, mapping->length, &mapping->allocation);
 }
 
 /* The driver puts large allocations on page edges, but does not promise to. */
@@ -71,25 +52,12 @@ static void free_plain(const struct mapping *mapping) BLOCKS
 
 static void unmap_pages(const struct mapping *mapping) REQUIRES_SHARED(access_lock) EXCLUDES(main_lock)
 {
-    struct context_scope scope;
-    lock_take(&main_lock);
-    struct context *context = contexts_on(mapping->pool->device);
-    lock_drop(&main_lock);
-    bool entered = contexts_enter(context, &scope);
-    driver.cuMemUnmap(mapping->base, mapping->length);
-    driver.cuMemRelease(mapping->allocation);
-    if (entered)
-        contexts_leave(&scope);
+    pages_unmap(mapping, mapping->base, mapping->length, mapping->allocation);
 }
 
 static void count_mapped(struct heap *heap, struct mapping *mapping, bool mapped) REQUIRES(main_lock)
 {
-    struct pool *pool = mapping->pool;
-    uint64_t change = mapped ? mapping->length : -mapping->length;
-    heap_on(heap, pool->device)->mapped += change;
-    pool->mapped += change;
-    if (pool->mapped > pool->most_mapped)
-        pool->most_mapped = pool->mapped;
+    pages_count(heap, mapping->pool, mapped ? mapping->length : -mapping->length);
 }
 
 static void take_cell(struct heap *heap, struct mapping *mapping, struct slot *slot) REQUIRES(main_lock)
@@ -205,13 +173,18 @@ void mappings_destroy_slot(struct slot *slot, struct mapping **emptied)
 {
     struct heap *heap = slot->device_heap->heap;
     struct mapping *mapping = slot->mapping;
-    uint32_t cell = (uint32_t)((slot->start - mapping->base) / mapping->cell_size);
-    ASSERT(!slot->paint.busy && mapping->cells[cell] == slot);
+    uint64_t start = slot->start;
+    ASSERT(!slot->paint.busy);
     slot_move(slot, SLOT_GONE);
     records_drop(&slot->buffer);
     cache_forget(slot);
     space_forget(&heap->space, slot);
+    if (mapping->arena)
+        arena_remove(slot);
     metadata_free(slot, sizeof *slot);
+    if (mapping->arena)
+        return;
+    uint32_t cell = (uint32_t)((start - mapping->base) / mapping->cell_size);
     mapping->cells[cell] = NULL;
     if (cell < mapping->first_vacant)
         mapping->first_vacant = cell;
@@ -264,7 +237,6 @@ void mappings_remap(struct slot *slot)
     struct mapping *mapping = slot->mapping;
     ASSERT(!mapping->mapped);
     lock_take_shared(&access_lock);
-    mapping->access = 0;
     bool mapped = map_pages(mapping) == CUDA_SUCCESS;
     lock_take(&main_lock);
     if (mapped) {

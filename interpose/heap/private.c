@@ -7,15 +7,11 @@
 #include "interpose/base/check.h"
 #include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
+#include "interpose/heap/budget.h"
 #include "interpose/heap/space.h"
 #include "interpose/redzones/scanner.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/waits.h"
-
-enum {
-    /* Vacant slots may take this part of the budget before any has to be shared. */
-    UNSHARED_PART = 64
-};
 
 /* A buffer that is looking for a vacant slot. */
 struct search {
@@ -147,9 +143,8 @@ static bool deserves_own_slot(const struct search *search, const struct slot *va
 {
     const struct device_heap *device_heap = vacant->device_heap;
     return (search->request->capture || !is_exact(vacant, search)) &&
-           device_heap->vacant_private <= device_heap->budget / UNSHARED_PART &&
-           device_heap->bytes.live_rounding + device_heap->bytes.unused + DEVICE_PAGE <=
-               heap_common_budget(device_heap);
+           device_heap->vacant_private <= device_heap->budget_unshared &&
+           device_heap->bytes.live_rounding + DEVICE_PAGE <= budget_common(device_heap);
 }
 
 static void submit(struct batch *batch) MAY_DROP(main_lock)
@@ -245,7 +240,9 @@ CUresult heap_allocate_private(struct heap *heap, const struct heap_request *req
         return CUDA_ERROR_NOT_SUPPORTED;
     if (reuse(&search, false, address))
         return CUDA_SUCCESS;
-    CUresult result = heap_allocate(heap, request, address);
+    struct heap_request for_pool = *request;
+    for_pool.is_private = true;
+    CUresult result = heap_allocate(heap, &for_pool, address);
     if (result != CUDA_SUCCESS)
         return reuse(&search, true, address) ? CUDA_SUCCESS : result;
     lock_take(&main_lock);

@@ -10,7 +10,8 @@
 #include "interpose/timeline/waits.h"
 
 enum {
-    LARGEST_TINY = 4 << 20,
+    STALE_AFTER_TICKS = 1024,
+    MOST_IDLE_TINY = 256 << 20,
     LARGEST_SMALL = 16 << 20,
     /* An index that wraps goes at least 2 GiB back, and must not find the rest of the slot there. */
     MOST_UNUSED = 1 << 30
@@ -26,42 +27,40 @@ static bool recurs(struct heap *heap, const struct geometry *geometry) REQUIRES(
     return again;
 }
 
-/* How far the heap may grow beyond what the job has needed, for one more slot. Geometries that come round in
- * a loop would take slots from each other for ever, so they are allowed more than one that is new. */
-static uint64_t spare_for(uint64_t capacity, bool recurring, uint64_t needed, uint64_t budget)
-{
-    if (capacity > LARGEST_SMALL)
-        return recurring ? needed / 32 : 0;
-    if (!recurring)
-        return needed / 32 + budget / 16;
-    return (capacity > LARGEST_TINY ? needed / 32 : needed / 3) + budget / 8;
-}
-
+/* Geometries that come round in a loop would take slots from each other for ever, so they may make the heap
+ * grow a little beyond what the job has needed. The smallest may also keep enough freed slots to fill a batch
+ * of scans, however much other memory is idle. */
 static bool may_grow(const struct device_heap *device_heap, const struct geometry *geometry,
                      uint64_t capacity) REQUIRES(main_lock)
 {
     const struct slot_counters *bytes = &device_heap->bytes;
-    uint64_t budget = device_heap->budget,
-             needed = device_heap->most_live > bytes->live ? device_heap->most_live : bytes->live;
-    uint64_t spare = spare_for(capacity, recurs(device_heap->heap, geometry), needed, budget);
+    uint64_t budget = device_heap->budget, needed = at_least(device_heap->most_live, bytes->live),
+             rounding = geometry_rounding(geometry);
+    bool recurring = recurs(device_heap->heap, geometry);
     if (mappings_have_cell(device_heap->heap, geometry))
-        return bytes->idle <= budget;
-    return bytes->rounding + geometry_rounding(geometry) <= budget &&
-           device_heap->mapped + capacity <= needed + spare;
+        return true;
+    if (bytes->rounding + rounding > budget)
+        return false;
+    if (geometry->guarded && capacity <= LARGEST_TINY &&
+        bytes->idle_tiny + capacity <= at_most(budget / 4, MOST_IDLE_TINY))
+        return true;
+    return device_heap->mapped + capacity <= needed + (recurring ? needed / 64 : 0);
 }
 
 /* What a buffer leaves unused cannot be given back while it lives. A large one may leave as much again as it
- * needs, out of that part of the budget which guards have never wanted. */
+ * needs, while all of that together is small beside what the job has needed, and what the device has left. */
 static struct capacities capacities_that_fit(const struct device_heap *device_heap,
                                              const struct geometry *geometry, uint64_t capacity)
     REQUIRES(main_lock)
 {
-    uint64_t taken = device_heap->wanted_for_guards + device_heap->bytes.unused, unused = capacity / 4;
-    if (geometry_is_cell(geometry))
-        unused = 0;
-    else if (capacity > LARGEST_SMALL && geometry->guarded)
-        unused = at_most(less(heap_common_budget(device_heap), taken), capacity);
-    return (struct capacities){capacity, capacity + at_most(unused, MOST_UNUSED)};
+    uint64_t allowed = device_heap->available < device_heap->most_live
+                           ? device_heap->available / 64
+                           : device_heap->most_live / 8 + device_heap->budget / 2,
+             unused = geometry_is_cell(geometry)                      ? 0
+                      : capacity > LARGEST_SMALL && geometry->guarded ? capacity
+                                                                      : capacity / 4;
+    return (struct capacities){
+        capacity, capacity + at_most(at_most(unused, MOST_UNUSED), less(allowed, device_heap->bytes.unused))};
 }
 
 /* A buffer that is wanted at once cannot rely on stream order, so it waits for the scan. */
@@ -73,6 +72,12 @@ static void flush(struct heap *heap, const struct stream *ordered, struct stream
     lock_drop(&main_lock);
     waits_for_internal(scanned);
     lock_take(&main_lock);
+}
+
+/* Its geometry has not come round for so long that another had better have it. */
+static bool is_stale(const struct slot *slot, const struct stream *stream) REQUIRES(main_lock)
+{
+    return slot->freed.stream != stream || stream->tick - slot->freed.tick > STALE_AFTER_TICKS;
 }
 
 struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, const struct stream *ordered,
@@ -87,6 +92,11 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, cons
     struct capacities fitting = capacities_that_fit(device_heap, geometry, capacity),
                       nearly = {capacity - at_most(capacity / 4, (fitting.most - capacity) / 2),
                                 capacity - 1};
+    slot = cache_find_alike(heap, geometry, fitting, ordered);
+    if (slot && (!slot->paint.present || (!grows && capacity <= LARGEST_TINY && is_stale(slot, worker))) &&
+        !dirty_is_worth_flushing(heap, worker, geometry))
+        return slot;
+    slot = NULL;
     if (grows ? dirty_is_worth_flushing(heap, worker, geometry)
               : dirty_has(heap, worker, (struct capacities){large ? nearly.least : capacity, fitting.most})) {
         flush(heap, ordered, worker);
@@ -99,5 +109,19 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, cons
     struct slot *outgrown = !slot && large ? cache_find_alike(heap, geometry, nearly, ordered) : NULL;
     if (outgrown)
         cache_give_up(outgrown);
+    return slot;
+}
+
+struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const struct stream *ordered,
+                          struct stream *worker)
+{
+    const struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
+    struct geometry guarded = geometry_with_guard(*geometry, true);
+    if (!geometry_is_cell(geometry) || geometry->size <= LARGEST_TINY || mappings_have_cell(heap, geometry) ||
+        device_heap->bytes.live_rounding + geometry_rounding(&guarded) > device_heap->budget)
+        return NULL;
+    struct slot *slot = reuse_find(heap, &guarded, ordered, worker);
+    if (slot)
+        *geometry = guarded;
     return slot;
 }

@@ -112,25 +112,39 @@ static struct slot *cell_once_submitted(struct heap *heap, uint64_t address, str
     return slot;
 }
 
+/* The first cell from *address on, which then moves past it. The slab may end while the lock is dropped, so
+ * it is looked up each time. */
+static struct slot *next_cell(struct heap *heap, uint64_t slab, uint64_t *address, struct deadline *deadline)
+    MAY_DROP(main_lock)
+{
+    const struct mapping *mapping = space_mapping_at(&heap->space, slab);
+    for (uint32_t cell = mapping && mapping->base == slab ? space_cell_from(mapping, *address) : UINT32_MAX;
+         mapping && cell < mapping->cell_count; cell++)
+        if (mapping->cells[cell]) {
+            uint64_t start = mapping->cells[cell]->start;
+            *address = start + mapping->cells[cell]->capacity;
+            return cell_once_submitted(heap, start, deadline);
+        }
+    *address = 0;
+    return NULL;
+}
+
 void heap_sweep_slab(struct heap *heap, struct context *context, uint64_t address)
 {
     struct batch batch;
     if (!sweep_begin(&batch, context))
         return;
+    struct deadline deadline = time_deadline(SECOND);
     lock_take(&main_lock);
-    if (heap_slab_at(heap, address)) {
-        /* The slab may end while the lock is dropped, so its cells are looked up by address. */
-        const struct mapping *slab = space_slot_at(&heap->space, address)->mapping;
-        uint64_t step = slab->cell_size, end = slab->base + step * slab->cell_count;
-        struct deadline deadline = time_deadline(SECOND);
-        for (uint64_t at = slab->base; at < end; at += step) {
-            struct slot *slot = cell_once_submitted(heap, at, &deadline);
-            if (slot && slot->mapping->cell_count > 1 && batch_can_scan(&batch, &slot->paint))
-                batch_add(&batch, &slot->paint, REDZONE_SCAN);
-            if (batch_is_full(&batch))
-                batch_submit_and_wait(&batch);
-        }
-        sweep_finish(&batch);
+    uint64_t slab = heap_slab_at(heap, address);
+    for (uint64_t at = slab; at;) {
+        struct slot *slot = next_cell(heap, slab, &at, &deadline);
+        if (slot && batch_can_scan(&batch, &slot->paint))
+            batch_add(&batch, &slot->paint, REDZONE_SCAN);
+        if (batch_is_full(&batch))
+            batch_submit_and_wait(&batch);
     }
+    if (slab)
+        sweep_finish(&batch);
     lock_drop(&main_lock);
 }

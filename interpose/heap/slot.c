@@ -11,13 +11,13 @@
 #define TO_QUARANTINE (TO(UNMAP_PENDING) | TO(POISONED))
 #define TO_FREED (TO(DIRTY) | TO(CACHED) | TO_QUARANTINE)
 
-/* A new slot starts as reserved. Trimming ends only cached and unmapped slots, but a context that is
- * destroyed takes its slots with it in any state. */
+/* A new slot starts as reserved, and in an arena may find no memory. Trimming ends only cached and unmapped
+ * slots, but a context that is destroyed takes its slots with it in any state. */
 static const struct {
     const char *name;
     unsigned moves;
 } states[SLOT_STATES] = {
-    [SLOT_RESERVED] = {"reserved", TO(LIVE)},
+    [SLOT_RESERVED] = {"reserved", TO(LIVE) | TO(GONE)},
     [SLOT_LIVE] = {"live", TO_FREED | TO(DEFERRED) | TO(GONE)},
     [SLOT_DEFERRED] = {"deferred", TO_FREED | TO(GONE)},
     [SLOT_DIRTY] = {"dirty", TO(CACHED) | TO_QUARANTINE | TO(GONE)},
@@ -65,11 +65,13 @@ __attribute__((always_inline)) static inline void account(struct slot *slot, boo
         bytes->live += capacity;
         bytes->rounding += rounding;
         bytes->live_rounding += rounding;
-        bytes->unused += geometry->guarded ? capacity - sign * geometry->size - rounding : 0;
+        bytes->unused += sign * slot->unused;
         geometry->pool->used += sign * geometry->size;
         geometry->pool->live += capacity;
         slot->site->guarded += sign * geometry->guarded;
         slot->site->references += sign;
+        if (slot->shape_guards)
+            *slot->shape_guards += (uint8_t)sign;
         return;
     case SLOT_UNMAPPED:
         list(&heap->unmapped, slot, enters);
@@ -108,6 +110,7 @@ __attribute__((always_inline)) static inline void account(struct slot *slot, boo
     }
     geometry->pool->freed += sign * geometry->size;
     bytes->idle += capacity;
+    bytes->idle_tiny += geometry->guarded && slot->capacity <= LARGEST_TINY ? capacity : 0;
     bytes->rounding += rounding;
 }
 
@@ -124,4 +127,11 @@ void slot_move(struct slot *slot, enum slot_state to)
 bool slot_is_quiet(const struct slot *slot)
 {
     return !slot->paint.busy && order_passed(slot->freed) && order_passed(slot->paint.last);
+}
+
+/* A pending scan repaints what it finds changed, so it must not meet a buffer with other bounds. */
+bool slot_is_usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
+{
+    return order_before(slot->freed, stream) &&
+           (keeps_paint || (!slot->paint.busy && order_before(slot->paint.last, stream)));
 }

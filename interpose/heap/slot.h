@@ -10,6 +10,9 @@ const char *slot_state_name(enum slot_state state);
 
 /* Whether no work of the job's or ours can touch it any more. */
 bool slot_is_quiet(const struct slot *slot) REQUIRES(main_lock);
+/* Whether work on `stream`, or with NULL anywhere, may from now on use a freed slot's memory. */
+bool slot_is_usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
+    REQUIRES(main_lock);
 
 static inline bool slot_is_among(const struct slot *slot, struct capacities capacities)
 {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "interpose/base/numbers.h"
 #include "interpose/journal/journal.h"
 
 #define GIB (UINT64_C(1) << 30)
@@ -167,22 +168,40 @@ void space_forget(struct space *space, const struct slot *slot)
             *shortcut_for(space, at) = NULL;
 }
 
-static struct slot *walk_directory(struct space *space, uint64_t address) REQUIRES(main_lock)
+uint32_t space_cell_from(const struct mapping *mapping, uint64_t address)
 {
-    const struct space_leaf *leaf = space->directory[address >> (PAGE_BITS + LEAF_BITS)];
-    const struct mapping *mapping = leaf ? leaf->pages[(address >> PAGE_BITS) % LEAF_PAGES] : NULL;
-    if (!mapping)
-        return NULL;
-    uint64_t cell = mapping->cell_count == 1 || address < mapping->base
-                        ? 0
-                        : (address - mapping->base) / mapping->cell_size;
-    struct slot *slot = mapping->cells[cell < mapping->cell_count ? cell : mapping->cell_count - 1];
-    return slot && slot->buffer.record.id ? slot : NULL;
+    if (!mapping->arena)
+        return (uint32_t)at_most(less(address, mapping->base) / mapping->cell_size, mapping->cell_count);
+    uint32_t low = 0;
+    for (uint32_t high = mapping->cell_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (mapping->cells[middle]->start + mapping->cells[middle]->capacity <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static bool holds(const struct slot *slot, uint64_t address)
 {
     return slot && address - slot->start < slot->capacity;
+}
+
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
+{
+    const struct space_leaf *leaf = space->directory[address >> (PAGE_BITS + LEAF_BITS)];
+    return leaf ? leaf->pages[(address >> PAGE_BITS) % LEAF_PAGES] : NULL;
+}
+
+static struct slot *walk_directory(struct space *space, uint64_t address) REQUIRES(main_lock)
+{
+    const struct mapping *mapping = space_mapping_at(space, address);
+    if (!mapping || !mapping->cell_count)
+        return NULL;
+    uint32_t cell = mapping->cell_count == 1 ? 0 : space_cell_from(mapping, address);
+    struct slot *slot = mapping->cells[at_most(cell, mapping->cell_count - 1)];
+    return slot && slot->buffer.record.id && (!mapping->arena || holds(slot, address)) ? slot : NULL;
 }
 
 struct slot *space_look_up(struct space *space, uint64_t address)

@@ -17,6 +17,11 @@ void space_leave(struct space *space, struct mapping *mapping) REQUIRES(main_loc
 /* Before the slot is destroyed. */
 void space_forget(struct space *space, const struct slot *slot) REQUIRES(main_lock);
 
+/* For an address that has been a mapping's. */
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address) REQUIRES(main_lock);
+/* The first cell of the mapping that ends after the address; `cell_count` if none does. */
+uint32_t space_cell_from(const struct mapping *mapping, uint64_t address) REQUIRES(main_lock);
+
 struct slot *space_look_up(struct space *space, uint64_t address) REQUIRES(main_lock);
 
 /* NULL unless a slot there has had a buffer. Every word of every launch comes here, and most are no address.

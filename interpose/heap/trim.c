@@ -1,9 +1,11 @@
 #include "interpose/heap/trim.h"
 
 #include "interpose/base/numbers.h"
+#include "interpose/heap/arena.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/quarantine.h"
+#include "interpose/heap/shortage.h"
 #include "interpose/heap/slot.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/waits.h"
@@ -26,6 +28,8 @@ struct goal {
     uint64_t freed;            /* if set, only while `pool` has more than this */
     bool to_ceiling;           /* in place of `mapped` and `rounding` */
     bool guarded_only;
+    bool spares_arena;
+    uint64_t wanted;       /* if set, the device lacks memory for this many bytes */
     bool by_age, given_up; /* such slots go even when there is not too much */
     bool may_block;        /* cuMemAlloc memory may go too, although cuMemFree waits for the device */
 };
@@ -58,7 +62,7 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
         goal.rounding = UINT64_MAX;
     }
     uint64_t now = time_steady();
-    size_t skipped = 0;
+    size_t skipped = 0, gone = 0;
     for (struct slot *slot = device_heap->cached, *next; slot && (goal.may_block || skipped < MOST_SKIPPED);
          slot = next) {
         bool over = goal.freed
@@ -67,19 +71,35 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
         if (!over && !goal.by_age && !(goal.given_up && !slot->idle_since))
             break;
         next = slot->next;
+        if (goal.spares_arena && slot->mapping->arena)
+            continue;
         if ((over || is_old(slot, now)) && (!goal.pool || slot->mapping->pool == goal.pool) &&
             (!goal.guarded_only || slot->geometry.guarded) && (goal.may_block || !slot->mapping->owner) &&
-            slot_is_quiet(slot))
+            slot_is_quiet(slot)) {
+            gone += slot->capacity > DEVICE_PAGE;
             mappings_destroy_slot(slot, &emptied);
-        else
+        } else {
             skipped++;
+        }
     }
+    if (goal.wanted)
+        shortage_note(device_heap, gone, goal.wanted);
+    bool has_chunks = arena_gaps(device_heap->arena) && !goal.spares_arena && !goal.guarded_only &&
+                      (!goal.pool || goal.pool == &device_heap->tensors);
     lock_drop(&main_lock);
     bool any = emptied != NULL;
     mappings_destroy(device_heap->heap, emptied);
-    return any;
+    return (has_chunks &&
+            arena_trim(device_heap, goal.mapped, goal.by_age ? less(now, KEPT_IDLE_TIME) : 0)) ||
+           any;
 }
 
+static uint64_t idle_on(const struct device_heap *device_heap) REQUIRES(main_lock)
+{
+    return device_heap->bytes.idle + arena_gaps(device_heap->arena);
+}
+
+/* An arena would soon want its chunks back, so it gives none up for the headroom. */
 bool trim_make_room(struct device_heap *device_heap, uint64_t bytes)
 {
     size_t available = 0, total = 0;
@@ -87,13 +107,19 @@ bool trim_make_room(struct device_heap *device_heap, uint64_t bytes)
         available = total = SIZE_MAX;
     uint64_t lacking = less(bytes + device_heap->device->memory / HEADROOM_PART, available);
     lock_take(&main_lock);
-    uint64_t most = at_most(trim_ceiling(device_heap), less(device_heap->mapped, lacking)),
-             idle = device_heap->bytes.idle;
+    uint64_t idle = idle_on(device_heap);
+    struct goal goal = {.mapped = at_most(trim_ceiling(device_heap), less(device_heap->mapped, lacking)),
+                        .rounding = UINT64_MAX,
+                        .given_up = true,
+                        .spares_arena = shortage_lasts(device_heap),
+                        .wanted = lacking ? bytes : 0};
+    bool plentiful = available == SIZE_MAX || available + idle >= bytes + 2 * device_heap->budget ||
+                     available + idle >= total / 2;
+    device_heap->available = at_most(available, device_heap->device->memory) + idle;
     lock_drop(&main_lock);
     if (bytes <= available + idle) /* a request that cannot succeed should not cost the cache */
-        trim(device_heap, (struct goal){.mapped = most, .rounding = UINT64_MAX, .given_up = true});
-    return available == SIZE_MAX || available + idle >= bytes + 2 * device_heap->budget ||
-           available + idle >= total / 2;
+        trim(device_heap, goal);
+    return plentiful;
 }
 
 void trim_rounding(struct device_heap *device_heap, uint64_t rounding)
@@ -141,6 +167,7 @@ static struct fence last_on_idle_slots(const struct heap *heap, struct stream *s
     struct fence last = {stream, 0};
     if (order_passed((struct fence){stream, stream->tick}))
         return last;
+    last.tick = arena_last_use(heap->devices[stream->context->device->index].arena, stream);
     for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next)
         for (uint32_t cell = 0; cell < mapping->cell_count; cell++) {
             const struct slot *slot = mapping->cells[cell];
@@ -179,12 +206,13 @@ static void wait_for_frees(struct heap *heap, struct context *context, enum trim
 static uint64_t idle_bytes(struct heap *heap, const struct device *device) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
-    uint64_t idle = heap_on(heap, device)->bytes.idle;
+    uint64_t idle = idle_on(heap_on(heap, device));
     lock_drop(&main_lock);
     return idle;
 }
 
-bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_wait wait)
+static bool trim_all(struct heap *heap, const struct pool *pool, enum trim_wait wait, uint64_t wanted)
+    EXCLUDES(main_lock)
 {
     for (struct context *context = contexts_all(); context; context = context->next) {
         if (context->owner != context || (pool && pool->device != context->device) ||
@@ -197,9 +225,19 @@ bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_wait wait)
     for (int index = 0; index < devices_count(); index++) {
         if (wait != TRIM_AT_ONCE)
             quarantine_release_poisoned(&heap->devices[index]);
-        any |= trim(&heap->devices[index], (struct goal){.pool = pool, .may_block = true});
+        any |= trim(&heap->devices[index], (struct goal){.pool = pool, .may_block = true, .wanted = wanted});
     }
     return any;
+}
+
+bool heap_trim(struct heap *heap, const struct pool *pool, enum trim_wait wait)
+{
+    return trim_all(heap, pool, wait, 0);
+}
+
+void trim_for_lack(struct heap *heap, uint64_t wanted, enum trim_wait wait)
+{
+    trim_all(heap, NULL, wait, wanted);
 }
 
 /* Vacant cells are not idle, but a slab's go with its last buffer. So all counts that is not live. */

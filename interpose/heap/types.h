@@ -6,7 +6,7 @@
  *
  * A mapping is one allocation of device memory. It is either a single slot, usually with unmapped guard pages
  * on both sides, or a slab. A slab is cut into equal slots, its cells, which have redzones but no guard
- * pages.
+ * pages. On a device that is nearly full there is also an arena, whose slots are of any length (arena.h).
  *
  * The heap owns all mappings. Its budget, counters and most of its lists are kept for each device. */
 #pragma once
@@ -44,13 +44,15 @@ struct slot {
     struct device_heap *device_heap;
     struct geometry geometry GUARDED_BY(main_lock);
     uint64_t rounding GUARDED_BY(main_lock);           /* geometry_rounding of that */
+    uint64_t unused GUARDED_BY(main_lock);             /* whole pages that a guarded one does not need */
     struct buffer buffer GUARDED_BY(main_lock);        /* in a private pool, the extent */
     struct private_slot *member GUARDED_BY(main_lock); /* set while it is in one */
     struct site *site GUARDED_BY(main_lock);           /* of the allocation; valid while live or deferred */
     uint32_t graph_references GUARDED_BY(main_lock);   /* nodes of live graphs that were given the buffer */
-    uint32_t scan_stream GUARDED_BY(main_lock); /* while dirty: the id of the stream that is to scan it */
-    struct fence freed GUARDED_BY(main_lock);   /* work from before the present or next buffer ends here */
-    uint64_t idle_since GUARDED_BY(main_lock);  /* cached or deferred; 0 if the cache has given it up */
+    uint8_t *shape_guards GUARDED_BY(main_lock); /* while live: the count that its guard is in, if any */
+    uint32_t scan_stream GUARDED_BY(main_lock);  /* while dirty: the id of the stream that is to scan it */
+    struct fence freed GUARDED_BY(main_lock);    /* work from before the present or next buffer ends here */
+    uint64_t idle_since GUARDED_BY(main_lock);   /* cached or deferred; 0 if the cache has given it up */
 
     struct slot *prev, *next;             /* the list of its state */
     struct slot *prev_equal, *next_equal; /* cached with the same geometry */
@@ -88,7 +90,8 @@ struct mapping {
     struct mapping *prev_in_space, *next_in_space; /* the space's `by_address` */
     struct mapping *next_to_open;                  /* while heap_set_access works through a pool */
 
-    uint64_t cell_size; /* a single slot counts as one cell */
+    struct tensor_arena *arena; /* if set, the cells are its slots in order of address, and none is vacant */
+    uint64_t cell_size;         /* a single slot counts as one cell */
     uint32_t cell_count;
     uint32_t cells_used GUARDED_BY(main_lock);
     uint32_t first_vacant GUARDED_BY(main_lock); /* no vacant cell comes before this one */
@@ -113,24 +116,36 @@ struct dirty_list {
 struct slot_counters {
     uint64_t live;          /* the capacity of live slots */
     uint64_t idle;          /* of freed slots that are still mapped: what trimming could give back */
+    uint64_t idle_tiny;     /* the part of that in guarded slots of up to LARGEST_TINY */
     uint64_t poisoned;      /* the part of that which is poisoned */
     uint64_t rounding;      /* what mapped, guarded slots spend on rounding their buffers up to whole pages */
     uint64_t live_rounding; /* the part of that in live slots */
     uint64_t unused;        /* whole pages of live guarded slots that were made for larger buffers */
 };
 
+/* Slots that were unmapped for lack of device memory, although the job had needed as much before. */
+struct shortage {
+    uint64_t slots;
+    uint64_t mapped; /* all that the heap could have then */
+    uint64_t until;  /* the steady time at which it is forgotten */
+};
+
 struct device_heap {
     struct heap *heap;
     const struct device *device;
-    uint64_t budget; /* for `rounding` and `unused`; other limits are parts of it */
+    uint64_t budget;          /* for `rounding`; other limits are parts of it */
+    uint64_t budget_for_any;  /* the part that any buffer may take, however many of its shape have a guard */
+    uint64_t budget_unshared; /* the vacant slots that private pools may have before any is shared */
     struct pool tensors;
 
     struct slot_counters bytes GUARDED_BY(main_lock);
     uint64_t mapped GUARDED_BY(main_lock);
     uint64_t vacant_private GUARDED_BY(main_lock); /* the capacity of vacant slots in private pools */
     uint64_t most_live GUARDED_BY(main_lock);      /* at any launch */
-    /* The most `live_rounding` so far, or the whole budget once a guard has been refused. */
-    uint64_t wanted_for_guards GUARDED_BY(main_lock);
+    bool refused_guard GUARDED_BY(main_lock);
+    uint64_t available GUARDED_BY(main_lock); /* free or idle, when the heap last grew */
+    struct shortage shortage GUARDED_BY(main_lock);
+    struct tensor_arena *arena GUARDED_BY(main_lock);
 
     struct scan_queue scan_queue GUARDED_BY(main_lock); /* the paint of live and poisoned slots */
     struct slot *deferred GUARDED_BY(main_lock);
@@ -139,9 +154,12 @@ struct device_heap {
 };
 
 enum {
+    LARGEST_TINY = 4 << 20, /* slot */
     SPACE_ROOT_BITS = 14,
     SPACE_SHORTCUTS = 8192,
-    MISSES_REMEMBERED = 512
+    MISSES_REMEMBERED = 512,
+    RECENT_BINS = 256,
+    SHAPE_COUNTS = 32768
 };
 
 /* Device addresses: one large reservation, and a directory from any address to its mapping. */
@@ -167,6 +185,8 @@ struct heap {
     struct mapping *mappings GUARDED_BY(main_lock);   /* all that have a slot */
     struct mapping *open_slabs GUARDED_BY(main_lock); /* those with a vacant cell */
     struct bin *bins GUARDED_BY(main_lock);
+    struct bin *
+        recent_bins[RECENT_BINS] GUARDED_BY(main_lock); /* by a hash of the size, to spare the table */
     struct private_pool *private_pools GUARDED_BY(main_lock);
 
     struct slot *unmap_pending GUARDED_BY(main_lock); /* oldest first */
@@ -176,19 +196,17 @@ struct heap {
     uint64_t unmapped_span GUARDED_BY(main_lock); /* the addresses that they keep */
 
     struct sweep_allowance sweep_allowance GUARDED_BY(main_lock);
+    uint64_t repaints_paid_until GUARDED_BY(main_lock); /* a steady time */
+    bool refused_repaint GUARDED_BY(main_lock);
     struct space space;
     struct device_heap devices[JOURNAL_MOST_DEVICES];
     uint64_t missed[MISSES_REMEMBERED] GUARDED_BY(main_lock); /* hashes of geometries that the cache lacked */
+    /* By a hash of site and size: live buffers that have a guard only because few of their shape do. */
+    uint8_t shape_guards[SHAPE_COUNTS] GUARDED_BY(main_lock);
     struct dirty_list dirty[STREAM_LIMIT + 1] GUARDED_BY(main_lock); /* by `scan_stream` */
 };
 
 static inline struct device_heap *heap_on(struct heap *heap, const struct device *device)
 {
     return &heap->devices[device->index];
-}
-
-/* The last quarter of the budget is kept for sites that have no guarded buffer, so that each gets some. */
-static inline uint64_t heap_common_budget(const struct device_heap *device_heap)
-{
-    return device_heap->budget - device_heap->budget / 4;
 }

@@ -6,6 +6,7 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/base/log.h"
+#include "interpose/base/numbers.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/heap/heap.h"
 #include "interpose/ipc/descriptors.h"
@@ -14,9 +15,9 @@
 #define MAGIC UINT64_C(0x3165636e65667563)
 
 struct ticket {
-    uint64_t magic, server_id;        /* the owner's */
-    struct descriptor_request buffer; /* its address and id */
-    uint64_t length, offset, size;
+    uint64_t magic, server_id;           /* the owner's */
+    struct descriptor_request buffer;    /* its address and id */
+    uint64_t piece_length, offset, size; /* as in struct heap_export */
 };
 _Static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "it travels as the driver's handle");
 
@@ -57,7 +58,7 @@ CUresult ipc_export(uint64_t address, CUipcMemHandle *handle)
     if (!server_id)
         return handle ? refuse(address) : CUDA_ERROR_INVALID_VALUE;
     own_server_id = server_id;
-    struct ticket ticket = {MAGIC,         server_id,  {{export.address, export.id}}, export.mapping_length,
+    struct ticket ticket = {MAGIC,         server_id,  {{export.address, export.id}}, export.piece_length,
                             export.offset, export.size};
     *handle = (CUipcMemHandle){0};
     memcpy(handle, &ticket, sizeof ticket);
@@ -74,14 +75,18 @@ static CUdeviceptr address_of(const struct import *import)
     return import->reserved + DEVICE_PAGE + import->ticket.offset;
 }
 
-static CUresult map(struct import *import)
+static uint64_t length_of(const struct import *import)
 {
-    CUmemAccessDesc access = {
-        {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = import->shown.context->device->index},
-        CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    return (import->ticket.offset + import->ticket.size + import->ticket.piece_length - 1) /
+           import->ticket.piece_length * import->ticket.piece_length;
+}
+
+static CUresult map_piece(const struct import *import, uint64_t offset)
+{
     CUmemGenericAllocationHandle pages;
-    uint64_t length = import->ticket.length;
-    int descriptor = descriptors_fetch(import->ticket.server_id, import->ticket.buffer);
+    struct descriptor_request request = import->ticket.buffer;
+    request.words[0] += less(offset, import->ticket.offset);
+    int descriptor = descriptors_fetch(import->ticket.server_id, request);
     if (descriptor < 0)
         return CUDA_ERROR_INVALID_HANDLE;
     CUresult result = driver.cuMemImportFromShareableHandle(&pages, (void *)(intptr_t)descriptor,
@@ -89,16 +94,37 @@ static CUresult map(struct import *import)
     close(descriptor);
     if (result != CUDA_SUCCESS)
         return result;
-    result = driver.cuMemAddressReserve(&import->reserved, length + 2 * DEVICE_PAGE, DEVICE_PAGE, 0, 0);
-    if (result == CUDA_SUCCESS) {
-        result = driver.cuMemMap(import->reserved + DEVICE_PAGE, length, 0, pages, 0);
-        if (result == CUDA_SUCCESS && (result = driver.cuMemSetAccess(import->reserved + DEVICE_PAGE, length,
-                                                                      &access, 1)) != CUDA_SUCCESS)
-            driver.cuMemUnmap(import->reserved + DEVICE_PAGE, length);
-        if (result != CUDA_SUCCESS)
-            driver.cuMemAddressFree(import->reserved, length + 2 * DEVICE_PAGE);
-    }
+    result =
+        driver.cuMemMap(import->reserved + DEVICE_PAGE + offset, import->ticket.piece_length, 0, pages, 0);
     driver.cuMemRelease(pages); /* the mapping keeps them */
+    return result;
+}
+
+static void unmap(const struct import *import, uint64_t mapped)
+{
+    for (uint64_t offset = 0; offset < mapped; offset += import->ticket.piece_length)
+        driver.cuMemUnmap(import->reserved + DEVICE_PAGE + offset, import->ticket.piece_length);
+    driver.cuMemAddressFree(import->reserved, length_of(import) + 2 * DEVICE_PAGE);
+}
+
+static CUresult map(struct import *import)
+{
+    CUmemAccessDesc access = {
+        {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = import->shown.context->device->index},
+        CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    if (!import->ticket.piece_length)
+        return CUDA_ERROR_INVALID_HANDLE;
+    uint64_t length = length_of(import), mapped = 0;
+    CUresult result =
+        driver.cuMemAddressReserve(&import->reserved, length + 2 * DEVICE_PAGE, DEVICE_PAGE, 0, 0);
+    if (result != CUDA_SUCCESS)
+        return result;
+    while (mapped < length && (result = map_piece(import, mapped)) == CUDA_SUCCESS)
+        mapped += import->ticket.piece_length;
+    if (result == CUDA_SUCCESS)
+        result = driver.cuMemSetAccess(import->reserved + DEVICE_PAGE, length, &access, 1);
+    if (result != CUDA_SUCCESS)
+        unmap(import, mapped);
     return result;
 }
 
@@ -143,7 +169,7 @@ struct imported *ipc_find(CUdeviceptr address)
 {
     struct import *import;
     LL_FOREACH (imports, import)
-        if (address - import->reserved < import->ticket.length + 2 * DEVICE_PAGE)
+        if (address - import->reserved < length_of(import) + 2 * DEVICE_PAGE)
             return &import->shown;
     return NULL;
 }
@@ -164,8 +190,7 @@ bool ipc_close(CUdeviceptr address, uint32_t site)
     /* If its work cannot be waited for, the mapping has to stay. */
     if (waits_as_for_free(import->shown.context) == CUDA_SUCCESS) {
         foreign_remove(address, 1, site, 0);
-        driver.cuMemUnmap(import->reserved + DEVICE_PAGE, import->ticket.length);
-        driver.cuMemAddressFree(import->reserved, import->ticket.length + 2 * DEVICE_PAGE);
+        unmap(import, length_of(import));
     }
     free(import);
     return true;

@@ -10,9 +10,11 @@
 enum {
     LONGEST_WALK = 4 * BATCH_BUFFERS,
     BATCHES_PER_WAIT = 16,
-    TIME_SHARE = 100
+    TIME_SHARE = 100,
+    PROMPT_SWEEPS = 100 /* after these, a job that waits often gets one each SWEEP_INTERVAL */
 };
 #define MOST_CREDIT ((int64_t)(50 * MILLISECOND))
+#define SWEEP_INTERVAL (10 * MILLISECOND)
 #define THOROUGH_WAIT (2 * SECOND)
 
 void scan_queue_add(struct scan_queue *queue, struct paint *paint)
@@ -98,6 +100,9 @@ void sweep_finish(struct batch *batch)
 
 uint64_t sweep_grant(struct sweep_allowance *allowance, uint64_t now)
 {
+    if (allowance->sweeps >= PROMPT_SWEEPS && now < allowance->granted + SWEEP_INTERVAL)
+        return now;
+    allowance->sweeps++;
     if (now > allowance->granted)
         allowance->credit +=
             allowance->granted ? (int64_t)((now - allowance->granted) / TIME_SHARE) : MOST_CREDIT;

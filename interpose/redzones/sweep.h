@@ -27,6 +27,7 @@ void sweep_finish(struct batch *batch) MAY_DROP(main_lock);
 struct sweep_allowance {
     int64_t credit;   /* nanoseconds; below zero after a sweep that overran */
     uint64_t granted; /* when the credit was last raised */
+    uint64_t sweeps;
 };
 /* Returns the steady time by which a sweep that starts `now` should end. */
 uint64_t sweep_grant(struct sweep_allowance *allowance, uint64_t now) REQUIRES(main_lock);

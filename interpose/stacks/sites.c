@@ -53,7 +53,7 @@ __attribute__((cold, noinline)) static struct site *unwind(uintptr_t thread, str
     if (thread)
         python_walk_own(thread, &own);
     facts.python_key = thread ? own.key : parent_frames(parent, &python);
-    size_t count = native_walk(addresses, depth);
+    size_t count = depth ? native_walk(addresses, depth) : 0;
     facts.key =
         hash_mix(hash_bytes(1, addresses, count * sizeof *addresses) + parent.origin, facts.python_key);
     lock_take(&main_lock);
@@ -68,17 +68,17 @@ __attribute__((cold, noinline)) static struct site *unwind(uintptr_t thread, str
     return add(&facts, &python, &native, parent.origin);
 }
 
-struct site *sites_here(void)
+__attribute__((noinline)) static struct site *find(size_t depth_under_python) EXCLUDES(main_lock)
 {
     uintptr_t thread = python_this_thread();
     uint64_t own = thread ? python_fingerprint_own(thread) : 0, era = site_table_era();
     struct parent parent =
         own ? (struct parent){.origin = ORIGIN_OWN} : parent_find(hints->backward_functions);
-    uint64_t key = hash_mix(era, own + parent.key + parent.origin);
+    uint64_t key = hash_mix(era, own + parent.key + parent.origin + depth_under_python);
     const void *frame = __builtin_frame_address(0);
     struct site *site = unwind_cache_find(key, frame);
     if (!site || !site_table_see(site, era)) {
-        size_t depth = own ? NATIVE_FRAMES_UNDER_PYTHON : NATIVE_MOST_FRAMES;
+        size_t depth = own ? depth_under_python : NATIVE_MOST_FRAMES;
         bool worth_caching;
         site = unwind(own ? thread : 0, parent, depth, &worth_caching);
         if (worth_caching)
@@ -87,4 +87,14 @@ struct site *sites_here(void)
     if (own)
         parent_offer(thread, site);
     return site;
+}
+
+struct site *sites_here(void)
+{
+    return find(NATIVE_FRAMES_UNDER_PYTHON);
+}
+
+struct site *sites_here_in_python(void)
+{
+    return find(0);
 }

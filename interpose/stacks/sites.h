@@ -24,6 +24,7 @@ struct site {
 
     /* The heap's counts of buffers allocated here. */
     uint64_t guarded GUARDED_BY(main_lock); /* live ones */
+    uint64_t repainted GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);
 
@@ -46,6 +47,8 @@ struct stack_hints {
 void sites_start(const struct stack_hints *hints) EXCLUDES(main_lock);
 /* Where this thread is now; never NULL. */
 struct site *sites_here(void) EXCLUDES(main_lock);
+/* The same, but without native frames if the thread has Python ones. That is cheaper. */
+struct site *sites_here_in_python(void) EXCLUDES(main_lock);
 
 /* These keep a site from being collected, for an id that is held outside the journal. */
 void sites_retain(uint32_t id) REQUIRES(main_lock);

@@ -101,9 +101,10 @@ void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value
     pthread_once(&once, make_key);
     if (!cache && has_key && (cache = calloc(1, sizeof *cache)))
         pthread_setspecific(at_thread_exit, cache);
-    count = cache ? native_find_returns(frame, places, count) : 0;
+    if (!cache || (count && !(count = native_find_returns(frame, places, count))))
+        return;
     lock_take(&main_lock);
-    struct entry *entry = count ? metadata_alloc(size_for(count)) : NULL;
+    struct entry *entry = metadata_alloc(size_for(count));
     lock_drop(&main_lock);
     if (!entry)
         return;

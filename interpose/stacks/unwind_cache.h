@@ -11,5 +11,5 @@
 /* `frame` is the caller's own frame address; `key` is whatever else must be equal. NULL if it is not known.
  */
 void *unwind_cache_find(uint64_t key, const void *frame);
-/* Slow: it unwinds step by step, through `count` frames. */
+/* Slow: it unwinds step by step, through `count` frames. With none, the key alone counts. */
 void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value) EXCLUDES(main_lock);

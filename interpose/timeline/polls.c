@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/order.h"
@@ -47,9 +46,10 @@ static size_t ring_count GUARDED_BY(main_lock);
 
 /* One thread polls at a time. */
 static struct timing {
-    uint64_t began; /* 0 for no poll */
-    uint64_t stall; /* the longest that a stream had then been seen to stand at one event */
-    bool missed;    /* a stream, because its context was closing */
+    uint64_t began;       /* 0 for no poll */
+    uint64_t stall;       /* the longest that a stream had then been seen to stand at one event */
+    struct fence stalled; /* that event */
+    bool missed;          /* a stream, because its context was closing */
 } current GUARDED_BY(main_lock), answered GUARDED_BY(main_lock);
 static CUresult fault GUARDED_BY(main_lock); /* the poll that meets one stays current */
 
@@ -199,7 +199,10 @@ static void poll_ring(struct event_ring *ring) MAY_DROP(main_lock)
         ring->stalled_at = ring->oldest + 1;
         ring->stalled_since = time_steady();
     }
-    current.stall = at_least(current.stall, less(current.began, ring->stalled_since));
+    if (current.began > ring->stalled_since + current.stall) {
+        current.stall = current.began - ring->stalled_since;
+        current.stalled = (struct fence){ring->stream, event_at(ring, ring->oldest)->tick};
+    }
 }
 
 struct poll polls_take(void)
@@ -226,14 +229,15 @@ struct poll polls_take(void)
 }
 
 /* The query that meets a fault blocks for up to a second, so its start is what counts. A query could also be
- * held up for other reasons while the GPU went on, hence the second condition. */
+ * held up for other reasons while the GPU went on, so a stream must also have stood still, and its marks must
+ * agree. */
 bool polls_saw_the_stop(CUresult result)
 {
     uint64_t notice = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS
                           ? NOTICE_OF_ADDRESS
                           : NOTICE_OF_OTHERS;
     return (current.began ? current.began : time_steady()) - answered.began <= notice / 2 &&
-           answered.stall >= notice / 4;
+           answered.stall >= notice / 4 && !order_passed(answered.stalled);
 }
 
 uint64_t polls_last_begun(const struct stream *stream, bool by_marks_alone)

@@ -35,7 +35,12 @@ static _Thread_local struct {
     struct stream *stream;
     uint64_t streams_ended;
 } last_found;
-static _Atomic uint64_t streams_ended;
+static _Atomic uint64_t ended;
+
+uint64_t streams_ended(void)
+{
+    return ended;
+}
 
 size_t streams_count(void)
 {
@@ -54,7 +59,7 @@ static void end_stream(struct stream *stream) REQUIRES(main_lock)
         captures_end(&stream->key);
     }
     stream->destroyed = true;
-    streams_ended++;
+    ended++;
 }
 
 static void on_thread_exit(void *thread) EXCLUDES(main_lock)
@@ -178,7 +183,7 @@ enum stream_state streams_find(CUstream handle, bool per_thread, struct stream *
     if ((key.handle != CU_STREAM_LEGACY || captures_are_open()) &&
         driver.cuStreamIsCapturing(key.handle, &capture) != CUDA_SUCCESS)
         return STREAM_UNTRACKED;
-    uint64_t era = streams_ended;
+    uint64_t era = ended;
     *stream = last_found.stream;
     if (!*stream || last_found.handle != key.handle || last_found.context != key.context ||
         last_found.streams_ended != era) {

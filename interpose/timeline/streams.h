@@ -78,6 +78,8 @@ struct stream *streams_known(CUstream handle) EXCLUDES(main_lock);
 uint64_t streams_capture_id(const struct stream *stream) EXCLUDES(main_lock);
 /* The internal stream of the context's owner; NULL if it cannot be made. */
 struct stream *streams_internal(struct context *context);
+/* How many streams have ended so far. */
+uint64_t streams_ended(void);
 size_t streams_count(void) REQUIRES(main_lock);
 struct stream *streams_at(size_t index) REQUIRES(main_lock);
 

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "interpose/heap/arena.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
@@ -21,6 +23,7 @@ struct census {
     size_t slots[SLOT_STATES];
     size_t open_slabs, bin_members, bin_entries, private_slots, vacant_slots;
     uint64_t unmapped_span;
+    uint8_t shape_guards[SHAPE_COUNTS];
 };
 
 static void expect(bool holds, const char *what, const struct slot *slot) REQUIRES(main_lock)
@@ -94,7 +97,7 @@ static void count_slot(struct census *census, const struct slot *slot) REQUIRES(
 {
     struct tally *tally = &census->devices[slot->device_heap->device->index];
     uint64_t whole_pages = slot->geometry.guarded ? geometry_capacity(&slot->geometry) : 0,
-             rounding = slot->geometry.guarded ? whole_pages - slot->geometry.size : 0;
+             rounding = geometry_rounding(&slot->geometry);
     census->slots[slot->state]++;
     tally->slots[slot->state]++;
     census->bin_members += !!slot->equal + !!slot->alike;
@@ -102,15 +105,44 @@ static void count_slot(struct census *census, const struct slot *slot) REQUIRES(
     if (slot->state == SLOT_UNMAPPED) {
         census->unmapped_span += slot->mapping->span_end - slot->mapping->span_start;
     } else if (slot->state == SLOT_LIVE) {
+        if (slot->shape_guards)
+            census->shape_guards[slot->shape_guards - slot->device_heap->heap->shape_guards]++;
         tally->bytes.live += slot->capacity;
         tally->bytes.rounding += rounding;
         tally->bytes.live_rounding += rounding;
         tally->bytes.unused += slot->geometry.guarded ? slot->capacity - whole_pages : 0;
     } else if (slot->state != SLOT_RESERVED) {
         tally->bytes.idle += slot->capacity;
+        tally->bytes.idle_tiny +=
+            slot->geometry.guarded && slot->capacity <= LARGEST_TINY ? slot->capacity : 0;
         tally->bytes.rounding += rounding;
         tally->bytes.poisoned += slot->state == SLOT_POISONED ? slot->capacity : 0;
     }
+}
+
+static void check_arena(const struct mapping *mapping) REQUIRES(main_lock)
+{
+    struct tensor_arena *arena = mapping->arena;
+    uint64_t taken = 0, mapped = 0, end = mapping->base, in_chunks = 0;
+    for (uint32_t cell = 0; cell < mapping->cell_count; cell++) {
+        const struct slot *slot = mapping->cells[cell];
+        EXPECT_OF(slot, slot->start >= end && (slot->state == SLOT_RESERVED || slot->geometry.in_arena));
+        end = slot->start + slot->capacity;
+        taken += slot->capacity;
+        for (const struct arena_chunk *chunk = arena_chunk_at(arena, slot->start);
+             chunk <= arena_chunk_at(arena, end - 1); chunk++, in_chunks++)
+            EXPECT_OF(slot, chunk->slots > 0 && (chunk->mapped || slot->state == SLOT_RESERVED));
+    }
+    for (size_t i = 0; i < arena->chunk_count; i++) {
+        mapped += arena->chunks[i].mapped ? ARENA_CHUNK : 0;
+        in_chunks -= arena->chunks[i].slots;
+    }
+    EXPECT(taken == arena->taken && mapped == arena->mapped && in_chunks == 0);
+}
+
+static uint64_t mapped_in(const struct mapping *mapping) REQUIRES(main_lock)
+{
+    return mapping->arena ? mapping->arena->mapped : mapping->mapped ? mapping->length : 0;
 }
 
 static void check_mapping(struct heap *heap, struct census *census, const struct mapping *mapping)
@@ -124,7 +156,7 @@ static void check_mapping(struct heap *heap, struct census *census, const struct
             continue;
         used++;
         EXPECT_OF(slot, slot->state != SLOT_GONE && slot->mapping == mapping);
-        EXPECT_OF(slot, slot->start == mapping->base + cell * mapping->cell_size);
+        EXPECT_OF(slot, mapping->arena || slot->start == mapping->base + cell * mapping->cell_size);
         EXPECT_OF(slot, slot->device_heap == heap_on(heap, mapping->pool->device));
         if (slot->state != SLOT_UNMAP_PENDING ||
             !slot->paint.busy) /* or else it is being unmapped just now */
@@ -137,9 +169,12 @@ static void check_mapping(struct heap *heap, struct census *census, const struct
             check_member(census, slot);
         count_slot(census, slot);
     }
-    EXPECT(used > 0 && used == mapping->cells_used);
+    if (mapping->arena)
+        check_arena(mapping);
+    else
+        EXPECT(used > 0 && used == mapping->cells_used);
     census->open_slabs += used < mapping->cell_count;
-    census->devices[mapping->pool->device->index].mapped += mapping->mapped ? mapping->length : 0;
+    census->devices[mapping->pool->device->index].mapped += mapped_in(mapping);
 }
 
 static size_t length_of(const struct slot *list, enum slot_state state) REQUIRES(main_lock)
@@ -168,6 +203,7 @@ static void check_device(const struct device_heap *device_heap, const struct tal
     EXPECT(device_heap->vacant_private == tally->vacant_private);
     EXPECT(device_heap->bytes.live == tally->bytes.live);
     EXPECT(device_heap->bytes.idle == tally->bytes.idle);
+    EXPECT(device_heap->bytes.idle_tiny == tally->bytes.idle_tiny);
     EXPECT(device_heap->bytes.poisoned == tally->bytes.poisoned);
     EXPECT(device_heap->bytes.rounding == tally->bytes.rounding);
     EXPECT(device_heap->bytes.live_rounding == tally->bytes.live_rounding);
@@ -212,12 +248,12 @@ static void check_pool(const struct heap *heap, const struct pool *pool) REQUIRE
     for (const struct mapping *mapping = heap->mappings; mapping; mapping = mapping->next) {
         if (mapping->pool != pool)
             continue;
-        mapped += mapping->mapped ? mapping->length : 0;
+        mapped += mapped_in(mapping);
         for (uint32_t cell = 0; cell < mapping->cell_count; cell++) {
             const struct slot *slot = mapping->cells[cell];
             if (slot && slot->state == SLOT_LIVE) {
                 used += slot->geometry.size;
-                live += mapping->cell_size;
+                live += slot->capacity;
             } else if (slot && slot->state != SLOT_RESERVED && slot->state != SLOT_UNMAPPED) {
                 freed += slot->geometry.size;
             }
@@ -258,6 +294,7 @@ static void check_heap(struct heap *heap) REQUIRES(main_lock)
     EXPECT(length_of(heap->unmapped, SLOT_UNMAPPED) == census.slots[SLOT_UNMAPPED]);
     EXPECT(heap->unmapped_count == census.slots[SLOT_UNMAPPED] &&
            heap->unmapped_span == census.unmapped_span);
+    EXPECT(memcmp(census.shape_guards, heap->shape_guards, sizeof census.shape_guards) == 0);
     check_dirty_lists(heap, &census);
     check_bins(heap, &census);
     check_private_pools(heap, &census);

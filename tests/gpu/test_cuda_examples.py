@@ -133,3 +133,17 @@ def test_spinning_kernel_is_named_by_the_hang_option(runner, options):
     kill_when_spinning(job, 0)
     assert_spinning(while_running)
     assert_spinning(runner.report())
+
+
+@pytest.mark.alone
+def test_race_of_a_programmatic_dependent_launch_still_shows(runner):
+    job = [cuda_example("early_launch")]
+    natively = int(runner.spawn("native", job).wait().stdout.split()[0])
+    outcome = runner.run(job)
+    assert_silent(outcome)
+    assert natively >= 8 and int(outcome.job.stdout.split()[0]) >= natively - 1
+    assert runner.run([*job, "correct"]).job.stdout.startswith("0 of")
+
+
+def test_launch_blocking_keeps_the_name_of_the_kernel(runner):
+    assert_cause(runner.run([cuda_example("overrun")], env={"CUDA_LAUNCH_BLOCKING": 1}), *OVERRUN)

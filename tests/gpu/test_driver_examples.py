@@ -33,14 +33,14 @@ def example(name):
     return built(f"examples/driver/{name}")
 
 
-ALONE = ["jobs/test_waits", "jobs/test_as_driver", "differential/test_differential"]
+ALONE = ["jobs/test_waits", "jobs/test_as_driver", "jobs/test_naming", "differential/test_differential"]
 
 
 @pytest.mark.parametrize(
     "suite", ["jobs/test_matrix", *(pytest.param(name, marks=pytest.mark.alone) for name in ALONE)]
 )
 def test_check_suite(runner, suite):
-    env = {"CUFENCE_TEST_DRIVER": "real", "CUFENCE_TEST_BUILD": BUILD}
+    env = {"CUFENCE_TEST_DRIVER": "real", "CUFENCE_TEST_BUILD": BUILD, "CUFENCE_TEST_FAULTS": 200}
     process = runner.spawn("suite", [built(f"tests/{suite}")], env, cwd=ROOT).wait()
     assert process.status == 0, process.summary
 

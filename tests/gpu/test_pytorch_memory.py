@@ -62,7 +62,7 @@ def test_100_000_small_tensors(runner):
     seen = printed(outcome)
     # Beside the budget, which pays for page rounding, each packed tensor has its redzones.
     packed = seen["count"] * (seen["size"] + 2048)
-    assert seen["count"] * seen["size"] <= seen["growth"] <= 0.05 * seen["total"] + packed + 64 * MIB
+    assert seen["count"] * seen["size"] <= seen["growth"] <= 512 * MIB + packed + 64 * MIB
     finding = assert_cause(outcome, "out-of-bounds", access="write", size=seen["size"])
     assert finding["buffer"]["address"] == hex(seen["victim"])
     assert 0 <= finding["distance"] < 4  # a written byte may equal the paint
@@ -79,3 +79,14 @@ def test_job_that_nearly_fills_the_gpu(runner):
     assert printed(outcome)["sum"] == 7 * 249
     assert outcome.report["coverage"]["redzoned"] > 0
     assert f"{outcome.report['coverage']['redzoned']:,} with redzones only" in outcome.job.stderr
+
+
+@pytest.mark.alone
+def test_changing_lengths_on_a_full_gpu(runner):
+    script = JOBS / "allocator.py"
+    outcome = runner.run(python(script, "crowded"))
+    assert printed(outcome) == {"sum": 8 * 100 * 14, "guest": 0, "shared": [9, 9]}
+    finding = assert_cause(outcome, "out-of-bounds", "FillFunctor", "write", 3_000_000)
+    assert (finding["evidence"], finding["distance"]) == ("redzone", 0)
+    assert_at(finding["allocated"], line_of(script, "short = "))
+    assert "many large tensors had redzones only" in outcome.job.stderr

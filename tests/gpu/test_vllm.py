@@ -113,8 +113,7 @@ def test_sleep_and_wake(runner, shared):
 @pytest.mark.alone
 def test_utilization_of_a_real_server(runner, shared):
     _, result = Server(runner, shared, "graphs").compare("--utilization", 0.9, alone=True)
-    # The model is small, and cufence's budget is 5% of the device.
-    assert result["kv"] > 0.85 * result["device"] - 4096, result
+    assert result["kv"] > 0.9 * result["device"] - 4096, result  # the model is small
 
 
 def assert_past_the_kv_cache(outcome, access):

@@ -132,8 +132,8 @@ static void run_plan(void)
 }
 
 static const struct layout writing[] = {
-    {"CUFENCE_MODE=guard", DEFAULT_ALIGNMENT, .strict = false},
-    {"CUFENCE_MODE=strict", DEFAULT_ALIGNMENT, .strict = true},
+    {"CUFENCE_BUDGET=5%", DEFAULT_ALIGNMENT, .strict = false},
+    {"CUFENCE_BUDGET=5% CUFENCE_MODE=strict", DEFAULT_ALIGNMENT, .strict = true},
     {"CUFENCE_BUDGET=0", DEFAULT_ALIGNMENT, .packed = true},
     {"CUFENCE_BUDGET=0 CUFENCE_MODE=strict", DEFAULT_ALIGNMENT, .packed = true, .strict = true},
 };

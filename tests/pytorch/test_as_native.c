@@ -78,6 +78,7 @@ static const struct {
     {5, {NULL, "sharing by_handle"}, "in the owner: 4004 bytes with the sum 28028"},
     {5, {TIGHT, "sharing by_handle captured"}, "in the owner: 4004 bytes with the sum 28028"},
     {1, {NULL, "sharing by_base"}, "in the owner: 4004 bytes with the sum 28028"},
+    {1, {SMALL, "sharing by_base crowded"}, "in the owner: 20000004 bytes with the sum 140000028"},
     {1, {TIGHT, "sharing by_base captured"}, "in the owner: 4004 bytes with the sum 28028"},
     {1, {TIGHT, "sharing by_range captured"}, "in the owner: 4004 bytes with the sum 28028"},
 };

@@ -25,6 +25,9 @@ static const struct {
     {{NULL, "bugs eager slack"}, JOB_FINDING, IN_SLACK},
     {{"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", "bugs eager"}, JOB_FAILED, PAST_END},
     {{NULL, "bugs eager expandable"}, JOB_FAILED, PAST_END},
+    {{"CUFENCE_SIM_MEMORY=1G", "bugs crowded"},
+     JOB_FINDING,
+     WRITE "buffer.size=3000000; distance=0; evidence=redzone"},
     {{NULL, "bugs missing_record_stream"}, JOB_FAILED, FREED_INPUT "; next~record_stream"},
 
     {{NULL, "bugs captured"}, JOB_FAILED, PAST_END CAPTURED},

@@ -4,11 +4,13 @@
 
 enum {
     MOST_UNAWARE_CALLS = 4,
-    NOTICE_NANOSECONDS = 100000000
+    /* Nanoseconds until any call can get the error. */
+    NOTICE_OF_ADDRESS = 30000000,
+    NOTICE_OF_OTHERS = 3000000
 };
 
 static CUresult sticky;
-static uint64_t unaware_calls, raised;
+static uint64_t unaware_calls, noticed;
 static bool delivered;
 
 void fault_raise(const struct context *context, struct fault fault)
@@ -17,7 +19,10 @@ void fault_raise(const struct context *context, struct fault fault)
         return;
     uint64_t random = 0;
     sticky = fault.code;
-    raised = queue_now();
+    noticed =
+        queue_now() + (fault.code == CUDA_ERROR_ILLEGAL_ADDRESS || fault.code == CUDA_ERROR_MISALIGNED_ADDRESS
+                           ? NOTICE_OF_ADDRESS
+                           : NOTICE_OF_OTHERS);
     unaware_calls = 1 + settings_random(&random, MOST_UNAWARE_CALLS);
     record_store(context->debugger, &fault);
 }
@@ -29,7 +34,7 @@ bool fault_happened(void)
 
 bool fault_is_noticed(void)
 {
-    return sticky && (delivered || queue_now() - raised > NOTICE_NANOSECONDS);
+    return sticky && queue_now() >= noticed;
 }
 
 CUresult fault_poll(void)
@@ -42,6 +47,8 @@ CUresult fault_poll(void)
 
 CUresult fault_deliver(void)
 {
+    while (sticky && !fault_is_noticed())
+        queue_pause_until(noticed);
     if (sticky && !delivered) {
         delivered = true;
         unaware_calls = 0;

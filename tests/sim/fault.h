@@ -28,7 +28,8 @@ struct fault {
 
 void fault_raise(const struct context *context, struct fault fault);
 bool fault_happened(void);
-/* Whether another call has had the error, or 100 ms have passed. A query of an event gets it no sooner. */
+/* Whether the driver has had time to learn of it. Until then events can be queried, and other calls that get
+ * the error wait. */
 bool fault_is_noticed(void);
 /* For a call that does not wait: the sticky error, but only some calls after the fault. */
 CUresult fault_poll(void);

@@ -30,6 +30,11 @@ uint64_t queue_now(void)
     return (uint64_t)now.tv_sec * SECOND + now.tv_nsec;
 }
 
+void queue_pause_until(uint64_t wake)
+{
+    pthread_cond_timedwait(&changed, &entry_mutex, &(struct timespec){wake / SECOND, wake % SECOND});
+}
+
 struct task *queue_create(struct work work)
 {
     struct task *task = entry_allocate(sizeof *task);
@@ -150,7 +155,7 @@ static void advance(bool hurry)
         wake = MIN(wake, task->due);
     }
     if (!candidates) {
-        pthread_cond_timedwait(&changed, &entry_mutex, &(struct timespec){wake / SECOND, wake % SECOND});
+        queue_pause_until(wake);
         return;
     }
     uint64_t chosen = candidates > 1 ? settings_random(&order_random, candidates) : 0;

@@ -76,6 +76,8 @@ bool word_run(const struct work *work);
 
 void queue_start(void);
 uint64_t queue_now(void);
+/* Lets other threads into the driver until that time, or until something changes. */
+void queue_pause_until(uint64_t wake);
 /* Create a task, say what it follows (NULL and finished tasks count for nothing), then submit it. The creator
  * holds one reference. */
 struct task *queue_create(struct work work);

@@ -19,20 +19,19 @@ WORKLOADS = {
     "graph_replay": Workload("the one-token forward as a graph", 150),
     "streams": Workload("matrix products on four streams", 30),
     "changing_shapes": Workload("4 perceptrons, a new batch size each step", 30),
+    "kv_cat": Workload("a KV cache of 24 layers, grown by cat", 100),
+    "masks": Workload("masks, sort and unique", 30),
 }
 
-# Each with its flags. The last two leave out the progress marks, which shows what those cost.
-UNMARKED = ["--evidence", "record,kernel-log"]
+# Each with its flags. The last two show what naming the launch costs: by a mark after each, or not at all.
 CUFENCE_MODES = {
     "guard": ["--mode", "guard"],
     "record": ["--mode", "record"],
     "strict": ["--mode", "strict"],
-    "guard-unmarked": ["--mode", "guard", *UNMARKED],
-    "record-unmarked": ["--mode", "record", *UNMARKED],
+    "guard-marks": ["--evidence", "marks,record,kernel-log"],
+    "guard-unnamed": ["--evidence", "record,kernel-log"],
 }
 PEERS = {
-    # The backend that guard mode gives PyTorch, served by the driver.
-    "driver-allocator": ["env", "PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"],
     "launch-blocking": ["env", "CUDA_LAUNCH_BLOCKING=1"],
     "compute-sanitizer": ["compute-sanitizer", "--target-processes", "all"],
 }

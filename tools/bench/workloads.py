@@ -83,3 +83,33 @@ def changing_shapes() -> Step:
         state.float().square().mean().backward()
 
     return step
+
+
+def kv_cat() -> Step:
+    """The cache grows from 128 tokens to 428, and then starts again."""
+    torch.backends.cuda.enable_cudnn_sdp(False)  # which would plan anew for each length
+    token = torch.randn(1, 16, 1, 128, device="cuda", dtype=torch.bfloat16)
+    layers: list[list[torch.Tensor]] = []
+
+    def step() -> object:
+        if not layers or layers[0][0].shape[2] == 428:
+            layers[:] = [[token.repeat(1, 1, 128, 1) for _ in range(2)] for _ in range(24)]
+        for cache in layers:
+            for side in 0, 1:
+                cache[side] = torch.cat([cache[side], token], dim=2)
+            attended = F.scaled_dot_product_attention(token, *cache)
+        return attended[0, 0, 0, 0].item()
+
+    return step
+
+
+def masks() -> Step:
+    rows, thresholds = torch.randn(200_000, 16, device="cuda"), random.Random(0)
+
+    def step() -> None:
+        for _ in range(10):
+            chosen = rows[rows[:, 0] > thresholds.uniform(-2, 2)]
+            ordered = (chosen * 2).sort(dim=0).values
+            torch.unique((ordered[:, 0] * 100).long())
+
+    return step

@@ -20,7 +20,7 @@ static void deleter(uint64_t address)
     uint64_t block = tensor ? tensor->block : address;
     scope_enter(&scope);
     if (tensor && scope_is_at_work())
-        frees_add(tensor, sites_here()->id);
+        frees_add(tensor, sites_here_in_python()->id);
     scope_leave(&scope);
     profiler_delete_block(block, address);
 }

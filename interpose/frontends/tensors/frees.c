@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "interpose/base/metadata.h"
 #include "interpose/frontends/tensors/scope.h"
 #include "interpose/timeline/captures.h"
 #include "interpose/timeline/order.h"
@@ -29,9 +28,15 @@ struct stream_scope {
     struct context_scope context;
 };
 
-static bool is_gone(const struct tensor_stream *use) REQUIRES(main_lock)
+static bool is_gone(const struct tensor_stream *use) EXCLUDES(main_lock)
 {
-    return use->stream->destroyed || use->stream->key.handle != use->handle;
+    if (use->streams_ended == streams_ended())
+        return false;
+    lock_take(&main_lock);
+    bool gone = use->stream->destroyed || use->stream->key.handle != use->handle ||
+                use->stream->context != use->context;
+    lock_drop(&main_lock);
+    return gone;
 }
 
 /* Natively a free calls nothing, and so is safe on any thread at any time. Ours may put a mark or a scan on
@@ -41,14 +46,12 @@ static void enter_stream(const struct tensor_stream *use, struct stream_scope *s
     struct stream *stream = use->stream, *found;
     CUcontext current = NULL;
     bool none_open = captures_hold_off();
-    lock_take(&main_lock);
-    bool gone = is_gone(use), per_thread = stream->key.thread != NULL;
-    struct context *context = stream->context;
-    lock_drop(&main_lock);
+    bool gone = is_gone(use);
+    struct context *context = use->context;
     driver.cuCtxGetCurrent(&current);
     scope->entered = !gone && current != context->handle && contexts_enter(context, &scope->context);
     scope->state = gone || !(scope->entered || current == context->handle) ? USE_OUT_OF_REACH : USE_RUNS;
-    if (scope->state != USE_RUNS || (none_open && !per_thread))
+    if (scope->state != USE_RUNS || (none_open && !use->per_thread))
         return;
     enum stream_state state = streams_find(use->handle, false, &found);
     if (found != stream || state != STREAM_RUNS)
@@ -106,10 +109,10 @@ static bool free_in_order(struct tensor *tensor) EXCLUDES(main_lock)
     return true;
 }
 
-static void destroy(struct tensor *tensor) REQUIRES(main_lock)
+static void destroy(struct tensor *tensor)
 {
     free(tensor->recorded);
-    metadata_free(tensor, sizeof *tensor);
+    free(tensor);
 }
 
 /* For one whose free was put off. */
@@ -117,8 +120,8 @@ static void forget(struct tensor *tensor) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
     sites_release(tensor->free_site);
-    destroy(tensor);
     lock_drop(&main_lock);
+    destroy(tensor);
 }
 
 static bool try_to_free(struct tensor *tensor) EXCLUDES(main_lock)
@@ -146,14 +149,13 @@ static void take(struct tensor *tensor) REQUIRES(main_lock)
 void frees_add(struct tensor *tensor, uint32_t site)
 {
     tensor->free_site = site;
-    bool freed = try_to_free(tensor);
-    lock_take(&main_lock);
-    if (freed) {
+    if (try_to_free(tensor)) {
         destroy(tensor);
-    } else {
-        sites_retain(site);
-        put_off(tensor);
+        return;
     }
+    lock_take(&main_lock);
+    sites_retain(site);
+    put_off(tensor);
     lock_drop(&main_lock);
 }
 

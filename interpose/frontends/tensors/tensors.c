@@ -2,16 +2,21 @@
 
 #include <stdlib.h>
 
-#include "interpose/base/metadata.h"
 #include "interpose/base/settings.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/tensors/scope.h"
 
 static struct tensor *tensors GUARDED_BY(main_lock);
 
-static struct tensor_stream follow(struct stream *stream)
+static struct tensor_stream follow(struct stream *stream, uint64_t ended)
 {
-    return (struct tensor_stream){.stream = stream, .handle = stream ? stream->key.handle : NULL};
+    if (!stream)
+        return (struct tensor_stream){0};
+    return (struct tensor_stream){.stream = stream,
+                                  .handle = stream->key.handle,
+                                  .context = stream->context,
+                                  .per_thread = stream->key.thread != NULL,
+                                  .streams_ended = ended};
 }
 
 static CUresult give_memory(struct tensor *tensor, const struct heap_request *request, uint64_t wanted)
@@ -50,6 +55,7 @@ bool tensors_is_in(const struct tensor *tensor, const struct device *device, str
 struct tensor *tensors_make(const struct tensor_request *wanted)
 {
     struct stream *stream;
+    uint64_t ended = streams_ended();
     enum stream_state state = scope_stream(wanted->device, wanted->stream, &stream);
     bool on_device = stream && stream->context->device == wanted->device;
     struct heap_request request = {
@@ -62,9 +68,7 @@ struct tensor *tensors_make(const struct tensor_request *wanted)
         .capture = state == STREAM_CAPTURES ? streams_capture_id(stream) : 0,
         .notes_slack = !wanted->site->in_vendor_library,
     };
-    lock_take(&main_lock);
-    struct tensor *tensor = request.context ? metadata_alloc(sizeof *tensor) : NULL;
-    lock_drop(&main_lock);
+    struct tensor *tensor = request.context ? malloc(sizeof *tensor) : NULL;
     if (!tensor)
         return NULL;
     *tensor = (struct tensor){
@@ -73,15 +77,13 @@ struct tensor *tensors_make(const struct tensor_request *wanted)
         .alignment = wanted->alignment,
         .site = wanted->site,
         .private_pool = tensors_private_pool(wanted, state),
-        .home = follow(stream),
+        .home = follow(stream, ended),
         .lost_track = !stream,
     };
     CUresult result = give_memory(tensor, &request, wanted->address);
     if (result == CUDA_SUCCESS)
         return tensor;
-    lock_take(&main_lock);
-    metadata_free(tensor, sizeof *tensor);
-    lock_drop(&main_lock);
+    free(tensor);
     if (driver_error_is_sticky(result))
         faults_report(result, shim_call.name, wanted->site->id);
     return NULL;
@@ -112,18 +114,18 @@ struct tensor *tensors_take(uint64_t address)
     return tensor;
 }
 
-static void add_recorded(struct tensor *tensor, struct stream *stream) REQUIRES(main_lock)
+static void add_recorded(struct tensor *tensor, struct stream *stream, uint64_t ended) REQUIRES(main_lock)
 {
     for (size_t i = 0; i < tensor->recorded_count; i++)
         if (tensor->recorded[i].stream == stream) {
-            tensor->recorded[i] = follow(stream);
+            tensor->recorded[i] = follow(stream, ended);
             return;
         }
     struct tensor_stream *recorded =
         stream ? realloc(tensor->recorded, (tensor->recorded_count + 1) * sizeof *recorded) : NULL;
     tensor->lost_track |= !recorded;
     if (recorded) {
-        recorded[tensor->recorded_count++] = follow(stream);
+        recorded[tensor->recorded_count++] = follow(stream, ended);
         tensor->recorded = recorded;
     }
 }
@@ -131,11 +133,12 @@ static void add_recorded(struct tensor *tensor, struct stream *stream) REQUIRES(
 void tensors_record_stream(uint64_t address, const struct device *device, CUstream handle)
 {
     struct stream *stream;
+    uint64_t ended = streams_ended();
     scope_stream(device, handle, &stream);
     lock_take(&main_lock);
     struct tensor *tensor = find(address);
     if (tensor && stream != tensor->home.stream)
-        add_recorded(tensor, stream);
+        add_recorded(tensor, stream, ended);
     lock_drop(&main_lock);
 }
 

@@ -13,7 +13,10 @@ struct mempool_id {
 struct tensor_stream {
     struct stream *stream; /* NULL if we cannot follow it */
     CUstream handle;       /* tells whether that record has since gone to another stream */
-    struct fence end;      /* of its work, once the tensor has been freed */
+    struct context *context;
+    bool per_thread;
+    uint64_t streams_ended; /* from before it was found; while that count stands, it lives */
+    struct fence end;       /* of its work, once the tensor has been freed */
 };
 
 struct tensor {

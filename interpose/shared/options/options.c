@@ -117,10 +117,9 @@ static bool parse_alignment(const struct option_row *row, const char *text, void
 
 static bool parse_share(const struct option_row *row, const char *text, void *field)
 {
-    option_share share = {0};
+    option_share share = {.automatic = word_index(row, text, strlen(text)) == 0};
     const char *rest = decimal(text, &share.percent);
-    (void)row;
-    if (!rest || strcmp(rest, "%") != 0) {
+    if (!share.automatic && (!rest || strcmp(rest, "%") != 0)) {
         share.percent = 0;
         if (!options_parse_size(text, &share.bytes))
             return false;

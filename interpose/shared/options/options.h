@@ -19,9 +19,10 @@
     X(align, "auto", "auto|POWER_OF_TWO", alignment,                                                        \
       "alignment of buffers; auto is 512, and 16 for PyTorch's tensors. A read inside the slack goes "      \
       "unseen")                                                                                             \
-    X(budget, "5%", "PERCENT%|SIZE", share,                                                                 \
+    X(budget, "auto", "auto|PERCENT%|SIZE", share,                                                          \
       "device memory for page rounding and quarantine, such as 5% or 2G; past it, small buffers get "       \
-      "redzones only")                                                                                      \
+      "redzones only. auto guards a few buffers of each size and line, and gives up guards for speed on a " \
+      "full GPU")                                                                                           \
     X(core, "auto", "auto|on|off", choice,                                                                  \
       "GPU core dumps; auto takes one only where nothing else gives the faulting address")                  \
     X(evidence, "events,record,kernel-log", "marks,record,kernel-log,events", set,                          \
@@ -70,6 +71,7 @@ typedef uint64_t option_alignment; /* 0 for auto */
 typedef double option_seconds;     /* 0 for off */
 typedef char option_path[PATH_MAX];
 typedef struct {
+    bool automatic;
     double percent;
     uint64_t bytes;
 } option_share;

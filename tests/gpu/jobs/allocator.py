@@ -1,9 +1,10 @@
-"""Prints, as JSON, what PyTorch says about its memory. Argument: statistics, exhaustion or nearly_full."""
+"""Prints, as JSON, what PyTorch says about its memory. The argument names a function."""
 
 import contextlib
 import ctypes
 import json
 import sys
+import types
 
 import torch
 
@@ -62,8 +63,32 @@ def nearly_full():
     return {"sum": sum(tensor[-1].item() for tensor in large + small[-50:])}
 
 
-print(
-    json.dumps(
-        {"statistics": statistics, "exhaustion": exhaustion, "nearly_full": nearly_full}[sys.argv[1]]()
-    )
-)
+def refill(tensor):
+    assert int(tensor.min()) == int(tensor.max()) == 7
+    tensor.fill_(9)
+    torch.cuda.synchronize()
+
+
+def crowded():
+    """Changing lengths in the last 4 GiB. Then a tensor goes to another process, and one is overrun."""
+    context = torch.multiprocessing.get_context("spawn")
+    ballast = filled(torch.cuda.mem_get_info()[0] - (4 << 30))
+    total = 0
+    for length in 36, 19, 33, 22, 28, 36, 20, 31:
+        layers = [filled(length << 20) for _ in range(100)]
+        total += sum(int(layer[-1]) + int(layer[0]) for layer in layers)
+        del layers
+    shared = filled(50_000_001)
+    short = filled(3_000_000)
+    del ballast
+    torch.cuda.empty_cache()
+    guest = context.Process(target=refill, args=(shared,))
+    guest.start()
+    guest.join()
+    view = {"shape": (3_000_004,), "typestr": "|u1", "data": (short.data_ptr(), False), "version": 2}
+    torch.as_tensor(types.SimpleNamespace(__cuda_array_interface__=view), device="cuda").fill_(1)
+    return {"sum": total, "guest": guest.exitcode, "shared": [int(shared.min()), int(shared.max())]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]]()))

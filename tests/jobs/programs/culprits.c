@@ -28,6 +28,15 @@ static void among_streams(void)
     LAUNCH(guilty, "fill_words", buffer, 0, 1024, 2);
 }
 
+static void among_its_like(void)
+{
+    CUdeviceptr buffer = allocate(4096);
+    scenario_hold(NULL);
+    for (int i = 0; i < 10; i++)
+        LAUNCH(NULL, "fill_words", buffer, 0, 1024 + (i == 1), 1);
+    scenario_release();
+}
+
 static void long_before(void)
 {
     CUdeviceptr buffer, total = allocate(8);
@@ -119,6 +128,7 @@ static void wild_pointer(void)
     LAUNCH(NULL, "copy_bytes", allocate(SIZE), 0x923400000000, 1);
 }
 
-SCENARIOS(SCENARIO(among_streams), SCENARIO(long_before), SCENARIO(before_reuse), SCENARIO(towards_neighbour),
-          SCENARIO(repeated_overrun), SCENARIO(repeated_copy), SCENARIO(far_overrun), SCENARIO(two_bugs),
-          SCENARIO(unsigned_index), SCENARIO(null_field), SCENARIO(wild_pointer))
+SCENARIOS(SCENARIO(among_streams), SCENARIO(among_its_like), SCENARIO(long_before), SCENARIO(before_reuse),
+          SCENARIO(towards_neighbour), SCENARIO(repeated_overrun), SCENARIO(repeated_copy),
+          SCENARIO(far_overrun), SCENARIO(two_bugs), SCENARIO(unsigned_index), SCENARIO(null_field),
+          SCENARIO(wild_pointer))

@@ -28,6 +28,18 @@ static size_t victim_size(void)
     return scenario_has("slack") ? 4004 : 4000;
 }
 
+/* The write goes through both redzones, and into the next tensor. */
+static void crowded(void)
+{
+    program_crowd();
+    struct tensor victim = allocator_allocate(3000000);
+    struct tensor neighbour = allocator_allocate(3000000);
+    LAUNCH(NULL, "fill_words", victim.address, 749000, is_buggy() ? 10000 : 1000, 7);
+    CHECK(cuCtxSynchronize());
+    allocator_free(victim);
+    allocator_free(neighbour);
+}
+
 static void eager(void)
 {
     if (scenario_has("expandable"))
@@ -173,5 +185,5 @@ static void no_peer_access(void)
     allocator_free(remote);
 }
 
-PROGRAM(SCENARIO(eager), SCENARIO(missing_record_stream), SCENARIO(captured), SCENARIO(shared_memory),
-        SCENARIO(graph_input_freed), SCENARIO(no_peer_access))
+PROGRAM(SCENARIO(eager), SCENARIO(crowded), SCENARIO(missing_record_stream), SCENARIO(captured),
+        SCENARIO(shared_memory), SCENARIO(graph_input_freed), SCENARIO(no_peer_access))

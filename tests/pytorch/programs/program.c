@@ -83,3 +83,18 @@ void program_destroy_graph(int pool, CUgraphExec graph)
     CHECK(cuGraphExecDestroy(graph));
     allocator_release_pool(pool);
 }
+
+void program_crowd(void)
+{
+    static const size_t lengths[] = {20, 11, 18, 13, 16, 12, 20};
+    struct tensor layers[48];
+    for (size_t step = 0; step < LENGTH(lengths); step++) {
+        for (size_t i = 0; i < LENGTH(layers); i++) {
+            layers[i] = allocator_allocate(lengths[step] * MIB);
+            EXPECT(layers[i].address);
+            LAUNCH(NULL, "fill_bytes", layers[i].address, 0, 1, 1);
+        }
+        for (size_t i = 0; i < LENGTH(layers); i++)
+            allocator_free(layers[i]);
+    }
+}

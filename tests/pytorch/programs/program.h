@@ -32,3 +32,7 @@ CUgraphExec program_end_capture(int pool, CUstream stream);
 /* On the default stream. */
 void program_replay(CUgraphExec graph);
 void program_destroy_graph(int pool, CUgraphExec graph);
+
+/* Changing lengths that nearly fill a device of 1 GiB, after which cufence serves large tensors from its
+ * arena. */
+void program_crowd(void);

@@ -1,5 +1,5 @@
 /* Correct programs that send a tensor to another process, which reads it and refills it. With the argument
- * `captured` the tensor is a graph's. */
+ * `captured` the tensor is a graph's, and with `crowded` a large one on a full device. */
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -8,9 +8,13 @@
 #include "tests/pytorch/programs/program.h"
 
 enum {
-    POOL = 1,
-    SIZE = 4004
+    POOL = 1
 };
+
+static size_t size_of_tensor(void)
+{
+    return scenario_has("crowded") ? 20000004 : 4004;
+}
 
 static void run_guest(const struct shared_tensor *shared)
 {
@@ -18,8 +22,8 @@ static void run_guest(const struct shared_tensor *shared)
     pid_t child;
     EXPECT(pipe(ends) == 0 && dup2(ends[0], STDIN_FILENO) == STDIN_FILENO);
     EXPECT(write(ends[1], shared, sizeof *shared) == sizeof *shared);
-    EXPECT(posix_spawn(&child, "/proc/self/exe", NULL, NULL, (char *[]){"sharing", "guest", NULL}, environ) ==
-           0);
+    char *words[] = {"sharing", "guest", scenario_has("crowded") ? "crowded" : NULL, NULL};
+    EXPECT(posix_spawn(&child, "/proc/self/exe", NULL, NULL, words, environ) == 0);
     EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }
 
@@ -27,7 +31,7 @@ static void guest(void)
 {
     struct shared_tensor shared;
     EXPECT(read(STDIN_FILENO, &shared, sizeof shared) == sizeof shared);
-    struct tensor tensor = allocator_wrap(allocator_open_shared(&shared), SIZE);
+    struct tensor tensor = allocator_wrap(allocator_open_shared(&shared), size_of_tensor());
     program_print_sum("in the guest", tensor);
     program_fill(NULL, tensor, 7);
     CHECK(cuCtxSynchronize());
@@ -37,6 +41,8 @@ static void guest(void)
 
 static void share_by(struct shared_tensor (*describe)(struct tensor))
 {
+    if (scenario_has("crowded"))
+        program_crowd();
     CUstream stream = scenario_has("captured") ? allocator_pooled_stream() : NULL;
     if (stream)
         program_begin_capture(POOL, stream);
@@ -44,7 +50,7 @@ static void share_by(struct shared_tensor (*describe)(struct tensor))
     struct tensor neighbour = program_filled(stream, 1000, 1);
     /* Under cufence, this leaves memory that is larger than the tensor which may get it next. */
     allocator_free(program_filled(stream, 100000, 2));
-    struct tensor tensor = program_filled(stream, SIZE, 3);
+    struct tensor tensor = program_filled(stream, size_of_tensor(), 3);
     CUgraphExec graph = stream ? program_end_capture(POOL, stream) : NULL;
     if (graph)
         program_replay(graph);

@@ -1,0 +1,184 @@
+/* Events after launches, the marks between them, and the poller. */
+#include <unistd.h>
+
+#include "interpose/timeline/order.h"
+#include "interpose/timeline/poller.h"
+#include "interpose/timeline/progress.h"
+#include "interpose/timeline/waits.h"
+#include "tests/sim/inspect.h"
+#include "tests/unit/core.h"
+
+static struct context *context;
+static struct stream *stream;
+
+static void start(void)
+{
+    context = core_start();
+    stream = core_stream(CU_STREAM_NON_BLOCKING);
+    progress_start(PROGRESS_TO_NAME_LAUNCH);
+    poller_start();
+}
+
+/* What a hook does around a launch. */
+static struct fence launch_as(struct launch_progress progress)
+{
+    lock_take(&main_lock);
+    stream->submitting++;
+    progress_before_launch(&progress, stream);
+    lock_drop(&main_lock);
+    progress_place_for(&progress);
+    LAUNCH(stream->key.handle, "do_nothing", 0);
+    lock_take(&main_lock);
+    stream->submitting--;
+    struct fence fence = order_advance(stream);
+    stream->launched = fence.tick;
+    progress_after_launch(&progress, fence);
+    lock_drop(&main_lock);
+    progress_place_for(&progress);
+    return fence;
+}
+
+static struct fence launch_many(int count)
+{
+    struct fence last = {0};
+    while (count--)
+        last = launch_as((struct launch_progress){0});
+    return last;
+}
+
+static bool is_soon_seen_to_pass(struct fence fence)
+{
+    for (struct deadline deadline = time_deadline(20 * SECOND); !LOCKED(order_passed(fence));)
+        if (!time_pause(&deadline))
+            return false;
+    return true;
+}
+
+START_TEST(the_poller_sees_work_finish_and_one_launch_in_sixteen_has_a_mark)
+{
+    start();
+    core_hold(stream);
+    struct fence last = launch_many(161);
+    ck_assert(LOCKED(progress_survey()).pending && !LOCKED(order_passed(last)));
+    core_release();
+    ck_assert(is_soon_seen_to_pass(last));
+    ck_assert_uint_eq(core_calls("cuStreamWriteValue32"), 10);
+    ck_assert_uint_eq(core_calls("cuEventRecord"), 161);
+}
+END_TEST
+
+START_TEST(with_nothing_pending_the_driver_is_not_asked)
+{
+    start();
+    ck_assert(is_soon_seen_to_pass(launch_many(3)));
+    usleep(100000);
+    uint64_t queries = core_calls("cuEventQuery");
+    usleep(100000);
+    ck_assert_uint_eq(core_calls("cuEventQuery"), queries);
+    ck_assert(is_soon_seen_to_pass(launch_many(1))); /* which wakes it */
+}
+END_TEST
+
+START_TEST(no_mark_comes_before_a_programmatic_dependent_launch)
+{
+    start();
+    core_hold(stream);
+    launch_many(1);
+    struct fence last = {0};
+    for (int i = 0; i < 40; i++)
+        last =
+            launch_as((struct launch_progress){.may_overlap = true, .keeps_overlap = true, .is_new = true});
+    ck_assert_uint_eq(core_calls("cuStreamWriteValue32"), 0);
+    launch_many(1);
+    LOCKED(stream->done = 1);
+    ck_assert_uint_eq(LOCKED(polls_last_begun(stream, false)), last.tick);
+}
+END_TEST
+
+START_TEST(without_a_poll_any_launch_before_the_next_mark_may_have_begun)
+{
+    start();
+    core_hold(stream);
+    struct fence first = launch_many(1);
+    launch_many(40);
+    LOCKED(stream->done = first.tick - 1);
+    ck_assert_uint_eq(LOCKED(polls_last_begun(stream, false)), first.tick);
+    ck_assert_uint_eq(LOCKED(polls_last_begun(stream, true)), first.tick + 15);
+}
+END_TEST
+
+static const char *const refusals[] = {"cuEventCreate:1+:2", "cuEventRecord:3+:999"};
+
+START_TEST(marks_take_over_where_events_are_refused)
+{
+    start();
+    cufence_sim_fail(refusals[_i]);
+    ck_assert(is_soon_seen_to_pass(launch_many(10)));
+    ck_assert(!LOCKED(progress_survey()).pending);
+}
+END_TEST
+
+START_TEST(marks_take_over_when_a_stream_has_queued_more_than_its_events)
+{
+    start();
+    core_hold(stream);
+    struct fence last = launch_many(3000);
+    ck_assert_uint_eq(core_calls("cuEventCreate"), 2048);
+    core_release();
+    ck_assert(is_soon_seen_to_pass(last));
+}
+END_TEST
+
+START_TEST(streams_that_come_and_go_share_their_events)
+{
+    start();
+    for (int i = 0; i < 200; i++) {
+        stream = core_stream(0);
+        struct fence last = launch_many(20);
+        CHECK(driver.cuStreamSynchronize(stream->key.handle));
+        ck_assert(is_soon_seen_to_pass(last));
+        streams_destroy(stream->key.handle, 0);
+    }
+    ck_assert_uint_eq(core_calls("cuEventRecord"), 200 * 20);
+    ck_assert_uint_lt(core_calls("cuEventCreate"), 200 * 20);
+}
+END_TEST
+
+START_TEST(a_poll_leaves_a_capture_alone)
+{
+    CUgraph graph;
+    start();
+    core_hold(stream);
+    struct fence last = launch_many(2);
+    CHECK(driver.cuStreamBeginCapture_v2(stream->key.handle, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    core_release();
+    ck_assert(is_soon_seen_to_pass(last));
+    ck_assert_int_eq(driver.cuStreamEndCapture(stream->key.handle, &graph), CUDA_SUCCESS);
+}
+END_TEST
+
+START_TEST(an_old_poll_proves_nothing_about_a_fault)
+{
+    start();
+    core_hold(stream);
+    launch_many(2);
+    usleep(50000);
+    poller_stop();
+    usleep(50000);
+    ck_assert(!LOCKED(polls_saw_the_stop(CUDA_ERROR_ILLEGAL_ADDRESS)));
+}
+END_TEST
+
+void suite_fill(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, NULL, poller_stop);
+    tcase_add_test(tests, the_poller_sees_work_finish_and_one_launch_in_sixteen_has_a_mark);
+    tcase_add_test(tests, with_nothing_pending_the_driver_is_not_asked);
+    tcase_add_test(tests, no_mark_comes_before_a_programmatic_dependent_launch);
+    tcase_add_test(tests, without_a_poll_any_launch_before_the_next_mark_may_have_begun);
+    tcase_add_loop_test(tests, marks_take_over_where_events_are_refused, 0, COUNT(refusals));
+    tcase_add_test(tests, marks_take_over_when_a_stream_has_queued_more_than_its_events);
+    tcase_add_test(tests, streams_that_come_and_go_share_their_events);
+    tcase_add_test(tests, a_poll_leaves_a_capture_alone);
+    tcase_add_test(tests, an_old_poll_proves_nothing_about_a_fault);
+}
