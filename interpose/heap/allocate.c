@@ -56,9 +56,9 @@ static bool is_affordable(const struct allocation *allocation) MAY_DROP(main_loc
 static CUresult reserve(struct allocation *allocation, struct slot **slot) MAY_DROP(main_lock)
 {
     struct geometry *geometry = &allocation->geometry, packed = geometry_with_guard(*geometry, false);
-    *slot = reuse_find(allocation->heap, geometry, allocation->request->stream, allocation->worker);
+    *slot = reuse_find(allocation->heap, geometry, allocation->request, allocation->worker);
     if (!*slot)
-        *slot = reuse_borrow(allocation->heap, geometry, allocation->request->stream, allocation->worker);
+        *slot = reuse_borrow(allocation->heap, geometry, allocation->request, allocation->worker);
     if (*slot) {
         slot_move(*slot, SLOT_RESERVED);
         return CUDA_SUCCESS;
@@ -145,6 +145,7 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
         slot->unused = slot->geometry.guarded ? slot->capacity - geometry_capacity(&slot->geometry) : 0;
         slot->paint.present = false;
     }
+    slot->device_heap->newest = slot;
     slot->site = request->site;
     slot->shape_guards = slot->geometry.guarded ? allocation->shape_guards : NULL;
     slot->excused = request->site->never_quarantined;

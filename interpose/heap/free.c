@@ -76,6 +76,7 @@ static CUresult free_in_stream(struct heap *heap, uint64_t address, struct strea
         lock_drop(&main_lock);
         return CUDA_ERROR_NOT_FOUND;
     }
+    slot->site->made_workspace = slot->held_workspace = slot == slot->device_heap->newest;
     bool needs_mark = needs_own_mark(slot, stream);
     enum journal_quarantine reason = slot->buffer.record.quarantine =
         reason_to_quarantine(slot, stream, &needs_mark);

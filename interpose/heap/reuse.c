@@ -7,9 +7,11 @@
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
+#include "interpose/heap/slot.h"
 #include "interpose/timeline/waits.h"
 
 enum {
+    WORKSPACE_SPREAD = 8, /* one slot serves workspaces down to this part of it */
     STALE_AFTER_TICKS = 1024,
     MOST_IDLE_TINY = 256 << 20,
     LARGEST_SMALL = 16 << 20,
@@ -48,19 +50,37 @@ static bool may_grow(const struct device_heap *device_heap, const struct geometr
 }
 
 /* What a buffer leaves unused cannot be given back while it lives. A large one may leave as much again as it
- * needs, while all of that together is small beside what the job has needed, and what the device has left. */
+ * needs, while all of that together is small beside what the job has needed, and what the device has left. A
+ * workspace is gone before anything else could want that memory. */
 static struct capacities capacities_that_fit(const struct device_heap *device_heap,
-                                             const struct geometry *geometry, uint64_t capacity)
-    REQUIRES(main_lock)
+                                             const struct geometry *geometry, uint64_t capacity,
+                                             bool is_workspace) REQUIRES(main_lock)
 {
-    uint64_t allowed = device_heap->available < device_heap->most_live
-                           ? device_heap->available / 64
-                           : device_heap->most_live / 8 + device_heap->budget / 2,
-             unused = geometry_is_cell(geometry)                      ? 0
-                      : capacity > LARGEST_SMALL && geometry->guarded ? capacity
-                                                                      : capacity / 4;
-    return (struct capacities){
-        capacity, capacity + at_most(at_most(unused, MOST_UNUSED), less(allowed, device_heap->bytes.unused))};
+    bool tight =
+        device_heap->available<device_heap->most_live, large = capacity> LARGEST_SMALL && geometry->guarded;
+    uint64_t allowed = less(tight ? device_heap->available / 64
+                                  : device_heap->most_live / 8 + device_heap->budget / 2,
+                            device_heap->bytes.unused),
+             unused = geometry_is_cell(geometry) ? 0 : at_most(large ? capacity : capacity / 4, allowed);
+    if (large && is_workspace && allowed && !tight)
+        unused = (WORKSPACE_SPREAD - 1) * capacity;
+    return (struct capacities){capacity, capacity + at_most(unused, MOST_UNUSED)};
+}
+
+/* A new slot can also serve whatever one did that is a little too small, and any smaller workspace. */
+static void give_up_outgrown(struct device_heap *device_heap, const struct geometry *geometry,
+                             struct capacities nearly, const struct stream *ordered) REQUIRES(main_lock)
+{
+    struct slot *outgrown = cache_find_alike(device_heap->heap, geometry, nearly, ordered), *next;
+    struct capacities smaller = {at_least(nearly.most / WORKSPACE_SPREAD, LARGEST_SMALL) + 1, nearly.most};
+    if (outgrown)
+        cache_give_up(outgrown);
+    for (struct slot *slot = device_heap->cached; slot; slot = next) {
+        next = slot->next;
+        if (slot->held_workspace && slot->idle_since && slot->geometry.guarded &&
+            slot->geometry.pool == geometry->pool && slot_is_among(slot, smaller))
+            cache_give_up(slot);
+    }
 }
 
 /* A buffer that is wanted at once cannot rely on stream order, so it waits for the scan. */
@@ -80,16 +100,18 @@ static bool is_stale(const struct slot *slot, const struct stream *stream) REQUI
     return slot->freed.stream != stream || stream->tick - slot->freed.tick > STALE_AFTER_TICKS;
 }
 
-struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, const struct stream *ordered,
-                        struct stream *worker)
+struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
+                        const struct heap_request *request, struct stream *worker)
 {
+    const struct stream *ordered = request->stream;
     struct slot *slot = cache_find_equal(heap, geometry, ordered);
     if (slot)
         return slot;
-    const struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
+    struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
     uint64_t capacity = geometry_capacity(geometry);
     bool grows = may_grow(device_heap, geometry, capacity), large = capacity > LARGEST_SMALL;
-    struct capacities fitting = capacities_that_fit(device_heap, geometry, capacity),
+    struct capacities fitting = capacities_that_fit(device_heap, geometry, capacity,
+                                                    request->site->made_workspace && !request->site->guarded),
                       nearly = {capacity - at_most(capacity / 4, (fitting.most - capacity) / 2),
                                 capacity - 1};
     slot = cache_find_alike(heap, geometry, fitting, ordered);
@@ -105,14 +127,12 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry, cons
     if (slot || grows)
         return slot;
     slot = cache_find_alike(heap, geometry, fitting, ordered);
-    /* A new slot replaces one that is a little too small, since it can also serve whatever that one did. */
-    struct slot *outgrown = !slot && large ? cache_find_alike(heap, geometry, nearly, ordered) : NULL;
-    if (outgrown)
-        cache_give_up(outgrown);
+    if (!slot && large)
+        give_up_outgrown(device_heap, geometry, nearly, ordered);
     return slot;
 }
 
-struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const struct stream *ordered,
+struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const struct heap_request *request,
                           struct stream *worker)
 {
     const struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
@@ -120,7 +140,7 @@ struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const st
     if (!geometry_is_cell(geometry) || geometry->size <= LARGEST_TINY || mappings_have_cell(heap, geometry) ||
         device_heap->bytes.live_rounding + geometry_rounding(&guarded) > device_heap->budget)
         return NULL;
-    struct slot *slot = reuse_find(heap, &guarded, ordered, worker);
+    struct slot *slot = reuse_find(heap, &guarded, request, worker);
     if (slot)
         *geometry = guarded;
     return slot;

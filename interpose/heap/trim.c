@@ -27,7 +27,7 @@ struct goal {
     uint64_t mapped, rounding; /* slots go while there is more than this */
     uint64_t freed;            /* if set, only while `pool` has more than this */
     bool to_ceiling;           /* in place of `mapped` and `rounding` */
-    bool guarded_only;
+    bool rounded_only;
     bool spares_arena;
     uint64_t wanted;       /* if set, the device lacks memory for this many bytes */
     bool by_age, given_up; /* such slots go even when there is not too much */
@@ -74,7 +74,7 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
         if (goal.spares_arena && slot->mapping->arena)
             continue;
         if ((over || is_old(slot, now)) && (!goal.pool || slot->mapping->pool == goal.pool) &&
-            (!goal.guarded_only || slot->geometry.guarded) && (goal.may_block || !slot->mapping->owner) &&
+            (!goal.rounded_only || slot->rounding) && (goal.may_block || !slot->mapping->owner) &&
             slot_is_quiet(slot)) {
             gone += slot->capacity > DEVICE_PAGE;
             mappings_destroy_slot(slot, &emptied);
@@ -84,7 +84,7 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
     }
     if (goal.wanted)
         shortage_note(device_heap, gone, goal.wanted);
-    bool has_chunks = arena_gaps(device_heap->arena) && !goal.spares_arena && !goal.guarded_only &&
+    bool has_chunks = arena_gaps(device_heap->arena) && !goal.spares_arena && !goal.rounded_only &&
                       (!goal.pool || goal.pool == &device_heap->tensors);
     lock_drop(&main_lock);
     bool any = emptied != NULL;
@@ -126,7 +126,7 @@ void trim_rounding(struct device_heap *device_heap, uint64_t rounding)
 {
     trim(device_heap, (struct goal){.mapped = UINT64_MAX,
                                     .rounding = less(device_heap->budget, rounding),
-                                    .guarded_only = true});
+                                    .rounded_only = true});
 }
 
 void heap_trim_idle(struct heap *heap)

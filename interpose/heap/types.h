@@ -37,6 +37,7 @@ struct slot {
     enum slot_state state GUARDED_BY(main_lock); /* only slot_move sets it */
     bool excused GUARDED_BY(main_lock);          /* a suppression keeps it out of quarantine */
     bool waited_for GUARDED_BY(main_lock);       /* a launch has been held back for its unmapping once */
+    bool held_workspace GUARDED_BY(main_lock);   /* its last buffer was freed before any other was made */
     bool sync_memops GUARDED_BY(main_lock);
     struct paint paint GUARDED_BY(main_lock); /* `busy` is also set while it is being unmapped */
 
@@ -143,7 +144,8 @@ struct device_heap {
     uint64_t vacant_private GUARDED_BY(main_lock); /* the capacity of vacant slots in private pools */
     uint64_t most_live GUARDED_BY(main_lock);      /* at any launch */
     bool refused_guard GUARDED_BY(main_lock);
-    uint64_t available GUARDED_BY(main_lock); /* free or idle, when the heap last grew */
+    uint64_t available GUARDED_BY(main_lock);        /* free or idle, when the heap last grew */
+    const struct slot *newest GUARDED_BY(main_lock); /* that of the last allocation; only to compare with */
     struct shortage shortage GUARDED_BY(main_lock);
     struct tensor_arena *arena GUARDED_BY(main_lock);
 

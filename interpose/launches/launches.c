@@ -33,6 +33,7 @@ static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
             bytes_end - oldest->bytes <= journal->sections[SECTION_LAUNCH_BYTES].capacity)
             return;
         overdue_consider(oldest);
+        __builtin_prefetch(journal_ring_record(SECTION_LAUNCHES, considered + 2));
     }
 }
 

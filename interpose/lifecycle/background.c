@@ -52,11 +52,16 @@ static bool doze(uint64_t time)
     return sem_timedwait(&wakeups, &(struct timespec){(time_t)(until / SECOND), (long)(until % SECOND)}) == 0;
 }
 
+void background_prepare_thread(void)
+{
+    shim_call = (struct shim_call){.name = "cufence's thread", .via = &driver};
+}
+
 /* While a slot waits to be unmapped it looks often, and then less and less often. */
 static void *run(void *unused)
 {
     uint64_t last_round = 0, fault_seen = 0;
-    shim_call = (struct shim_call){.name = "cufence's thread", .via = &driver};
+    background_prepare_thread();
     for (uint64_t pause = SHORTEST_PAUSE; running && !faults_happened();) {
         bool unmap_pending = heap_unmap_quarantined(job_heap, 0);
         uint64_t now = time_steady();

@@ -9,3 +9,6 @@ void background_start(void) EXCLUDES(main_lock);
 void background_wake(void);
 /* Waits for the thread to end. */
 void background_stop(void);
+
+/* For any thread of ours that calls the driver: no hook is to take its calls for the job's. */
+void background_prepare_thread(void);

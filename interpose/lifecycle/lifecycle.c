@@ -53,7 +53,7 @@ static void start(void)
         aborts_watch();
     ending_precede_teardown();
     if (naming == EVIDENCE_EVENTS)
-        poller_start();
+        poller_start(background_prepare_thread);
     started = true;
     background_start();
 }

@@ -23,7 +23,8 @@ struct site {
     unsigned launches GUARDED_BY(main_lock); /* only its first few are counted */
 
     /* The heap's counts of buffers allocated here. */
-    uint64_t guarded GUARDED_BY(main_lock); /* live ones */
+    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
+    bool made_workspace GUARDED_BY(main_lock); /* the last that was freed in a stream was one */
     uint64_t repainted GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);

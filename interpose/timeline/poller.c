@@ -7,13 +7,13 @@
 #include "interpose/base/thread.h"
 #include "interpose/base/time.h"
 #include "interpose/timeline/polls.h"
-#include "shim/hooks.h"
 
 #define PERIOD (400 * MICROSECOND)
 /* Waking it costs the job a system call, so it stays up through a short pause. */
 #define LINGER (20 * MILLISECOND)
 
 static pthread_t thread;
+static void (*on_start)(void);
 static sem_t wakeups;
 static atomic_bool running;
 static bool asleep GUARDED_BY(main_lock);
@@ -21,7 +21,8 @@ static bool asleep GUARDED_BY(main_lock);
 static void *run(void *unused) EXCLUDES(main_lock)
 {
     uint64_t placed = 0, last_busy = 0;
-    shim_call = (struct shim_call){.name = "cufence's poller", .via = &driver};
+    if (on_start)
+        on_start();
     while (running) {
         uint64_t now = time_steady();
         lock_take(&main_lock);
@@ -41,8 +42,9 @@ static void *run(void *unused) EXCLUDES(main_lock)
     return unused;
 }
 
-void poller_start(void)
+void poller_start(void (*prepare_thread)(void))
 {
+    on_start = prepare_thread;
     sem_init(&wakeups, 0, 0);
     running = true;
     if (!thread_start(&thread, "cufence-poller", run))

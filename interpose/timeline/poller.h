@@ -4,7 +4,8 @@
 
 #include "interpose/base/lock.h"
 
-void poller_start(void) EXCLUDES(main_lock);
+/* The thread first calls `prepare_thread`, unless that is NULL. */
+void poller_start(void (*prepare_thread)(void)) EXCLUDES(main_lock);
 /* Waits for the thread to end. */
 void poller_stop(void) EXCLUDES(main_lock);
 bool poller_runs(void);

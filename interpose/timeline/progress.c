@@ -97,10 +97,11 @@ void progress_after_launch(struct launch_progress *launch, struct fence fence)
     struct stream *stream = fence.stream;
     if (stream && poller_runs())
         launch->event = polls_plan(fence, launch->predecessors);
-    launch->mark =
-        launch->event.ring ? (struct pending_mark){.fence = fence} : plan(fence, PROGRESS_AFTER_LAUNCH);
-    if (!launch->event.ring)
+    if (!stream || !launch->event.ring) {
+        launch->mark = plan(fence, PROGRESS_AFTER_LAUNCH);
         return;
+    }
+    launch->mark = (struct pending_mark){.fence = fence}; /* in case the driver refuses the event */
     stream->predecessors = launch->predecessors;
     stream->waited = false;
     poller_wake();

@@ -5,11 +5,9 @@
 
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/order.h"
-#include "shim/hooks.h"
 #include "tests/sim/inspect.h"
 #include "tests/support/process.h"
 
-_Thread_local struct shim_call shim_call; /* the poller sets it */
 static uint32_t *gate;
 
 struct context *core_start(void)

@@ -16,7 +16,7 @@ static void start(void)
     context = core_start();
     stream = core_stream(CU_STREAM_NON_BLOCKING);
     progress_start(PROGRESS_TO_NAME_LAUNCH);
-    poller_start();
+    poller_start(NULL);
 }
 
 /* What a hook does around a launch. */

@@ -117,6 +117,22 @@ START_TEST(only_a_long_run_of_new_sizes_goes_without_some_paint)
 }
 END_TEST
 
+START_TEST(workspaces_of_many_sizes_come_to_share_one_slot)
+{
+    static const uint64_t sizes[] = {40, 70, 120, 280, 50};
+    start("80G", AUTOMATIC);
+    for (int round = 0; round < 3; round++)
+        for (int i = 0; i < COUNT(sizes); i++) {
+            release_on(allocate(sizes[i] * MIB), stream);
+            ck_assert_int_eq(waits_for_context(context), CUDA_SUCCESS);
+            heap_sweep_all(heap, context);
+            heap_trim_idle(heap);
+        }
+    ck_assert_uint_eq(cufence_sim_mapped_bytes(), 280 * MIB);
+    ck_assert_uint_eq(core_calls("cuMemCreate"), 4);
+}
+END_TEST
+
 /* Each layer keeps a tensor until the end, as in a forward pass. The longest fills most of 1 GiB. */
 static uint64_t step(unsigned sixteenths)
 {
@@ -249,6 +265,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, many_weights_of_one_shape_leave_guards_for_other_shapes_and_sites);
     tcase_add_test(tests, a_chosen_budget_goes_to_any_buffer);
     tcase_add_test(tests, only_a_long_run_of_new_sizes_goes_without_some_paint);
+    tcase_add_test(tests, workspaces_of_many_sizes_come_to_share_one_slot);
     tcase_add_test(tests, on_a_full_device_changing_sizes_stop_needing_the_driver);
     tcase_add_test(tests, a_chosen_budget_keeps_the_guards_of_large_buffers);
     tcase_add_test(tests, a_device_with_room_keeps_them_too);

@@ -1,5 +1,7 @@
-"""The workloads that need an 80 GB GPU to themselves, natively and then under cufence with its default options:
-training near a full GPU, and vLLM with graphs."""
+"""The workloads that need an 80 GB GPU to themselves: training near a full GPU, and vLLM with graphs.
+
+Each runs natively, and then under cufence with its default options.
+"""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ def crowded():
         total += sum(int(layer[-1]) + int(layer[0]) for layer in layers)
         del layers
     shared = filled(50_000_001)
-    short = filled(3_000_000)
+    short = torch.empty(3_000_000, dtype=torch.uint8, device="cuda")
     del ballast
     torch.cuda.empty_cache()
     guest = context.Process(target=refill, args=(shared,))
