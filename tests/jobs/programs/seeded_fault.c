@@ -104,6 +104,13 @@ static void starve_poller(void)
            sched_setscheduler(poller, SCHED_IDLE, &(struct sched_param){0}) == 0);
 }
 
+/* A kernel sets it, and asking the driver would tell cufence how far the stream has come. */
+__attribute__((no_sanitize("thread"))) static void wait_for(const volatile uint32_t *flag)
+{
+    while (!*flag)
+        usleep(1000);
+}
+
 /* Returns how many streams take the work. */
 static unsigned prepare(enum layout layout)
 {
@@ -156,8 +163,8 @@ int main(int argc, char **argv)
             EXPECT(printf("%lu\n", launches + 1) > 0 && fflush(stdout) == 0);
         status = launch(streams[stream], work);
     }
-    while (hangs && !flags[0])
-        usleep(1000);
+    if (hangs)
+        wait_for(flags);
     if (hangs && usleep(1500000) == 0)
         raise(SIGKILL);
     /* The job may also be in another call, which could keep the poller out of the driver. */
