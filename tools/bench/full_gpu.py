@@ -55,6 +55,7 @@ class Training:
 
 
 def main() -> None:
+    torch.backends.cuda.enable_cudnn_sdp(False)  # which would plan anew for each length
     ballast = torch.empty(BALLAST, dtype=torch.uint8, device="cuda")
     ballast[:8].zero_()
     training = Training()
