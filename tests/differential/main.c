@@ -1,5 +1,6 @@
 /* random_program legal|any FIRST_SEED COUNT PATIENCE
- * A call counts as waiting for a held stream if it takes PATIENCE milliseconds. */
+ * A call counts as waiting for a held stream if it takes PATIENCE milliseconds. With `kernels`, no
+ * stream is held by cuStreamWaitValue32. */
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -20,6 +21,7 @@ enum {
 struct program program;
 static uint64_t random_state;
 static long patience;
+static bool holds_by_kernel;
 static uint32_t *gate;
 static sem_t step_done;
 
@@ -56,7 +58,7 @@ static void step_beside_held_stream(void (*step)(void))
     size_t stream = program_random(STREAM_COUNT);
     CHECK(cuCtxSynchronize());
     *gate = 0;
-    if (program_random(2))
+    if (program_random(2) || holds_by_kernel)
         LAUNCH_GRID(program.streams[stream], 1, 1, "spin_until", (uintptr_t)gate);
     else
         CHECK(cuStreamWaitValue32(program.streams[stream], (uintptr_t)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
@@ -150,12 +152,13 @@ static void run_in_own_context(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fprintf(stderr, "usage: %s legal|any FIRST_SEED COUNT PATIENCE\n", argv[0]);
+    if (argc != 5 && argc != 6) {
+        fprintf(stderr, "usage: %s legal|any FIRST_SEED COUNT PATIENCE [kernels]\n", argv[0]);
         return 2;
     }
     long first = strtol(argv[2], NULL, 10), count = strtol(argv[3], NULL, 10);
     patience = strtol(argv[4], NULL, 10);
+    holds_by_kernel = support_has_argument(argc, argv, "kernels");
     setvbuf(stdout, NULL, _IOLBF, 0);
     support_start(0, NULL);
     CHECK(cuMemHostAlloc((void **)&gate, sizeof *gate, CU_MEMHOSTALLOC_PORTABLE));

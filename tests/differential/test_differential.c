@@ -1,5 +1,6 @@
 /* Random programs print the same under cufence as natively. With CUFENCE_TEST_DRIVER=real there are 1,000. */
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/support/process.h"
@@ -37,13 +38,19 @@ static bool on_real_driver(void)
     return driver && strcmp(driver, "real") == 0;
 }
 
-static const char *trace_of(const char *front, const char *calls, int first, int count, int patience)
+static const char *trace_with(const char *front, const char *calls, int first, int count, int patience,
+                              const char *holds)
 {
-    struct outcome outcome = process_run("%s%s " PROGRAM " %s %d %d %d", on_real_driver() ? "" : SIMULATED,
-                                         front, calls, first, count, patience);
+    struct outcome outcome = process_run("%s%s " PROGRAM " %s %d %d %d %s", on_real_driver() ? "" : SIMULATED,
+                                         front, calls, first, count, patience, holds);
     ck_assert_msg(outcome.status == 0, "%s: %s programs from %d ended with %d:\n%.2500s", front, calls, first,
                   outcome.status, outcome.err);
     return outcome.out;
+}
+
+static const char *trace_of(const char *front, const char *calls, int first, int count, int patience)
+{
+    return trace_with(front, calls, first, count, patience, "");
 }
 
 static const char *part_for(const char *trace, int seed)
@@ -81,7 +88,8 @@ START_TEST(a_program_prints_the_same_under_cufence)
     const struct batch *batch = &batches[_i % COUNT(batches)];
     const char *cufence = TEXT("%scufence run %s %s --", on_real_driver() ? "" : "$BUILD/checked/bin/",
                                batch->options, strcmp(batch->calls, "legal") == 0 ? "" : "--exitcode 0");
-    int first = _i * SEEDS_PER_BATCH, count = on_real_driver() ? SEEDS_PER_BATCH : SEEDS_PER_BATCH / 2;
+    int shared_queues = 0, first = _i * SEEDS_PER_BATCH,
+        count = on_real_driver() ? SEEDS_PER_BATCH : SEEDS_PER_BATCH / 2;
     const char *natives = trace_of("", batch->calls, first, count, HASTY),
                *traces = trace_of(cufence, batch->calls, first, count, HASTY);
     for (int seed = first; seed < first + count; seed++) {
@@ -90,6 +98,14 @@ START_TEST(a_program_prints_the_same_under_cufence)
         for (int tries = 0; tries < TRIES && strcmp(native, trace) != 0; tries++) {
             native = trace_of("", batch->calls, seed, 1, PATIENT);
             trace = trace_of(cufence, batch->calls, seed, 1, PATIENT);
+        }
+        /* cuStreamWaitValue32 holds up a whole hardware queue, and cufence changes which streams share one
+         * (docs/differences.md). That is rare, and a kernel in its place must then make no difference. */
+        if (strcmp(native, trace) != 0 && on_real_driver() && shared_queues++ == 0) {
+            assert_same(without_waits(native), without_waits(trace));
+            printf("program %d waits otherwise beside cuStreamWaitValue32\n", seed);
+            native = trace_with("", batch->calls, seed, 1, PATIENT, "kernels");
+            trace = trace_with(cufence, batch->calls, seed, 1, PATIENT, "kernels");
         }
         assert_same(native, trace);
     }
