@@ -15,6 +15,7 @@ struct layout {
     const char *settings;
     long alignment;
     bool guard_before, packed, strict;
+    bool may_pack; /* the automatic budget packs some of a job's buffers */
 };
 
 /* It runs on for `length` bytes from an edge. */
@@ -115,7 +116,7 @@ static void judge(const struct job *job, const struct batch *batch)
         return;
     }
     job_assert_ending(job, faults ? JOB_FAILED : JOB_FINDING, batch->count);
-    ck_assert((json_number_at(job->report, "coverage.redzoned") != 0) == layout->packed);
+    ck_assert(layout->may_pack || (json_number_at(job->report, "coverage.redzoned") != 0) == layout->packed);
     char *addresses = arena_copy(&job_arena, job->outcome.out);
     for (size_t i = 0; i < batch->count; i++)
         judge_stray(job, layout, &batch->strays[i], finding_at(job, strsep(&addresses, "\n")));
@@ -132,6 +133,8 @@ static void run_plan(void)
 }
 
 static const struct layout writing[] = {
+    {"CUFENCE_MODE=guard", DEFAULT_ALIGNMENT, .may_pack = true},
+    {"CUFENCE_MODE=strict", DEFAULT_ALIGNMENT, .strict = true, .may_pack = true},
     {"CUFENCE_BUDGET=5%", DEFAULT_ALIGNMENT, .strict = false},
     {"CUFENCE_BUDGET=5% CUFENCE_MODE=strict", DEFAULT_ALIGNMENT, .strict = true},
     {"CUFENCE_BUDGET=0", DEFAULT_ALIGNMENT, .packed = true},
