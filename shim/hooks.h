@@ -26,8 +26,8 @@ extern _Thread_local struct shim_call shim_call;
 bool hooks_active(void);
 /* Sees each failure before the job does. True asks for the call to be made again. */
 bool hooks_failed(CUresult result, unsigned attempt);
-/* Sees each ioctl that has returned 0. */
-void hooks_ioctl(int descriptor, unsigned long request, void *argument);
+/* Passes an ioctl on to `next`. */
+int hooks_ioctl(int descriptor, unsigned long request, void *argument, int (*next)(int, unsigned long, ...));
 /* The answer to getenv for a name that starts with PYT, given the environment's own. */
 char *hooks_getenv(const char *name, char *value);
 

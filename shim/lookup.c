@@ -146,10 +146,7 @@ SHIM_EXPORT int ioctl(int descriptor, unsigned long request, ...)
     va_start(rest, request);
     void *argument = va_arg(rest, void *);
     va_end(rest);
-    int result = next_ioctl()(descriptor, request, argument);
-    if (result == 0)
-        hooks_ioctl(descriptor, request, argument);
-    return result;
+    return hooks_ioctl(descriptor, request, argument, next_ioctl());
 }
 
 /* Python gets our start-up hook, and PyTorch its allocator, by our answers to their questions, which leaves

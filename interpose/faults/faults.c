@@ -71,15 +71,16 @@ static void keep_current(struct journal_evidence *evidence, const struct journal
 
 static void locate(struct journal_evidence *evidence) EXCLUDES(main_lock)
 {
-    lock_take(&main_lock);
-    if (poller_runs() && !polls_saw_the_stop((CUresult)evidence->result))
-        evidence->flags |= EVIDENCE_UNPOLLED;
-    lock_drop(&main_lock);
+    uint64_t noticed = fault_record_noticed() ? fault_record_noticed() : time_steady();
     if (settings()->evidence & EVIDENCE_RECORD)
         fault_record_read(evidence);
     if (!evidence->source && !evidence->warp_error && (settings()->evidence & EVIDENCE_KERNEL_LOG) &&
         (evidence->result == CUDA_ERROR_ILLEGAL_ADDRESS || !evidence->result))
         kernel_log_read(evidence);
+    lock_take(&main_lock);
+    if (poller_runs() && !polls_saw_the_stop(noticed, evidence->source && !evidence->warp_error))
+        evidence->flags |= EVIDENCE_UNPOLLED;
+    lock_drop(&main_lock);
 }
 
 static void write_down(struct journal_evidence draft, const char *call) EXCLUDES(main_lock)

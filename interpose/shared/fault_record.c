@@ -12,6 +12,7 @@ enum {
     DEBUGGER_CLASS = 0x83de,
     MOST_DEBUGGERS = 64,
 };
+#define READ_ECC_STATUS 0x2080012fU
 #define READ_SM_ERRORS 0x83de030cU
 #define READ_MMU_FAULTS 0x83de0328U
 
@@ -55,6 +56,23 @@ static struct {
     _Atomic uint64_t address, pc;
 } first_error;
 
+static _Atomic uint64_t noticed;
+
+/* The thread that notices a fault asks for the ECC status, and then for the SMs' errors (driver 580). NVML
+ * asks the first question too, so that counts only when the second follows. */
+static void note_time(uint32_t command, uint64_t began)
+{
+    static _Thread_local uint64_t asked_for_ecc;
+    if (command == READ_SM_ERRORS && !noticed)
+        noticed = asked_for_ecc ? asked_for_ecc : began;
+    asked_for_ecc = command == READ_ECC_STATUS ? began : 0;
+}
+
+uint64_t fault_record_noticed(void)
+{
+    return noticed;
+}
+
 /* libcuda reads the SMs' errors after a fault and then clears them, so we copy them from the reply to its own
  * query. */
 static void copy_sm_errors(const struct control *control)
@@ -71,13 +89,15 @@ static void copy_sm_errors(const struct control *control)
         }
 }
 
-void fault_record_watch(int descriptor, unsigned long request, void *argument)
+void fault_record_watch(int descriptor, unsigned long request, void *argument, uint64_t began)
 {
     const struct allocation *allocation = argument;
     if (_IOC_TYPE(request) != MODULE || !argument)
         return;
-    if (_IOC_NR(request) == CONTROL && _IOC_SIZE(request) == sizeof(struct control))
+    if (_IOC_NR(request) == CONTROL && _IOC_SIZE(request) == sizeof(struct control)) {
+        note_time(((const struct control *)argument)->command, began);
         copy_sm_errors(argument);
+    }
     if (_IOC_NR(request) == ALLOCATE && _IOC_SIZE(request) >= sizeof *allocation &&
         allocation->class == DEBUGGER_CLASS) {
         unsigned index = debugger_count++ % MOST_DEBUGGERS;

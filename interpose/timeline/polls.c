@@ -12,9 +12,9 @@ enum {
     MOST_RINGS = 64
 };
 
-/* How long queries go on answering after the GPU has stopped. The least seen was 45 ms for a bad address, and
- * 2 ms for an assertion or a trap (H100, driver 580). */
-#define NOTICE_OF_ADDRESS (20 * MILLISECOND)
+/* How long queries go on answering after the GPU has stopped. The least seen was 45 ms for an unmapped
+ * address, and 2 ms for an error that a multiprocessor raises itself (H100, driver 580). */
+#define NOTICE_OF_PAGE_FAULT (20 * MILLISECOND)
 #define NOTICE_OF_OTHERS (2 * MILLISECOND)
 
 struct polled_event {
@@ -228,16 +228,13 @@ struct poll polls_take(void)
     return poll;
 }
 
-/* The query that meets a fault blocks for up to a second, so its start is what counts. A query could also be
- * held up for other reasons while the GPU went on, so a stream must also have stood still, and its marks must
- * agree. */
-bool polls_saw_the_stop(CUresult result)
+/* The poll that met the fault proves nothing, since its thread may have been held up while the GPU went on.
+ * In case another driver gives less notice, a stream must also have stood still, and its marks must agree. */
+bool polls_saw_the_stop(uint64_t noticed, bool is_page_fault)
 {
-    uint64_t notice = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS
-                          ? NOTICE_OF_ADDRESS
-                          : NOTICE_OF_OTHERS;
-    return (current.began ? current.began : time_steady()) - answered.began <= notice / 2 &&
-           answered.stall >= notice / 4 && !order_passed(answered.stalled);
+    uint64_t notice = is_page_fault ? NOTICE_OF_PAGE_FAULT : NOTICE_OF_OTHERS;
+    return noticed - answered.began <= notice / 2 && answered.stall >= notice / 4 &&
+           !order_passed(answered.stalled);
 }
 
 uint64_t polls_last_begun(const struct stream *stream, bool by_marks_alone)

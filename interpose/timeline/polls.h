@@ -25,8 +25,9 @@ struct poll {
 /* Brings each stream's `done` up to date. It waits for no work, but the driver may hold it up. */
 struct poll polls_take(void) MAY_DROP(main_lock);
 
-/* For the first thread that meets a fault, at once: whether a poll came after the GPU had stopped. */
-bool polls_saw_the_stop(CUresult result) REQUIRES(main_lock);
+/* Whether a poll came after the GPU had stopped, given a steady time by which the driver knew of the fault.
+ */
+bool polls_saw_the_stop(uint64_t noticed, bool is_page_fault) REQUIRES(main_lock);
 /* After a fault: the newest tick whose launch may have begun. With `by_marks_alone` it does not count on a
  * poll having seen where the stream stopped. 0 means just the first unfinished launch. */
 uint64_t polls_last_begun(const struct stream *stream, bool by_marks_alone) REQUIRES(main_lock);

@@ -77,7 +77,8 @@ int ioctl(int descriptor, unsigned long request, ...)
 
 static void announce(uint32_t object, uint32_t class)
 {
-    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2b, uint32_t[12]), (uint32_t[12]){CLIENT, 1, object, class});
+    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2b, uint32_t[12]), (uint32_t[12]){CLIENT, 1, object, class},
+                       0);
 }
 
 static const struct {
@@ -131,7 +132,7 @@ START_TEST(the_drivers_own_query_is_overheard)
     memcpy(control + 4, &parameters, sizeof parameters);
     control[6] = overheard[_i].size;
     control[7] = overheard[_i].status;
-    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2a, uint32_t[CONTROL_WORDS]), control);
+    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2a, uint32_t[CONTROL_WORDS]), control, 0);
     fault_record_read(&evidence);
     ck_assert_uint_eq(evidence.pc, overheard[_i].pc);
     ck_assert_uint_eq(evidence.address, overheard[_i].address);
@@ -139,14 +140,34 @@ START_TEST(the_drivers_own_query_is_overheard)
 }
 END_TEST
 
+/* Requests that begin at the times 1, 2 and so on. */
+static const struct {
+    uint32_t commands[4];
+    uint64_t noticed;
+} handlings[] = {
+    {{0x906f0102, 0x2080012f, 0x83de030c, 0x83de030c}, 2}, /* as on an H100 */
+    {{0x2080012f, 0x906f0102, 0x83de030c}, 3},
+    {{0x2080012f, 0x2080012f}, 0},
+};
+
+START_TEST(the_driver_has_noticed_a_fault_when_it_starts_to_ask_about_it)
+{
+    for (int i = 0; i < COUNT(handlings->commands); i++) {
+        _Alignas(8) uint32_t control[CONTROL_WORDS] = {CLIENT, 10, handlings[_i].commands[i]};
+        fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2a, uint32_t[CONTROL_WORDS]), control, i + 1);
+    }
+    ck_assert_uint_eq(fault_record_noticed(), handlings[_i].noticed);
+}
+END_TEST
+
 START_TEST(other_requests_are_not_looked_into)
 {
     struct journal_evidence evidence = {0};
     void *unreadable = (void *)1;
-    fault_record_watch(DESCRIPTOR, _IOWR('T', 0x2a, uint32_t[CONTROL_WORDS]), unreadable);
-    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2a, uint32_t[CONTROL_WORDS + 2]), unreadable);
-    fault_record_watch(DESCRIPTOR, _IO('F', 0x2b), unreadable);
-    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2b, uint32_t[12]), NULL);
+    fault_record_watch(DESCRIPTOR, _IOWR('T', 0x2a, uint32_t[CONTROL_WORDS]), unreadable, 0);
+    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2a, uint32_t[CONTROL_WORDS + 2]), unreadable, 0);
+    fault_record_watch(DESCRIPTOR, _IO('F', 0x2b), unreadable, 0);
+    fault_record_watch(DESCRIPTOR, _IOWR('F', 0x2b, uint32_t[12]), NULL, 0);
     fault_record_read(&evidence);
     ck_assert_uint_eq(evidence.source, SOURCE_NONE);
 }
@@ -158,5 +179,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, a_cut_line_never_gives_a_wrong_page);
     tcase_add_loop_test(tests, each_contexts_debugger_is_asked, 0, COUNT(replies));
     tcase_add_loop_test(tests, the_drivers_own_query_is_overheard, 0, COUNT(overheard));
+    tcase_add_loop_test(tests, the_driver_has_noticed_a_fault_when_it_starts_to_ask_about_it, 0,
+                        COUNT(handlings));
     tcase_add_test(tests, other_requests_are_not_looked_into);
 }

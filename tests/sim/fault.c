@@ -19,10 +19,7 @@ void fault_raise(const struct context *context, struct fault fault)
         return;
     uint64_t random = 0;
     sticky = fault.code;
-    noticed =
-        queue_now() + (fault.code == CUDA_ERROR_ILLEGAL_ADDRESS || fault.code == CUDA_ERROR_MISALIGNED_ADDRESS
-                           ? NOTICE_OF_ADDRESS
-                           : NOTICE_OF_OTHERS);
+    noticed = queue_now() + (fault.unmapped ? NOTICE_OF_ADDRESS : NOTICE_OF_OTHERS);
     unaware_calls = 1 + settings_random(&random, MOST_UNAWARE_CALLS);
     record_store(context->debugger, &fault);
 }

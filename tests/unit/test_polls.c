@@ -165,7 +165,35 @@ START_TEST(an_old_poll_proves_nothing_about_a_fault)
     usleep(50000);
     poller_stop();
     usleep(50000);
-    ck_assert(!LOCKED(polls_saw_the_stop(CUDA_ERROR_ILLEGAL_ADDRESS)));
+    ck_assert(!LOCKED(polls_saw_the_stop(time_steady(), true)));
+}
+END_TEST
+
+static CUresult fail_much_later(CUevent event)
+{
+    (void)event;
+    usleep(50000);
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+/* The launch may only have been slow, and the GPU may have gone on while the next poll was held up. */
+START_TEST(a_poll_counts_only_if_the_driver_noticed_the_fault_soon_after_it)
+{
+    start();
+    core_hold(stream);
+    launch_many(2);
+    poller_stop();
+    LOCKED(polls_take());
+    usleep(10000);
+    uint64_t before_last_answer = time_steady();
+    LOCKED(polls_take());
+    uint64_t after_last_answer = time_steady();
+    driver.cuEventQuery = fail_much_later;
+    ck_assert_int_eq(LOCKED(polls_take()).fault, CUDA_ERROR_ILLEGAL_ADDRESS);
+    ck_assert(!LOCKED(polls_saw_the_stop(time_steady(), true)));
+    ck_assert(!LOCKED(polls_saw_the_stop(after_last_answer + 2 * MILLISECOND, false)));
+    ck_assert(LOCKED(polls_saw_the_stop(before_last_answer + 10 * MILLISECOND, true)) ||
+              after_last_answer - before_last_answer > 10 * MILLISECOND);
 }
 END_TEST
 
@@ -181,4 +209,5 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, streams_that_come_and_go_share_their_events);
     tcase_add_test(tests, a_poll_leaves_a_capture_alone);
     tcase_add_test(tests, an_old_poll_proves_nothing_about_a_fault);
+    tcase_add_test(tests, a_poll_counts_only_if_the_driver_noticed_the_fault_soon_after_it);
 }

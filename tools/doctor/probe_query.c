@@ -36,7 +36,7 @@ __attribute__((visibility("default"))) int ioctl(int descriptor, unsigned long r
     if (result == 0 && asking)
         answered |= is_accepted(request, block);
     else if (result == 0 && watching)
-        fault_record_watch(descriptor, request, block);
+        fault_record_watch(descriptor, request, block, 0);
     return result;
 }
 

@@ -99,9 +99,13 @@ bool hooks_failed(CUresult result, unsigned attempt)
            ((!attempt && heap_trim(job_heap, NULL, TRIM_AT_ONCE)) || heap_trim(job_heap, NULL, TRIM_SOON));
 }
 
-void hooks_ioctl(int descriptor, unsigned long request, void *argument)
+int hooks_ioctl(int descriptor, unsigned long request, void *argument, int (*next)(int, unsigned long, ...))
 {
-    fault_record_watch(descriptor, request, argument);
+    uint64_t began = time_steady();
+    int result = next(descriptor, request, argument);
+    if (result == 0)
+        fault_record_watch(descriptor, request, argument, began);
+    return result;
 }
 
 char *hooks_getenv(const char *name, char *value)
