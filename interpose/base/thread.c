@@ -15,3 +15,21 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *unused
         pthread_setname_np(*thread, name);
     return started;
 }
+
+bool thread_start_looping(struct looping_thread *thread, const char *name, void *(*run)(void *unused))
+{
+    sem_init(&thread->wakeups, 0, 0);
+    thread->running = true;
+    if (thread_start(&thread->handle, name, run))
+        return true;
+    thread->running = false;
+    return false;
+}
+
+void thread_stop_looping(struct looping_thread *thread)
+{
+    if (!atomic_exchange(&thread->running, false) || pthread_equal(thread->handle, pthread_self()))
+        return;
+    sem_post(&thread->wakeups);
+    pthread_join(thread->handle, NULL);
+}

@@ -166,10 +166,9 @@ static struct slot *add_slot(struct device_heap *device_heap, uint64_t length, s
     return slot;
 }
 
-void arena_remove(const struct slot *slot)
+void arena_remove(const struct slot *slot, uint32_t cell)
 {
     struct mapping *mapping = slot->mapping;
-    uint32_t cell = space_cell_from(mapping, slot->start);
     uint64_t now = time_steady_coarse();
     memmove(mapping->cells + cell, mapping->cells + cell + 1,
             (--mapping->cell_count - cell) * sizeof *mapping->cells);

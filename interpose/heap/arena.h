@@ -41,7 +41,7 @@ bool arena_has_room(struct device_heap *device_heap, const struct geometry *geom
 CUresult arena_new_slot(struct device_heap *device_heap, const struct geometry *geometry,
                         struct stream *stream, struct slot **slot) EXCLUDES(main_lock);
 /* For mappings_destroy_slot. */
-void arena_remove(const struct slot *slot) REQUIRES(main_lock);
+void arena_remove(const struct slot *slot, uint32_t cell) REQUIRES(main_lock);
 
 /* Gives back chunks without slots while the device has more than `most` bytes mapped, and any that has had
  * none since the steady time `idle_before`. Returns whether there were any. */

@@ -173,18 +173,18 @@ void mappings_destroy_slot(struct slot *slot, struct mapping **emptied)
 {
     struct heap *heap = slot->device_heap->heap;
     struct mapping *mapping = slot->mapping;
-    uint64_t start = slot->start;
     ASSERT(!slot->paint.busy);
     slot_move(slot, SLOT_GONE);
     records_drop(&slot->buffer);
     cache_forget(slot);
     space_forget(&heap->space, slot);
+    uint32_t cell = space_cell_from(mapping, slot->start);
+    ASSERT(mapping->cells[cell] == slot);
     if (mapping->arena)
-        arena_remove(slot);
+        arena_remove(slot, cell);
     metadata_free(slot, sizeof *slot);
     if (mapping->arena)
         return;
-    uint32_t cell = (uint32_t)((start - mapping->base) / mapping->cell_size);
     mapping->cells[cell] = NULL;
     if (cell < mapping->first_vacant)
         mapping->first_vacant = cell;

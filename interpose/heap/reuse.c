@@ -56,8 +56,8 @@ static struct capacities capacities_that_fit(const struct device_heap *device_he
                                              const struct geometry *geometry, uint64_t capacity,
                                              bool is_workspace) REQUIRES(main_lock)
 {
-    bool tight =
-        device_heap->available<device_heap->most_live, large = capacity> LARGEST_SMALL && geometry->guarded;
+    bool tight = device_heap->available < device_heap->most_live;
+    bool large = geometry->guarded && capacity > LARGEST_SMALL;
     uint64_t allowed = less(tight ? device_heap->available / 64
                                   : device_heap->most_live / 8 + device_heap->budget / 2,
                             device_heap->bytes.unused),

@@ -1,7 +1,5 @@
 #include "interpose/lifecycle/background.h"
 
-#include <semaphore.h>
-#include <stdatomic.h>
 #include <time.h>
 
 #include "interpose/base/thread.h"
@@ -19,9 +17,7 @@
 /* A report says more when a call of the job's gets the error, so the job has this long to make one. */
 #define FAULT_GRACE SECOND
 
-static pthread_t thread;
-static sem_t wakeups;
-static atomic_bool running;
+static struct looping_thread thread;
 
 /* `fault_seen` is when a round first met a fault, or 0. */
 static void make_round(uint64_t now, uint64_t *fault_seen)
@@ -49,7 +45,8 @@ static void make_round(uint64_t now, uint64_t *fault_seen)
 static bool doze(uint64_t time)
 {
     uint64_t until = time_wall() + time;
-    return sem_timedwait(&wakeups, &(struct timespec){(time_t)(until / SECOND), (long)(until % SECOND)}) == 0;
+    return sem_timedwait(&thread.wakeups,
+                         &(struct timespec){(time_t)(until / SECOND), (long)(until % SECOND)}) == 0;
 }
 
 void background_prepare_thread(void)
@@ -62,7 +59,7 @@ static void *run(void *unused)
 {
     uint64_t last_round = 0, fault_seen = 0;
     background_prepare_thread();
-    for (uint64_t pause = SHORTEST_PAUSE; running && !faults_happened();) {
+    for (uint64_t pause = SHORTEST_PAUSE; thread.running && !faults_happened();) {
         bool unmap_pending = heap_unmap_quarantined(job_heap, 0);
         uint64_t now = time_steady();
         if (now - last_round >= ROUND)
@@ -76,25 +73,18 @@ static void *run(void *unused)
 
 void background_start(void)
 {
-    sem_init(&wakeups, 0, 0);
-    running = true;
-    if (thread_start(&thread, "cufence", run))
-        return;
-    running = false;
-    journal_note_unlocked(
-        "cufence could not start its thread, so hangs go unseen and freed buffers are unmapped late.");
+    if (!thread_start_looping(&thread, "cufence", run))
+        journal_note_unlocked(
+            "cufence could not start its thread, so hangs go unseen and freed buffers are unmapped late.");
 }
 
 void background_wake(void)
 {
-    if (running)
-        sem_post(&wakeups);
+    if (thread.running)
+        sem_post(&thread.wakeups);
 }
 
 void background_stop(void)
 {
-    if (!atomic_exchange(&running, false) || pthread_equal(thread, pthread_self()))
-        return;
-    sem_post(&wakeups);
-    pthread_join(thread, NULL);
+    thread_stop_looping(&thread);
 }

@@ -1,7 +1,5 @@
 #include "interpose/timeline/poller.h"
 
-#include <semaphore.h>
-#include <stdatomic.h>
 #include <time.h>
 
 #include "interpose/base/thread.h"
@@ -12,10 +10,8 @@
 /* Waking it costs the job a system call, so it stays up through a short pause. */
 #define LINGER (20 * MILLISECOND)
 
-static pthread_t thread;
+static struct looping_thread thread;
 static void (*on_start)(void);
-static sem_t wakeups;
-static atomic_bool running;
 static bool asleep GUARDED_BY(main_lock);
 
 static void *run(void *unused) EXCLUDES(main_lock)
@@ -23,7 +19,7 @@ static void *run(void *unused) EXCLUDES(main_lock)
     uint64_t placed = 0, last_busy = 0;
     if (on_start)
         on_start();
-    while (running) {
+    while (thread.running) {
         uint64_t now = time_steady();
         lock_take(&main_lock);
         struct poll poll = polls_take();
@@ -35,7 +31,7 @@ static void *run(void *unused) EXCLUDES(main_lock)
         if (poll.fault)
             break;
         if (sleeps)
-            sem_wait(&wakeups);
+            sem_wait(&thread.wakeups);
         else
             nanosleep(&(struct timespec){.tv_nsec = PERIOD}, NULL);
     }
@@ -45,23 +41,17 @@ static void *run(void *unused) EXCLUDES(main_lock)
 void poller_start(void (*prepare_thread)(void))
 {
     on_start = prepare_thread;
-    sem_init(&wakeups, 0, 0);
-    running = true;
-    if (!thread_start(&thread, "cufence-poller", run))
-        running = false;
+    thread_start_looping(&thread, "cufence-poller", run);
 }
 
 void poller_stop(void)
 {
-    if (!atomic_exchange(&running, false) || pthread_equal(thread, pthread_self()))
-        return;
-    sem_post(&wakeups);
-    pthread_join(thread, NULL);
+    thread_stop_looping(&thread);
 }
 
 bool poller_runs(void)
 {
-    return running;
+    return thread.running;
 }
 
 void poller_wake(void)
@@ -69,5 +59,5 @@ void poller_wake(void)
     if (!asleep)
         return;
     asleep = false;
-    sem_post(&wakeups);
+    sem_post(&thread.wakeups);
 }
