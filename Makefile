@@ -35,8 +35,10 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DCUFENCE_VERSION='
                 -isystem $(CUDA_HOME)/include
 # The library is preloaded, so its thread-local variables can be in static storage.
 $(BUILD)/obj/interpose/%.o $(BUILD)/obj/shim/%.o: TLS_MODEL := -ftls-model=initial-exec
-# Each launch passes through a dozen of the library's files, so link-time optimisation pays.
-WHOLE_PROGRAM ?= $(if $(SANITIZE),,$(if $(shell $(CC) -v 2>&1 | grep '^gcc version'),-flto -fno-plt))
+# Each launch passes through a dozen of the library's files, so link-time optimisation pays. A string instruction
+# takes longer to start than a small record takes to clear.
+GCC_FOR_SPEED := -flto -fno-plt -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+WHOLE_PROGRAM ?= $(if $(SANITIZE),,$(if $(shell $(CC) -v 2>&1 | grep '^gcc version'),$(GCC_FOR_SPEED)))
 WHOLE_PROGRAM := $(WHOLE_PROGRAM)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -fPIC -fvisibility=hidden $(TLS_MODEL) -pthread $(CFLAGS)
 ALL_LDFLAGS = $(SANITIZER_FLAGS) -pthread -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)

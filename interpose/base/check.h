@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#include "interpose/base/hot.h"
+
 /* Tests build a second, checked library, which also makes the checks that are too costly to ship. */
 #ifndef CUFENCE_CHECKED
 #define CUFENCE_CHECKED false
@@ -13,5 +15,5 @@
 _Noreturn void check_fatal(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
 #define ASSERT(condition) \
-    (__builtin_expect(!!(condition), 1) ? (void)0 : check_fatal("%s:%d: %s", __FILE__, __LINE__, #condition))
+    (LIKELY(condition) ? (void)0 : check_fatal("%s:%d: %s", __FILE__, __LINE__, #condition))
 #define ASSERT_IN_TESTS(condition) (CUFENCE_CHECKED ? ASSERT(condition) : (void)0)

@@ -11,19 +11,15 @@ static _Thread_local const struct frame {
     const struct frame *outer;
 } * innermost;
 
-static void leave(void)
-{
-    const struct frame *frame = innermost;
-    innermost = frame->outer;
-    frame->finally(frame->data);
-}
-
 /* In the cleanup phase the destructors of all inner frames have run, and our own frame is still there. */
 _Unwind_Reason_Code exceptions_personality(int version, _Unwind_Action actions)
 {
     (void)version;
-    if (actions & _UA_CLEANUP_PHASE)
-        leave();
+    const struct frame *frame = innermost;
+    if (actions & _UA_CLEANUP_PHASE) {
+        innermost = frame->outer;
+        frame->finally(frame->data);
+    }
     return _URC_CONTINUE_UNWIND;
 }
 
@@ -32,5 +28,6 @@ void exceptions_try_finally(void (*body)(void *data), void (*finally)(void *data
     struct frame frame = {finally, data, innermost};
     innermost = &frame;
     arch_call_watched(body, data);
-    leave();
+    innermost = frame.outer;
+    finally(data);
 }

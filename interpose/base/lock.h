@@ -10,6 +10,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+#include "interpose/base/hot.h"
+
 #ifdef __clang__
 #define THREAD_SAFETY(annotation) __attribute__((annotation))
 #else

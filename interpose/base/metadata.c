@@ -21,7 +21,7 @@ static struct free_record {
     struct free_record *next;
 } * free_lists[MOST_LINES + 1] GUARDED_BY(main_lock); /* by size in cache lines */
 
-static void *cut(size_t size) REQUIRES(main_lock)
+OFF_PATH static void *cut(size_t size) REQUIRES(main_lock)
 {
     static char *rest;
     static size_t left;
@@ -41,12 +41,12 @@ static void *cut(size_t size) REQUIRES(main_lock)
 void *metadata_alloc(size_t size)
 {
     size_t lines = (size + ARCH_CACHE_LINE - 1) / ARCH_CACHE_LINE;
-    if (metadata_avoid_malloc)
+    if (UNLIKELY(metadata_avoid_malloc))
         return NULL;
     if (size > (size_t)MOST_LINES * ARCH_CACHE_LINE)
         return calloc(1, size);
     struct free_record *record = free_lists[lines];
-    if (record)
+    if (LIKELY(record))
         free_lists[lines] = record->next;
     else
         record = cut(lines * ARCH_CACHE_LINE);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "interpose/base/hot.h"
 #include "interpose/base/log.h"
 
 static struct options options;
@@ -29,7 +30,7 @@ static void load(void)
 const struct options *settings(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!loaded)
+    if (UNLIKELY(!loaded))
         pthread_once(&once, load);
     return &options;
 }

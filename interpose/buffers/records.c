@@ -9,7 +9,7 @@ static uint32_t first_vacant GUARDED_BY(main_lock); /* a vacant record holds the
 static void enter(struct buffer *buffer) REQUIRES(main_lock)
 {
     buffer->id_in_table = first_vacant;
-    if (first_vacant)
+    if (LIKELY(first_vacant))
         first_vacant = ((struct journal_buffer *)journal_record(SECTION_BUFFERS, first_vacant))->site;
     else
         buffer->id_in_table = journal_append(SECTION_BUFFERS, &(struct journal_buffer){0}, 1);
@@ -32,7 +32,7 @@ void records_open(struct buffer *buffer)
 
 void records_update(const struct buffer *buffer)
 {
-    if (buffer->id_in_table)
+    if (LIKELY(buffer->id_in_table))
         journal_commit(journal_record(SECTION_BUFFERS, buffer->id_in_table), &buffer->record,
                        sizeof buffer->record);
 }
@@ -58,8 +58,9 @@ void records_close(struct buffer *buffer, uint32_t site, uint32_t stream)
     record->free_stream = (uint16_t)stream;
     journal_commit(journal_ring_record(SECTION_FREES, frees), record, sizeof *record);
     journal_set_count(SECTION_FREES, frees + 1);
-    journal_prefetch(SECTION_FREES, frees + 1, sizeof *record);
-    if (record->quarantine)
+    __builtin_prefetch(journal_ring_record(SECTION_FREES, frees + 2), 1);
+    __builtin_prefetch(journal_ring_record(SECTION_FREES, frees + 3), 1);
+    if (UNLIKELY(record->quarantine))
         records_update(buffer);
     else
         records_drop(buffer);

@@ -92,7 +92,7 @@ static struct context *add(CUcontext handle, const struct device *device, struct
     return context;
 }
 
-struct context *contexts_find(CUcontext handle)
+OFF_PATH struct context *contexts_find(CUcontext handle)
 {
     lock_take(&main_lock);
     struct context *context = contexts_known(handle);

@@ -88,7 +88,7 @@ static bool first_choice_of_image(const struct journal_evidence *evidence,
            evidence->launches == journal->launches;
 }
 
-void calls_launched(const struct journal_launch *launch)
+OFF_PATH void calls_launched(const struct journal_launch *launch)
 {
     dismiss_held(tried_again, launch);
 }

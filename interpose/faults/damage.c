@@ -157,6 +157,7 @@ static void record_span(const struct damaged_zone *span, size_t length) REQUIRES
     const struct redzone_damage *damage = &zone->damage;
     if (!owner_of(damage, &draft.buffer))
         return;
+    heap_note_damage(job_heap);
     draft.context = draft.buffer.context;
     draft.address = span->damage.zone.address + span->damage.first;
     draft.length = last->damage.zone.address + last->damage.last + 1 - draft.address;

@@ -46,7 +46,7 @@ static uint64_t note_progress(void) REQUIRES(main_lock)
 static bool look(bool job_succeeded) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
-    polls_take(); /* a starved poller is no hang */
+    polls_take(POLL_ALL); /* a starved poller is no hang */
     struct progress_survey survey = progress_survey();
     bool stalled = survey.pending && !survey.moved;
     uint64_t stood = !stalled || job_succeeded ? note_progress() : 0;

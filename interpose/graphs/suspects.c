@@ -73,7 +73,10 @@ void suspects_keep_references(struct journal_evidence *evidence, const struct jo
         const struct journal_launch *launch =
             exec->last_number >= since ? launches_at(exec->last_number) : NULL;
         for (size_t i = 0, kept = 0; launch && i < exec->nodes.count; i++) {
-            if (!refers_to(&exec->nodes.items[i], buffer) || evidence->references++ >= MOST_REFERENCES_KEPT)
+            if (!refers_to(&exec->nodes.items[i], buffer))
+                continue;
+            evidence->flags &= ~(uint32_t)EVIDENCE_REPEATS;
+            if (evidence->references++ >= MOST_REFERENCES_KEPT)
                 continue;
             if (!kept++)
                 launches_keep(evidence, *launch, NULL);

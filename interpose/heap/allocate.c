@@ -1,5 +1,6 @@
 /* From a request to a live slot. */
 #include "interpose/base/check.h"
+#include "interpose/base/numbers.h"
 #include "interpose/heap/arena.h"
 #include "interpose/heap/budget.h"
 #include "interpose/heap/cache.h"
@@ -19,6 +20,9 @@
 
 enum {
     NOT_A_NUMBER = 0xff, /* in every float format */
+    /* cuDNN's workspaces have odd sizes. Off the GPU's cache lines they cost ResNet-50 3% of its step. */
+    LEAST_LARGE_WORKSPACE = 4 << 20,
+    WORKSPACE_ALIGNMENT = 128
 };
 
 struct allocation {
@@ -30,12 +34,15 @@ struct allocation {
     struct stream *worker; /* where our own work goes: the request's stream, or else the internal one */
 };
 
-static void choose_guard(struct allocation *allocation, bool can_guard) REQUIRES(main_lock)
+static void choose_geometry(struct allocation *allocation, bool can_guard) REQUIRES(main_lock)
 {
+    const struct heap_request *request = allocation->request;
+    allocation->geometry = geometry_for(request);
+    if (request->size >= LEAST_LARGE_WORKSPACE && request->site->made_workspace && !request->keeps_alignment)
+        allocation->geometry.alignment = (uint32_t)at_least(request->alignment, WORKSPACE_ALIGNMENT);
     allocation->geometry = geometry_with_guard(
-        allocation->geometry,
-        can_guard && budget_allows_guard(allocation->device_heap, allocation->geometry,
-                                         allocation->request->site, &allocation->shape_guards));
+        allocation->geometry, can_guard && budget_allows_guard(allocation->device_heap, allocation->geometry,
+                                                               request->site, &allocation->shape_guards));
 }
 
 /* Whether a new guarded slot is within the budget, which idle slots count against too. */
@@ -128,8 +135,23 @@ static struct journal_buffer describe(const struct allocation *allocation, const
                       : geometry->guarded ? PROTECTION_GUARD
                       : can_paint         ? PROTECTION_REDZONES
                                           : PROTECTION_NONE,
-        .alignment = request->alignment,
+        .alignment = geometry->alignment,
     };
+}
+
+/* The slot has become live, and its record describes the new buffer. Returns the address. */
+static uint64_t open_buffer(struct slot *slot) REQUIRES(main_lock)
+{
+    struct pool *pool = slot->geometry.pool;
+    slot->device_heap->newest = slot;
+    slot->graph_references = 0;
+    slot->sync_memops = false;
+    records_open(&slot->buffer);
+    uses_clear(&slot->paint.uses);
+    slot->paint.buffer = slot->buffer.record.id;
+    if (UNLIKELY(pool->used > pool->most_used))
+        pool->most_used = pool->used;
+    return slot->buffer.record.address;
 }
 
 /* Puts the buffer into a reserved slot, and returns its address. */
@@ -139,36 +161,42 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
     const struct heap_request *request = allocation->request;
     const struct journal_buffer *record = &slot->buffer.record;
     if (!geometry_equal(&slot->geometry, &allocation->geometry)) {
-        cache_forget(slot);
+        cache_forget_geometry(slot);
         slot->geometry = allocation->geometry;
         slot->rounding = geometry_rounding(&slot->geometry);
         slot->unused = slot->geometry.guarded ? slot->capacity - geometry_capacity(&slot->geometry) : 0;
         slot->paint.present = false;
     }
-    slot->device_heap->newest = slot;
     slot->site = request->site;
     slot->shape_guards = slot->geometry.guarded ? allocation->shape_guards : NULL;
     slot->excused = request->site->never_quarantined;
-    slot->graph_references = 0;
-    slot->sync_memops = false;
+    slot->renewed = slot->paint.exposed = false;
+    ASSERT(slot->state == SLOT_RESERVED);
+    slot_move(slot, SLOT_LIVE);
+
     slot->buffer.record = describe(allocation, slot, can_paint);
     ASSERT(record->address >= slot->start && record->address + record->size <= slot->start + slot->capacity);
-    records_open(&slot->buffer);
-
     if (!slot->paint.present)
         geometry_outline(&slot->geometry, record->address, slot->start, slot->start + slot->capacity,
                          &slot->paint);
-    slot->paint.uses = (struct uses){0};
-    slot->paint.buffer = record->id;
-    slot->paint.clean_since = record->born;
-    slot_move(slot, SLOT_LIVE);
-
-    if (request->pool->used > request->pool->most_used)
-        request->pool->most_used = request->pool->used;
-    if (slot->geometry.guarded && request->size % request->alignment &&
+    slot->paint.clean_since = journal_count(SECTION_LAUNCHES) + 1;
+    if (slot->geometry.guarded && request->size & (request->alignment - 1) &&
         request->alignment > journal->alignment && request->notes_slack)
         journal->alignment = request->alignment;
-    return record->address;
+    return open_buffer(slot);
+}
+
+/* The new buffer is just like the last, and takes over its paint, with any damage. */
+static uint64_t renew(struct slot *slot, const struct heap_request *request) REQUIRES(main_lock)
+{
+    struct journal_buffer *record = &slot->buffer.record;
+    slot->renewed = slot->paint.exposed = true;
+    slot_move(slot, SLOT_LIVE);
+    record->died = record->free_site = record->free_stream = 0;
+    record->stream = (uint16_t)request->stream->id;
+    record->context = (uint16_t)request->context->owner->id;
+    record->access = request->pool->access;
+    return open_buffer(slot);
 }
 
 /* Unlike paint, this writes where the job will, so a buffer that is wanted at once has to wait for it. The
@@ -197,7 +225,7 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     batch_begin(&batch, allocation->worker, 0);
     batch.work_follows = request->stream != NULL;
     lock_take(&main_lock);
-    choose_guard(allocation, can_guard);
+    choose_geometry(allocation, can_guard);
     CUresult result = CUDA_SUCCESS;
     if (can_guard && shortage_lasts(allocation->device_heap) && arena_suits(allocation->heap, request))
         result = reserve_in_arena(allocation, &slot);
@@ -207,7 +235,7 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
         bool is_new = !slot->buffer.record.id;
         *address = make_live(allocation, slot, can_paint);
         if (!slot->paint.present && can_paint &&
-            (is_new || budget_allows_repaint(allocation->heap, slot, request)))
+            (is_new || budget_pays_for_repaint(allocation->heap, slot, request)))
             batch_add(&batch, &slot->paint, REDZONE_PAINT);
         if (batch.count) /* freed slots can be scanned by a launch that is made anyway */
             dirty_collect_own(allocation->heap, &batch);
@@ -234,8 +262,7 @@ static bool may_wait_for_frees(const struct allocation *allocation) EXCLUDES(mai
     return enough;
 }
 
-__attribute__((noinline)) static CUresult allocate_with_driver(struct allocation *allocation,
-                                                               CUdeviceptr *address)
+static CUresult allocate_with_driver(struct allocation *allocation, CUdeviceptr *address)
 {
     const struct heap_request *request = allocation->request;
     struct context_scope scope;
@@ -253,25 +280,34 @@ __attribute__((noinline)) static CUresult allocate_with_driver(struct allocation
     return result;
 }
 
-/* Most allocations find a cached slot that already has their paint, and so need nothing of the driver. */
-static bool allocate_painted(struct allocation *allocation, CUdeviceptr *address) EXCLUDES(main_lock)
+/* A cached slot needs nothing of the driver if it has this geometry's paint, or has none and is to get none.
+ */
+HOT_PATH static uint64_t allocate_cached(struct heap *heap, const struct heap_request *request)
+    REQUIRES(main_lock)
 {
-    const struct heap_request *request = allocation->request;
-    if (!scanner_is_prepared(request->context) || allocation->heap->config.fill_with_nans)
-        return false;
-    bool can_guard = heap_can_guard(allocation->heap, request->pool->device);
-    lock_take(&main_lock);
-    choose_guard(allocation, can_guard);
-    struct slot *slot = request->context->state == CONTEXT_OPEN && scanner_can_paint(request->context)
-                            ? cache_find_equal(allocation->heap, &allocation->geometry, request->stream)
-                            : NULL;
-    bool found = slot && slot->paint.present;
-    if (found) {
-        slot_move(slot, SLOT_RESERVED);
-        *address = make_live(allocation, slot, true);
-    }
-    lock_drop(&main_lock);
-    return found;
+    struct allocation allocation = {
+        .request = request, .heap = heap, .device_heap = heap_on(heap, request->pool->device)};
+    if (!scanner_can_paint(request->context))
+        return 0;
+    choose_geometry(&allocation, heap_has_guards(heap, request->pool->device));
+    struct slot *slot = cache_find_equal(heap, &allocation.geometry, request->stream);
+    if (!slot)
+        slot = reuse_find_unpainted(heap, &allocation.geometry, request);
+    else if (!slot->paint.present)
+        return 0;
+    if (!slot)
+        return 0;
+    ASSERT(slot->state == SLOT_CACHED);
+    slot_move(slot, SLOT_RESERVED);
+    return make_live(&allocation, slot, true);
+}
+
+uint64_t heap_allocate_at_once(struct heap *heap, const struct heap_request *request)
+{
+    if (UNLIKELY(request->context->state != CONTEXT_OPEN || heap->config.fill_with_nans))
+        return 0;
+    struct slot *slot = dirty_find_renewable(heap, request);
+    return slot ? renew(slot, request) : allocate_cached(heap, request);
 }
 
 CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
@@ -283,12 +319,17 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
         .request = request,
         .heap = heap,
         .device_heap = heap_on(heap, pool->device),
-        .geometry = geometry_for(request),
         .worker = request->stream ? request->stream : streams_internal(request->context),
     };
     if (request->size > pool->device->memory || !allocation.worker)
         return CUDA_ERROR_NOT_SUPPORTED;
-    return allocate_painted(&allocation, address) ? CUDA_SUCCESS : allocate_with_driver(&allocation, address);
+    lock_take(&main_lock);
+    uint64_t at_once = heap_allocate_at_once(heap, request);
+    lock_drop(&main_lock);
+    if (!at_once)
+        return allocate_with_driver(&allocation, address);
+    *address = at_once;
+    return CUDA_SUCCESS;
 }
 
 bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address)
@@ -297,10 +338,12 @@ bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t
     quarantine_lift(heap, address, request->context);
     lock_take(&main_lock);
     struct slot *slot = space_slot_at(&heap->space, address);
-    if (slot)
-        allocation.geometry = slot->geometry.in_arena
-                                  ? geometry_in_arena(geometry_for(request))
-                                  : geometry_with_guard(geometry_for(request), slot->geometry.guarded);
+    if (slot) {
+        struct geometry wanted = geometry_for(request);
+        wanted.alignment = (uint32_t)at_least(wanted.alignment, slot->geometry.alignment);
+        allocation.geometry = slot->geometry.in_arena ? geometry_in_arena(wanted)
+                                                      : geometry_with_guard(wanted, slot->geometry.guarded);
+    }
     bool possible = slot && (slot->state == SLOT_DIRTY || slot->state == SLOT_CACHED) &&
                     slot->buffer.record.address == address && slot->buffer.record.size == request->size &&
                     geometry_equal(&slot->geometry, &allocation.geometry) &&

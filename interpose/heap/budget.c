@@ -24,7 +24,7 @@ void budget_init(struct device_heap *device_heap, option_share share)
     device_heap->budget_unshared = share.automatic ? budget / 8 : budget / 64;
 }
 
-__attribute__((cold)) static void note_refusal(struct device_heap *device_heap) REQUIRES(main_lock)
+RARE static void note_refusal(struct device_heap *device_heap) REQUIRES(main_lock)
 {
     device_heap->refused_guard = true;
     journal_note(
@@ -56,21 +56,38 @@ bool budget_allows_guard(struct device_heap *device_heap, struct geometry geomet
     return allowed;
 }
 
-bool budget_allows_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
+RARE static void note_unpainted(struct heap *heap) REQUIRES(main_lock)
 {
-    if (!slot->geometry.guarded || heap->config.guard != GUARD_AFTER || heap->config.fill_with_nans ||
-        request->is_private || ++request->site->repainted <= REPAINTS_PER_SITE)
-        return true;
-    uint64_t now = time_steady_coarse();
-    heap->repaints_paid_until =
-        at_least(heap->repaints_paid_until, less(now, REPAINTS_IN_A_BURST * TIME_PER_REPAINT));
-    if (heap->repaints_paid_until <= now) {
-        heap->repaints_paid_until += TIME_PER_REPAINT;
-        return true;
-    }
-    if (!heap->refused_repaint)
-        journal_note("Some lines allocated new sizes so fast that not all of those buffers had redzones "
-                     "beside their guard page; --mode strict paints all.");
     heap->refused_repaint = true;
-    return false;
+    journal_note("Some lines allocated new sizes so fast that not all of those buffers had redzones "
+                 "beside their guard page; --mode strict paints all.");
+}
+
+static bool repaint_is_rationed(const struct heap *heap, const struct slot *slot,
+                                const struct heap_request *request) REQUIRES(main_lock)
+{
+    return slot->geometry.guarded && heap->config.guard == GUARD_AFTER && !heap->config.fill_with_nans &&
+           !request->is_private;
+}
+
+bool budget_refuses_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
+{
+    bool refuses = repaint_is_rationed(heap, slot, request) &&
+                   request->site->repainted >= REPAINTS_PER_SITE &&
+                   heap->repaints_paid_until > time_steady_coarse();
+    if (refuses && !heap->refused_repaint)
+        note_unpainted(heap);
+    return refuses;
+}
+
+bool budget_pays_for_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
+{
+    if (budget_refuses_repaint(heap, slot, request))
+        return false;
+    if (repaint_is_rationed(heap, slot, request) && ++request->site->repainted > REPAINTS_PER_SITE)
+        heap->repaints_paid_until =
+            at_least(heap->repaints_paid_until,
+                     less(time_steady_coarse(), REPAINTS_IN_A_BURST * TIME_PER_REPAINT)) +
+            TIME_PER_REPAINT;
+    return true;
 }

@@ -17,7 +17,10 @@ static inline uint64_t budget_common(const struct device_heap *device_heap)
 bool budget_allows_guard(struct device_heap *device_heap, struct geometry geometry, const struct site *site,
                          uint8_t **shape_guards) REQUIRES(main_lock);
 
-/* Whether a used slot is to be painted for this new buffer. That costs a launch, and behind a guard page it
- * shows only writes before the start or in the slack. So such launches have a budget of time. */
-bool budget_allows_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
+/* Whether a used slot is to go without paint for this new buffer. Paint costs a launch, and behind a guard
+ * page it shows only writes before the start or in the slack. So such launches have a budget of time. */
+bool budget_refuses_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
+    REQUIRES(main_lock);
+/* The opposite, for a caller that will then paint it. */
+bool budget_pays_for_repaint(struct heap *heap, const struct slot *slot, const struct heap_request *request)
     REQUIRES(main_lock);

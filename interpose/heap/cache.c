@@ -70,11 +70,12 @@ static void leave_bin(struct heap *heap, struct bin *bin) REQUIRES(main_lock)
     metadata_free(bin, sizeof *bin);
 }
 
-/* A slot that gets no bin, for want of memory, is still trimmed in the end. */
-void cache_link(struct slot *slot)
+/* Without paint it is no better for its own geometry than for any other. A slot that gets no bin, for want of
+ * memory, is still trimmed in the end. */
+OFF_PATH void cache_link(struct slot *slot)
 {
     struct heap *heap = slot->device_heap->heap;
-    if (!slot->equal)
+    if (!slot->equal && slot->paint.present)
         slot->equal = join_bin(heap, slot->geometry);
     if (!slot->alike)
         slot->alike = join_bin(heap, class_of(&slot->geometry, slot->capacity));
@@ -95,11 +96,17 @@ void cache_unlink(struct slot *slot)
         DL_DELETE2(slot->alike->slots, slot, prev_alike, next_alike);
 }
 
-void cache_forget(struct slot *slot)
+void cache_forget_geometry(struct slot *slot)
 {
     leave_bin(slot->device_heap->heap, slot->equal);
+    slot->equal = NULL;
+}
+
+void cache_forget(struct slot *slot)
+{
+    cache_forget_geometry(slot);
     leave_bin(slot->device_heap->heap, slot->alike);
-    slot->equal = slot->alike = NULL;
+    slot->alike = NULL;
 }
 
 struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)

@@ -6,7 +6,9 @@
 /* For slot_move: these add a slot to its bins, and take it out. */
 void cache_link(struct slot *slot) REQUIRES(main_lock);
 void cache_unlink(struct slot *slot) REQUIRES(main_lock);
-/* Before a slot that is not cached changes its geometry, or is destroyed. */
+/* For a slot that is not cached: before it takes another geometry of its class, and before it is destroyed.
+ */
+void cache_forget_geometry(struct slot *slot) REQUIRES(main_lock);
 void cache_forget(struct slot *slot) REQUIRES(main_lock);
 
 /* These find a slot that work on `stream` may use from now on; with no stream, work anywhere. It stays

@@ -1,27 +1,58 @@
 #include "interpose/heap/dirty.h"
 
 #include "interpose/heap/slot.h"
+#include "interpose/heap/space.h"
+#include "interpose/journal/journal.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/waits.h"
 
 enum {
     WORTHWHILE_BYTES = 80 << 20,
     WORTHWHILE_SLOTS = BATCH_BUFFERS - 8,
-    LONGEST_WALK = 4 * BATCH_BUFFERS
+    LONGEST_WALK = 4 * BATCH_BUFFERS,
+    FREES_BEFORE_RENEWALS = 128, /* of one site */
+    /* The history of launches is much longer, so it still has the one that did any damage. */
+    MOST_LAUNCHES_UNSCANNED = 1024
 };
 
-bool dirty_add(struct slot *slot, struct stream *stream)
+bool dirty_would_call_for_scan(const struct slot *slot, const struct stream *stream)
+{
+    return slot->paint.present && slot->paint.zone_count &&
+           ((slot->device_heap->heap->dirty[stream->id].count + 1) % BATCH_BUFFERS == 0 ||
+            (slot->renewed &&
+             journal_count(SECTION_LAUNCHES) > slot->paint.clean_since + MOST_LAUNCHES_UNSCANNED));
+}
+
+void dirty_add(struct slot *slot, struct stream *stream)
 {
     struct paint *paint = &slot->paint;
-    if (paint->zone_count && (!stream || stream->context->device != paint->device))
+    if (UNLIKELY(!stream || stream->context->device != paint->device) && paint->zone_count)
         paint->present = false; /* it goes unscanned, and its next buffer must not be blamed */
-    if (!stream || !paint->present || !paint->zone_count) {
+    if (UNLIKELY(!stream || !paint->present || !paint->zone_count)) {
         slot_move(slot, SLOT_CACHED);
-        return false;
+    } else {
+        slot->scan_stream = stream->id;
+        slot_move(slot, SLOT_DIRTY);
     }
-    slot->scan_stream = stream->id;
-    slot_move(slot, SLOT_DIRTY);
-    return slot->device_heap->heap->dirty[stream->id].count % BATCH_BUFFERS == 0;
+}
+
+struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *request)
+{
+    const struct site *site = request->site;
+    if (UNLIKELY(site->freed < FREES_BEFORE_RENEWALS || heap->saw_damage || !request->stream))
+        return NULL;
+    struct slot *slot = space_slot_at(&heap->space, site->last_freed);
+    return LIKELY(slot && slot->state == SLOT_DIRTY && slot->scan_stream == request->stream->id &&
+                  slot->paint.present && slot->site == site && slot->buffer.record.site == site->id &&
+                  slot->buffer.record.size == request->size && slot->geometry.pool == request->pool &&
+                  slot->geometry.alignment >= request->alignment)
+               ? slot
+               : NULL;
+}
+
+void heap_note_damage(struct heap *heap)
+{
+    heap->saw_damage = true;
 }
 
 bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)
@@ -75,7 +106,7 @@ void dirty_collect(struct heap *heap, struct batch *batch)
         collect(&heap->dirty[streams_at(i)->id], batch);
 }
 
-struct fence dirty_flush(struct heap *heap, struct stream *stream, bool work_follows)
+OFF_PATH struct fence dirty_flush(struct heap *heap, struct stream *stream, bool work_follows)
 {
     struct batch batch;
     batch_begin(&batch, stream, 0);

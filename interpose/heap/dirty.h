@@ -1,12 +1,18 @@
 /* Freed slots that wait for a scan, listed by the stream that is to make it. Because a slot is scanned before
- * it gets its next buffer, damage is put down to the right one. */
+ * it gets a buffer of another site or size, damage is put down to the right one. */
 #pragma once
 
 #include "interpose/heap/types.h"
 
 /* Moves a freed slot to the stream's list, or straight to the cache if there is nothing to scan or no stream.
- * Returns whether the list now fills a batch. */
-bool dirty_add(struct slot *slot, struct stream *stream) REQUIRES(main_lock);
+ */
+void dirty_add(struct slot *slot, struct stream *stream) REQUIRES(main_lock);
+/* Whether that should be followed by a flush: the list would fill a batch, or the slot has gone long without
+ * a scan. */
+bool dirty_would_call_for_scan(const struct slot *slot, const struct stream *stream) REQUIRES(main_lock);
+/* A site that has long done no damage may have its last slot again, for the same size, with no scan in
+ * between. */
+struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *request) REQUIRES(main_lock);
 
 /* Whether a flush would yield a slot of such a capacity. */
 bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)

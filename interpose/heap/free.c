@@ -67,6 +67,36 @@ static bool needs_own_mark(const struct slot *slot, const struct stream *stream)
            slot->device_heap->mapped > trim_ceiling(slot->device_heap);
 }
 
+static void add_and_scan(struct slot *slot, struct stream *stream, bool at_once) MAY_DROP(main_lock)
+{
+    bool scans = stream && (at_once || dirty_would_call_for_scan(slot, stream));
+    dirty_add(slot, stream);
+    if (scans)
+        dirty_flush(slot->device_heap->heap, stream, false);
+}
+
+/* Returns the fence of the free. */
+static struct fence close_in_stream(struct slot *slot, struct stream *stream, uint32_t site)
+    REQUIRES(main_lock)
+{
+    slot->site->made_workspace = slot->held_workspace = slot == slot->device_heap->newest;
+    slot->site->last_freed = slot->buffer.record.address;
+    slot->site->freed++;
+    records_close(&slot->buffer, site, stream->id);
+    return slot->freed = order_advance(stream);
+}
+
+bool heap_free_at_once(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
+{
+    struct slot *slot = live_at(heap, address);
+    if (UNLIKELY(!slot || slot->graph_references || !uses_are_all_on(&slot->paint.uses, stream) ||
+                 needs_own_mark(slot, stream) || dirty_would_call_for_scan(slot, stream)))
+        return false;
+    dirty_add(slot, stream);
+    close_in_stream(slot, stream, site);
+    return true;
+}
+
 static CUresult free_in_stream(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
     EXCLUDES(main_lock)
 {
@@ -76,16 +106,14 @@ static CUresult free_in_stream(struct heap *heap, uint64_t address, struct strea
         lock_drop(&main_lock);
         return CUDA_ERROR_NOT_FOUND;
     }
-    slot->site->made_workspace = slot->held_workspace = slot == slot->device_heap->newest;
     bool needs_mark = needs_own_mark(slot, stream);
     enum journal_quarantine reason = slot->buffer.record.quarantine =
         reason_to_quarantine(slot, stream, &needs_mark);
-    struct fence freed = slot->freed = order_advance(stream);
-    records_close(&slot->buffer, site, stream->id);
+    struct fence freed = close_in_stream(slot, stream, site);
     if (reason)
         quarantine_add(slot, stream);
-    else if (dirty_add(slot, stream))
-        dirty_flush(heap, stream, false);
+    else
+        add_and_scan(slot, stream, false);
     needs_mark = (needs_mark || reason) && stream->marked < freed.tick;
     lock_drop(&main_lock);
     if (needs_mark)
@@ -105,8 +133,7 @@ static void finish_free(struct slot *slot, struct stream *internal) MAY_DROP(mai
         (++slot->site->quarantined <= QUARANTINED_PER_SITE || slot->geometry.size >= ALWAYS_QUARANTINED))
         reason = QUARANTINE_SAMPLED;
     if (!reason) {
-        if (dirty_add(slot, internal) || (internal && slot->capacity >= SCANNED_AT_ONCE))
-            dirty_flush(heap, internal, false);
+        add_and_scan(slot, internal, slot->capacity >= SCANNED_AT_ONCE);
         return;
     }
     records_quarantine(&slot->buffer, reason);
@@ -172,7 +199,7 @@ static CUresult free_now(struct heap *heap, uint64_t address, uint32_t site) EXC
     return slot ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
+OFF_PATH CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
 {
     return stream ? free_in_stream(heap, address, stream, site) : free_now(heap, address, site);
 }

@@ -33,6 +33,12 @@ bool heap_stands_in(const struct heap *heap)
     return heap->stands_in;
 }
 
+bool heap_has_guards(const struct heap *heap, const struct device *device)
+{
+    return heap->config.guard != GUARD_NONE && device->can_map && heap->space.tried &&
+           heap->space.reserved_size;
+}
+
 bool heap_can_guard(struct heap *heap, const struct device *device)
 {
     if (heap->config.guard == GUARD_NONE)

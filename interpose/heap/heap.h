@@ -25,6 +25,8 @@ struct heap_config {
 void heap_init(struct heap *heap, struct heap_config config);
 /* Whether buffers on this device can have guard pages. The first call must be inside a context scope. */
 bool heap_can_guard(struct heap *heap, const struct device *device) EXCLUDES(main_lock);
+/* What that has answered; false before the first call. */
+bool heap_has_guards(const struct heap *heap, const struct device *device);
 
 /* Pools */
 
@@ -76,13 +78,16 @@ struct heap_request {
     struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
     uint64_t capture; /* the driver's id of the capture that it is made in, or 0; there is then no stream */
     bool is_private;  /* heap_allocate_private sets it */
-    bool notes_slack; /* the summary should say if the alignment leaves a gap before the guard page */
+    bool keeps_alignment; /* or else a large workspace may get more, for speed */
+    bool notes_slack;     /* the summary should say if the alignment leaves a gap before the guard page */
 };
 
 /* It gives back idle memory before it fails. After any failure the driver may still be able to serve the job.
  */
 CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CUdeviceptr *address)
     EXCLUDES(main_lock);
+/* The address, if the buffer can be had without the driver, as most can; else 0. */
+uint64_t heap_allocate_at_once(struct heap *heap, const struct heap_request *request) REQUIRES(main_lock);
 /* Makes a buffer just where a freed one of the same size was. False if that slot has been put to other use.
  */
 bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address) EXCLUDES(main_lock);
@@ -91,6 +96,9 @@ bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t
  * error that the wait meets. */
 CUresult heap_free(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
     EXCLUDES(main_lock);
+/* Does that if it needs nothing of the driver, as most frees in a stream do. */
+bool heap_free_at_once(struct heap *heap, uint64_t address, struct stream *stream, uint32_t site)
+    REQUIRES(main_lock);
 /* The context has finished all work from before this steady time, so its deferred frees can go on. */
 void heap_resume_frees(struct heap *heap, struct context *context, uint64_t finished_until)
     EXCLUDES(main_lock);
@@ -216,6 +224,8 @@ void heap_capture_redzones(struct heap *heap, const struct pointer_arguments *po
 /* After a synchronisation: what most needs it, as far as the time allows. */
 void heap_sweep(struct heap *heap, struct context *context) EXCLUDES(main_lock);
 void heap_sweep_all(struct heap *heap, struct context *context) EXCLUDES(main_lock);
+/* From now on, each freed slot is scanned before its next buffer. */
+void heap_note_damage(struct heap *heap) REQUIRES(main_lock);
 /* Every painted cell of the slab that holds the address, if a slab does. */
 void heap_sweep_slab(struct heap *heap, struct context *context, uint64_t address) EXCLUDES(main_lock);
 

@@ -177,7 +177,7 @@ void mappings_destroy_slot(struct slot *slot, struct mapping **emptied)
     slot_move(slot, SLOT_GONE);
     records_drop(&slot->buffer);
     cache_forget(slot);
-    space_forget(&heap->space, slot);
+    heap->space.slots_ended++;
     uint32_t cell = space_cell_from(mapping, slot->start);
     ASSERT(mapping->cells[cell] == slot);
     if (mapping->arena)

@@ -4,6 +4,7 @@
 #include "interpose/heap/reuse.h"
 
 #include "interpose/base/numbers.h"
+#include "interpose/heap/budget.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
@@ -114,22 +115,32 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
                                                     request->site->made_workspace && !request->site->guarded),
                       nearly = {capacity - at_most(capacity / 4, (fitting.most - capacity) / 2),
                                 capacity - 1};
-    slot = cache_find_alike(heap, geometry, fitting, ordered);
-    if (slot && (!slot->paint.present || (!grows && capacity <= LARGEST_TINY && is_stale(slot, worker))) &&
+    struct slot *alike = cache_find_alike(heap, geometry, fitting, ordered);
+    if (alike && (!alike->paint.present || (!grows && capacity <= LARGEST_TINY && is_stale(alike, worker))) &&
         !dirty_is_worth_flushing(heap, worker, geometry))
-        return slot;
-    slot = NULL;
+        return alike;
     if (grows ? dirty_is_worth_flushing(heap, worker, geometry)
               : dirty_has(heap, worker, (struct capacities){large ? nearly.least : capacity, fitting.most})) {
         flush(heap, ordered, worker);
         slot = cache_find_equal(heap, geometry, ordered);
+        alike = slot || grows ? NULL : cache_find_alike(heap, geometry, fitting, ordered);
     }
     if (slot || grows)
         return slot;
-    slot = cache_find_alike(heap, geometry, fitting, ordered);
-    if (!slot && large)
+    if (!alike && large)
         give_up_outgrown(device_heap, geometry, nearly, ordered);
-    return slot;
+    return alike;
+}
+
+struct slot *reuse_find_unpainted(struct heap *heap, const struct geometry *geometry,
+                                  const struct heap_request *request)
+{
+    if (!geometry->guarded || !request->site->repainted)
+        return NULL;
+    uint64_t capacity = geometry_capacity(geometry);
+    struct slot *slot =
+        cache_find_alike(heap, geometry, (struct capacities){capacity, capacity}, request->stream);
+    return slot && !slot->paint.present && budget_refuses_repaint(heap, slot, request) ? slot : NULL;
 }
 
 struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const struct heap_request *request,

@@ -4,8 +4,8 @@
 #include "interpose/heap/space.h"
 #include "interpose/redzones/scanner.h"
 
-void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *pointers, struct stream *stream,
-                        uint64_t number)
+OFF_PATH void heap_scan_pointers(struct heap *heap, const struct pointer_arguments *pointers,
+                                 struct stream *stream, uint64_t number)
 {
     struct batch batch;
     batch_begin(&batch, stream, number);

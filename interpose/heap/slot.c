@@ -20,7 +20,7 @@ static const struct {
     [SLOT_RESERVED] = {"reserved", TO(LIVE) | TO(GONE)},
     [SLOT_LIVE] = {"live", TO_FREED | TO(DEFERRED) | TO(GONE)},
     [SLOT_DEFERRED] = {"deferred", TO_FREED | TO(GONE)},
-    [SLOT_DIRTY] = {"dirty", TO(CACHED) | TO_QUARANTINE | TO(GONE)},
+    [SLOT_DIRTY] = {"dirty", TO(CACHED) | TO(LIVE) | TO_QUARANTINE | TO(GONE)},
     [SLOT_CACHED] = {"cached", TO(RESERVED) | TO_QUARANTINE | TO(GONE)},
     [SLOT_UNMAP_PENDING] = {"unmap pending", TO(UNMAPPED) | TO(CACHED) | TO(GONE)},
     [SLOT_UNMAPPED] = {"unmapped", TO(CACHED) | TO(GONE)},
@@ -49,9 +49,10 @@ static void queue_for_scans(struct slot *slot, bool enters) REQUIRES(main_lock)
         scan_queue_remove(&slot->device_heap->scan_queue, &slot->paint);
 }
 
-/* Adds the slot to the lists and counters of its state, or takes it out of them. Each allocation and free
- * comes here, so it is compiled once for each direction. */
-__attribute__((always_inline)) static inline void account(struct slot *slot, bool enters) REQUIRES(main_lock)
+/* Adds the slot to the lists and counters of a state, or takes it out of them. A hot path knows both states,
+ * and so gets only their cases. */
+__attribute__((always_inline)) static inline void account(struct slot *slot, enum slot_state state,
+                                                          bool enters) REQUIRES(main_lock)
 {
     struct device_heap *device_heap = slot->device_heap;
     struct heap *heap = device_heap->heap;
@@ -59,7 +60,7 @@ __attribute__((always_inline)) static inline void account(struct slot *slot, boo
     const struct geometry *geometry = &slot->geometry;
     uint64_t sign = enters ? 1 : -UINT64_C(1), capacity = sign * slot->capacity,
              rounding = sign * slot->rounding;
-    switch (slot->state) {
+    switch (state) {
     case SLOT_LIVE:
         queue_for_scans(slot, enters);
         bytes->live += capacity;
@@ -119,9 +120,9 @@ void slot_move(struct slot *slot, enum slot_state to)
     if (!(states[slot->state].moves & 1U << to))
         check_fatal("the slot at %#" PRIx64 " cannot go from %s to %s", slot->start, states[slot->state].name,
                     states[to].name);
-    account(slot, false);
+    account(slot, slot->state, false);
     slot->state = to;
-    account(slot, true);
+    account(slot, to, true);
 }
 
 bool slot_is_quiet(const struct slot *slot)

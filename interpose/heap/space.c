@@ -156,18 +156,6 @@ void space_leave(struct space *space, struct mapping *mapping)
     DL_DELETE2(space->by_address, mapping, prev_in_space, next_in_space);
 }
 
-static struct slot **shortcut_for(struct space *space, uint64_t address) REQUIRES(main_lock)
-{
-    return &space->shortcuts[address / LEAST_GAP % SPACE_SHORTCUTS];
-}
-
-void space_forget(struct space *space, const struct slot *slot)
-{
-    for (uint64_t at = slot->start; at < slot->start + slot->capacity + LEAST_GAP; at += LEAST_GAP)
-        if (*shortcut_for(space, at) == slot)
-            *shortcut_for(space, at) = NULL;
-}
-
 uint32_t space_cell_from(const struct mapping *mapping, uint64_t address)
 {
     if (!mapping->arena)
@@ -204,13 +192,19 @@ static struct slot *walk_directory(struct space *space, uint64_t address) REQUIR
     return slot && slot->buffer.record.id && (!mapping->arena || holds(slot, address)) ? slot : NULL;
 }
 
+OFF_PATH static struct slot *make_shortcut(struct space *space, uint64_t address, struct shortcut *shortcut)
+    REQUIRES(main_lock)
+{
+    struct slot *slot = walk_directory(space, address);
+    if (holds(slot, address))
+        *shortcut = (struct shortcut){slot, space->slots_ended};
+    return slot;
+}
+
 struct slot *space_look_up(struct space *space, uint64_t address)
 {
-    struct slot **entry = shortcut_for(space, address);
-    if (holds(*entry, address))
-        return *entry;
-    struct slot *slot = walk_directory(space, address);
-    if (holds(slot, address) && slot->mapping->cell_count == 1)
-        *entry = slot;
-    return slot;
+    struct shortcut *shortcut = &space->shortcuts[hash_index(address, SPACE_SHORTCUT_BITS)];
+    return LIKELY(shortcut->slots_ended == space->slots_ended && holds(shortcut->slot, address))
+               ? shortcut->slot
+               : make_shortcut(space, address, shortcut);
 }

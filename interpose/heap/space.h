@@ -14,8 +14,6 @@ bool space_place(struct space *space, struct mapping *mapping) REQUIRES(main_loc
 bool space_enter(struct space *space, struct mapping *mapping) REQUIRES(main_lock);
 /* Undoes both. */
 void space_leave(struct space *space, struct mapping *mapping) REQUIRES(main_lock);
-/* Before the slot is destroyed. */
-void space_forget(struct space *space, const struct slot *slot) REQUIRES(main_lock);
 
 /* For an address that has been a mapping's. */
 const struct mapping *space_mapping_at(const struct space *space, uint64_t address) REQUIRES(main_lock);
@@ -24,8 +22,7 @@ uint32_t space_cell_from(const struct mapping *mapping, uint64_t address) REQUIR
 
 struct slot *space_look_up(struct space *space, uint64_t address) REQUIRES(main_lock);
 
-/* NULL unless a slot there has had a buffer. Every word of every launch comes here, and most are no address.
- */
+/* NULL unless a slot there has had a buffer. */
 static inline struct slot *space_slot_at(struct space *space, uint64_t address) REQUIRES(main_lock)
 {
     return address - space->low < space->size ? space_look_up(space, address) : NULL;

@@ -38,8 +38,8 @@ struct slot {
     bool excused GUARDED_BY(main_lock);          /* a suppression keeps it out of quarantine */
     bool waited_for GUARDED_BY(main_lock);       /* a launch has been held back for its unmapping once */
     bool held_workspace GUARDED_BY(main_lock);   /* its last buffer was freed before any other was made */
-    bool sync_memops GUARDED_BY(main_lock);
-    struct paint paint GUARDED_BY(main_lock); /* `busy` is also set while it is being unmapped */
+    bool renewed GUARDED_BY(main_lock);          /* it has had more than one buffer since its last scan */
+    struct paint paint GUARDED_BY(main_lock);    /* `busy` is also set while it is being unmapped */
 
     struct mapping *mapping;
     struct device_heap *device_heap;
@@ -50,10 +50,12 @@ struct slot {
     struct private_slot *member GUARDED_BY(main_lock); /* set while it is in one */
     struct site *site GUARDED_BY(main_lock);           /* of the allocation; valid while live or deferred */
     uint32_t graph_references GUARDED_BY(main_lock);   /* nodes of live graphs that were given the buffer */
-    uint8_t *shape_guards GUARDED_BY(main_lock); /* while live: the count that its guard is in, if any */
-    uint32_t scan_stream GUARDED_BY(main_lock);  /* while dirty: the id of the stream that is to scan it */
-    struct fence freed GUARDED_BY(main_lock);    /* work from before the present or next buffer ends here */
-    uint64_t idle_since GUARDED_BY(main_lock);   /* cached or deferred; 0 if the cache has given it up */
+    bool sync_memops GUARDED_BY(main_lock);
+    uint8_t *
+        shape_guards GUARDED_BY(main_lock); /* the count that, while it is live, its guard is in, if any */
+    uint32_t scan_stream GUARDED_BY(main_lock); /* while dirty: the id of the stream that is to scan it */
+    struct fence freed GUARDED_BY(main_lock);   /* work from before the present or next buffer ends here */
+    uint64_t idle_since GUARDED_BY(main_lock);  /* cached or deferred; 0 if the cache has given it up */
 
     struct slot *prev, *next;             /* the list of its state */
     struct slot *prev_equal, *next_equal; /* cached with the same geometry */
@@ -158,7 +160,7 @@ struct device_heap {
 enum {
     LARGEST_TINY = 4 << 20, /* slot */
     SPACE_ROOT_BITS = 14,
-    SPACE_SHORTCUTS = 8192,
+    SPACE_SHORTCUT_BITS = 11,
     MISSES_REMEMBERED = 512,
     RECENT_BINS = 256,
     SHAPE_COUNTS = 32768
@@ -174,9 +176,14 @@ struct space {
     uint64_t cursor GUARDED_BY(main_lock);             /* where the search for the next span starts */
     struct mapping *by_address GUARDED_BY(main_lock);  /* those in the reservation */
     struct mapping *past_cursor GUARDED_BY(main_lock); /* the first of them after the cursor */
+    uint64_t slots_ended GUARDED_BY(main_lock);
+    /* Slots that were looked up lately, by a hash of the address. The directory is sparse, so each level is a
+     * cache miss. An entry is good until any slot ends. */
+    struct shortcut {
+        struct slot *slot;
+        uint64_t slots_ended;
+    } shortcuts[1 << SPACE_SHORTCUT_BITS] GUARDED_BY(main_lock);
     struct space_leaf *directory[1 << SPACE_ROOT_BITS] GUARDED_BY(main_lock);
-    /* Single slots that were looked up lately. The directory is sparse, so each level is a cache miss. */
-    struct slot *shortcuts[SPACE_SHORTCUTS] GUARDED_BY(main_lock);
 };
 
 struct heap {
@@ -200,6 +207,7 @@ struct heap {
     struct sweep_allowance sweep_allowance GUARDED_BY(main_lock);
     uint64_t repaints_paid_until GUARDED_BY(main_lock); /* a steady time */
     bool refused_repaint GUARDED_BY(main_lock);
+    bool saw_damage GUARDED_BY(main_lock);
     struct space space;
     struct device_heap devices[JOURNAL_MOST_DEVICES];
     uint64_t missed[MISSES_REMEMBERED] GUARDED_BY(main_lock); /* hashes of geometries that the cache lacked */

@@ -18,28 +18,51 @@ static bool is_stale(const struct slot *slot, uint64_t address) REQUIRES(main_lo
            address - slot->buffer.record.address < slot->buffer.record.size;
 }
 
+/* The first word from `at` on that may point into the heap, or else `end`. Parameters run to kilobytes, and
+ * most of their words are no address. */
+static const char *next_candidate(const struct space *space, const char *at, const char *end, uint64_t *word)
+    REQUIRES(main_lock)
+{
+    uint64_t low = space->low, size = space->size, words[4];
+    for (; end - at >= (ptrdiff_t)sizeof words; at += sizeof words) {
+        memcpy(words, at, sizeof words);
+        if (words[0] - low < size || words[1] - low < size || words[2] - low < size || words[3] - low < size)
+            break;
+    }
+    for (; at != end; at += sizeof *word) {
+        memcpy(word, at, sizeof *word);
+        if (*word - low < size)
+            break;
+    }
+    return at;
+}
+
 void heap_read_pointers(struct heap *heap, struct pointer_arguments *pointers, const void *bytes, size_t size,
                         const struct journal_parameter *layout, size_t count)
 {
-    const struct journal_parameter *parameter = layout, *end = layout ? layout + count : NULL;
-    pointers->count = 0;
+    const struct journal_parameter *parameter = layout, *last = layout ? layout + count : NULL;
+    const char *start = bytes ? bytes : "", *end = start + size / sizeof(uint64_t) * sizeof(uint64_t);
+    uint64_t word;
+    size_t found = 0;
     pointers->stale = pointers->unmap_pending = false;
-    for (size_t offset = 0; offset + sizeof(uint64_t) <= size && pointers->count < HEAP_MOST_POINTERS;
-         offset += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, (const char *)bytes + offset, sizeof word);
-        const struct slot *slot = space_slot_at(&heap->space, word);
+    for (const char *at = start;
+         (at = next_candidate(&heap->space, at, end, &word)) != end && found < HEAP_MOST_POINTERS;
+         at += sizeof word) {
+        const struct slot *slot = space_look_up(&heap->space, word);
         if (!slot)
             continue;
-        while (parameter != end && parameter->offset + parameter->size <= offset)
+        while (parameter != last && parameter->offset + parameter->size <= at - start)
             parameter++;
-        bool certain = parameter != end && parameter->size <= LARGEST_CERTAIN_PARAMETER &&
+        bool certain = parameter != last && parameter->size <= LARGEST_CERTAIN_PARAMETER &&
                        parameter->size >= sizeof word;
-        pointers->stale |= certain && is_stale(slot, word);
-        pointers->unmap_pending |= certain && slot->state == SLOT_UNMAP_PENDING;
-        pointers->certain[pointers->count] = certain;
-        pointers->addresses[pointers->count++] = word;
+        if (UNLIKELY(slot->state != SLOT_LIVE) && certain) {
+            pointers->stale |= is_stale(slot, word);
+            pointers->unmap_pending |= slot->state == SLOT_UNMAP_PENDING;
+        }
+        pointers->certain[found] = certain;
+        pointers->addresses[found++] = word;
     }
+    pointers->count = found;
 }
 
 void heap_use(struct heap *heap, const struct pointer_arguments *pointers, struct fence fence)
@@ -47,11 +70,11 @@ void heap_use(struct heap *heap, const struct pointer_arguments *pointers, struc
     /* The peak is taken at launches, so that a probe for all free memory, which no kernel uses, is not a
      * need. */
     struct device_heap *device_heap = heap_on(heap, fence.stream->context->device);
-    if (device_heap->bytes.live > device_heap->most_live)
+    if (UNLIKELY(device_heap->bytes.live > device_heap->most_live))
         device_heap->most_live = device_heap->bytes.live;
     for (size_t i = 0; i < pointers->count; i++) {
         struct slot *slot = space_slot_at(&heap->space, pointers->addresses[i]);
-        if (!slot || (slot->state != SLOT_LIVE && slot->state != SLOT_POISONED))
+        if (UNLIKELY(!slot || (slot->state != SLOT_LIVE && slot->state != SLOT_POISONED)))
             continue;
         uses_add(&slot->paint.uses, (struct use){fence, pointers->certain[i]});
         scan_queue_promote(&slot->device_heap->scan_queue, &slot->paint);

@@ -10,6 +10,7 @@
 #include "interpose/base/arch/arch.h"
 #include "interpose/base/lock.h"
 #include "interpose/base/metadata.h"
+#include "interpose/base/numbers.h"
 #include "interpose/base/settings.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/file.h"
@@ -25,13 +26,14 @@ enum {
 
 struct journal_header *journal;
 static char *histories[SECTION_COUNT];
-/* A large table starts small, and moves when that is full: to a part of the file that takes no room till
- * then. */
-static struct journal_section grown[SECTION_COUNT] = {
+static const struct journal_section largest[SECTION_COUNT] = {
 #define X(enumerator, record, most, ring) {.record_size = sizeof(record), .capacity = (most)},
     JOURNAL_SECTIONS(X)
 #undef X
 };
+/* A large table starts small, and moves when that is full: to a part of the file that takes no room till
+ * then. */
+static uint64_t grown_offsets[SECTION_COUNT];
 
 static struct interned {
     uint32_t string;
@@ -61,7 +63,7 @@ static uint64_t lay_out(struct journal_header *header)
     uint64_t end = ARCH_PAGE;
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         struct journal_section *section = &header->sections[i];
-        *section = grown[i];
+        *section = largest[i];
         section->offset = end;
         /* Evidence is written in place, and pointers to it are held. */
         if (!is_ring[i] && i != SECTION_EVIDENCE && journal_section_size(section) > SMALL_SECTION)
@@ -70,9 +72,9 @@ static uint64_t lay_out(struct journal_header *header)
     }
     header->size = end = file_whole_pieces(end);
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        if (header->sections[i].capacity < grown[i].capacity) {
-            grown[i].offset = header->size;
-            header->size += file_whole_pieces(journal_section_size(&grown[i]));
+        if (header->sections[i].capacity < largest[i].capacity) {
+            grown_offsets[i] = header->size;
+            header->size += file_whole_pieces(journal_section_size(&largest[i]));
         }
     header->sections[SECTION_STRINGS].count = 1; /* string 0 is empty */
     return end;
@@ -86,6 +88,7 @@ static bool make_history(const struct journal_header *header, enum journal_secti
     if (history == MAP_FAILED)
         return false;
     madvise(history, size, WIPE_ON_FORK);
+    madvise(history, size, MADV_HUGEPAGE);
     histories[section] = history;
     return true;
 }
@@ -134,8 +137,7 @@ bool journal_open(uint32_t driver_version)
 
 static void *at_index(enum journal_section_name section, uint64_t index) REQUIRES(main_lock)
 {
-    return (char *)journal + journal->sections[section].offset +
-           index * journal->sections[section].record_size;
+    return (char *)journal + journal->sections[section].offset + index * largest[section].record_size;
 }
 
 void *journal_record(enum journal_section_name section, uint32_t id)
@@ -143,25 +145,20 @@ void *journal_record(enum journal_section_name section, uint32_t id)
     return id ? at_index(section, id - 1) : NULL;
 }
 
+uint64_t journal_ring_capacity(enum journal_section_name section)
+{
+    return largest[section].capacity;
+}
+
 void *journal_ring_record(enum journal_section_name section, uint64_t n)
 {
-    return at_index(section, n & (journal->sections[section].capacity - 1));
+    return at_index(section, n % largest[section].capacity);
 }
 
 void *journal_history_record(enum journal_section_name section, uint64_t n)
 {
-    const struct journal_section *ring = &journal->sections[section];
-    return histories[section] + (n & (JOURNAL_HISTORY_FACTOR * ring->capacity - 1)) * ring->record_size;
-}
-
-void journal_prefetch(enum journal_section_name section, uint64_t n, size_t bytes)
-{
-    const char *first = journal_ring_record(section, n),
-               *twin = histories[section] ? journal_history_record(section, n) : first;
-    for (size_t offset = 0; offset < bytes + ARCH_CACHE_LINE; offset += ARCH_CACHE_LINE) {
-        __builtin_prefetch(first + offset, 1);
-        __builtin_prefetch(twin + offset, 1);
-    }
+    return histories[section] +
+           n % (JOURNAL_HISTORY_FACTOR * journal_ring_capacity(section)) * largest[section].record_size;
 }
 
 uint64_t journal_count(enum journal_section_name section)
@@ -176,22 +173,22 @@ void journal_set_count(enum journal_section_name section, uint64_t count)
 
 uint64_t journal_room(enum journal_section_name section)
 {
-    return grown[section].capacity - journal_count(section);
+    return largest[section].capacity - journal_count(section);
 }
 
 /* The old records stay readable where they were. A kill between the two stores finds either copy whole. */
-__attribute__((cold)) static bool grow(enum journal_section_name name) REQUIRES(main_lock)
+RARE static bool grow(enum journal_section_name name) REQUIRES(main_lock)
 {
     struct journal_section *section = &journal->sections[name];
-    if (!file_allocate(grown[name].offset, journal_section_size(&grown[name])))
+    if (!file_allocate(grown_offsets[name], journal_section_size(&largest[name])))
         return false;
-    memcpy((char *)journal + grown[name].offset, at_index(name, 0), journal_section_size(section));
-    __atomic_store_n(&section->offset, grown[name].offset, __ATOMIC_RELEASE);
-    __atomic_store_n(&section->capacity, grown[name].capacity, __ATOMIC_RELEASE);
+    memcpy((char *)journal + grown_offsets[name], at_index(name, 0), journal_section_size(section));
+    __atomic_store_n(&section->offset, grown_offsets[name], __ATOMIC_RELEASE);
+    __atomic_store_n(&section->capacity, largest[name].capacity, __ATOMIC_RELEASE);
     return true;
 }
 
-uint32_t journal_append(enum journal_section_name section, const void *records, size_t count)
+OFF_PATH uint32_t journal_append(enum journal_section_name section, const void *records, size_t count)
 {
     uint64_t used = journal_count(section);
     if (count > journal_room(section) ||
@@ -235,7 +232,9 @@ void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
         written_before[rings[i]] = written;
         ahead = ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
         touch((char *)journal + ring->offset, journal_section_size(ring), written, ahead);
-        touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring), written, ahead);
+        if (written + ahead > journal_section_size(ring))
+            touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring),
+                  less(written, journal_section_size(ring)), ahead);
     }
 }
 
@@ -275,12 +274,12 @@ void journal_list_once(enum journal_section_name section, const char *text)
     journal_append(section, &string, 1);
 }
 
-void journal_note(const char *text)
+RARE void journal_note(const char *text)
 {
     journal_list_once(SECTION_NOTES, text);
 }
 
-void journal_note_unlocked(const char *text)
+RARE void journal_note_unlocked(const char *text)
 {
     lock_take(&main_lock);
     journal_note(text);

@@ -20,15 +20,14 @@ uint64_t journal_room(enum journal_section_name section) REQUIRES(main_lock);
 uint32_t journal_append(enum journal_section_name section, const void *records, size_t count)
     REQUIRES(main_lock);
 void *journal_record(enum journal_section_name section, uint32_t id) REQUIRES(main_lock);
+uint64_t journal_ring_capacity(enum journal_section_name section);
 /* Record n, counted from 0, of a ring. */
 void *journal_ring_record(enum journal_section_name section, uint64_t n) REQUIRES(main_lock);
-/* The two rings of launches have a longer twin in memory, for the library's own look back. */
+/* The two rings of launches each have a longer one in memory, their history, for what they overwrite. */
 enum {
     JOURNAL_HISTORY_FACTOR = 8
 };
 void *journal_history_record(enum journal_section_name section, uint64_t n) REQUIRES(main_lock);
-/* Asks the processor for the memory of record n and what follows, which is about to be written. */
-void journal_prefetch(enum journal_section_name section, uint64_t n, size_t bytes) REQUIRES(main_lock);
 uint64_t journal_count(enum journal_section_name section) REQUIRES(main_lock);
 void journal_set_count(enum journal_section_name section, uint64_t count) REQUIRES(main_lock);
 /* Copies a record whose last word makes it count, so that a kill never leaves a half-written one. */

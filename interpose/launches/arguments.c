@@ -4,11 +4,10 @@
 #include <string.h>
 
 enum {
-    MOST_BYTES = 32764,
     MOST_EXTRAS = 8
 };
 
-static void gather_extra(struct arguments *arguments, void **extra)
+OFF_PATH static void gather_extra(struct arguments *arguments, void **extra)
 {
     const void *buffer = NULL;
     size_t size = 0;
@@ -19,34 +18,47 @@ static void gather_extra(struct arguments *arguments, void **extra)
             size = *(const size_t *)extra[1];
         else
             return;
-    if (buffer && size <= MOST_BYTES) {
+    if (buffer && size <= ARGUMENTS_MOST_BYTES) {
         arguments->bytes = buffer;
         arguments->size = (uint32_t)size;
     }
+}
+
+/* The usual sizes need no call. */
+static void copy_parameter(char *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else
+        memcpy(to, from, size);
 }
 
 void arguments_gather(struct arguments *arguments, const struct kernel *kernel, void **params, void **extra)
 {
     arguments->bytes = arguments->spill = NULL;
     arguments->size = 0;
-    if (extra && !params)
+    if (UNLIKELY(extra && !params))
         gather_extra(arguments, extra);
-    if (!params || !kernel || !kernel->size)
+    if (UNLIKELY(!params || !kernel || !kernel->size))
         return;
-    char *bytes = kernel->size <= sizeof arguments->storage ? arguments->storage
-                                                            : (arguments->spill = malloc(kernel->size));
+    char *bytes = LIKELY(kernel->size <= sizeof arguments->storage)
+                      ? arguments->storage
+                      : (arguments->spill = malloc(kernel->size));
     if (!bytes)
         return;
     memset(bytes, 0, kernel->size);
-    for (uint32_t i = 0; i < kernel->count && params[i]; i++)
-        memcpy(bytes + kernel->parameters[i].offset, params[i], kernel->parameters[i].size);
+    for (const struct journal_parameter *parameter = kernel->parameters, *end = parameter + kernel->count;
+         parameter < end && *params; parameter++)
+        copy_parameter(bytes + parameter->offset, *params++, parameter->size);
     arguments->bytes = bytes;
     arguments->size = kernel->size;
 }
 
 void arguments_release(struct arguments *arguments)
 {
-    if (arguments->spill)
+    if (UNLIKELY(arguments->spill))
         free(arguments->spill);
 }
 

@@ -3,6 +3,10 @@
 
 #include "interpose/modules/kernels.h"
 
+enum {
+    ARGUMENTS_MOST_BYTES = 32764
+};
+
 struct arguments {
     const void *bytes;
     uint32_t size;

@@ -3,8 +3,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "interpose/base/arch/arch.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
+#include "interpose/launches/arguments.h"
 #include "interpose/launches/overdue.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/polls.h"
@@ -12,28 +14,57 @@
 enum {
     REFERENCES_KEPT = 8,
     MOST_BEGUN = 1024, /* of one stream */
-    USUAL_PARAMETER_BYTES = 512
+    /* The oldest parts of the rings are copied to their histories this much at a time. That also brings the
+     * memory that is about to be overwritten into the cache. */
+    LAUNCHES_PER_COPY = 128,
+    BYTES_PER_COPY = 16 << 10
 };
 
 /* Launches up to this number have been considered as overdue. All later ones are whole in the rings. */
 static uint64_t considered GUARDED_BY(main_lock);
+/* How much of each ring has been given up for overwriting, and how much is in its history. Parameters are
+ * copied ahead, so that a launch's are whole in one place or the other. */
+static uint64_t launches_copied GUARDED_BY(main_lock);
+static uint64_t bytes_given_up GUARDED_BY(main_lock), bytes_copied GUARDED_BY(main_lock);
 
 static uint32_t this_thread(void)
 {
     static _Thread_local uint32_t id;
-    return id ? id : (id = (uint32_t)syscall(SYS_gettid));
+    return LIKELY(id) ? id : (id = (uint32_t)syscall(SYS_gettid));
+}
+
+static void copy_to_history(enum journal_section_name ring, uint64_t *copied, uint64_t count)
+    REQUIRES(main_lock)
+{
+    arch_copy_past_caches(journal_history_record(ring, *copied), journal_ring_record(ring, *copied),
+                          count * journal->sections[ring].record_size);
+    *copied += count;
+}
+
+static bool lacks_launch(void) REQUIRES(main_lock)
+{
+    return journal_count(SECTION_LAUNCHES) == launches_copied + journal_ring_capacity(SECTION_LAUNCHES);
+}
+
+static bool lacks_bytes(uint64_t end) REQUIRES(main_lock)
+{
+    return end > bytes_given_up + journal_ring_capacity(SECTION_LAUNCH_BYTES);
 }
 
 /* For one more launch, whose parameters will end at this position. */
-static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
+OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 {
-    for (uint64_t count = journal_count(SECTION_LAUNCHES); considered < count; considered++) {
+    if (lacks_launch())
+        copy_to_history(SECTION_LAUNCHES, &launches_copied, LAUNCHES_PER_COPY);
+    while (lacks_bytes(bytes_end))
+        bytes_given_up += BYTES_PER_COPY;
+    while (bytes_given_up && bytes_copied < bytes_given_up + ARGUMENTS_MOST_BYTES)
+        copy_to_history(SECTION_LAUNCH_BYTES, &bytes_copied, BYTES_PER_COPY);
+    for (; considered < journal_count(SECTION_LAUNCHES); considered++) {
         const struct journal_launch *oldest = journal_ring_record(SECTION_LAUNCHES, considered);
-        if (count - considered < journal->sections[SECTION_LAUNCHES].capacity &&
-            bytes_end - oldest->bytes <= journal->sections[SECTION_LAUNCH_BYTES].capacity)
+        if (considered >= launches_copied && oldest->bytes >= bytes_given_up)
             return;
         overdue_consider(oldest);
-        __builtin_prefetch(journal_ring_record(SECTION_LAUNCHES, considered + 2));
     }
 }
 
@@ -41,29 +72,30 @@ static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
  * new bytes for those of the old launch that they overwrite. */
 static uint64_t store_bytes(const void *bytes, size_t size) REQUIRES(main_lock)
 {
-    uint64_t capacity = journal->sections[SECTION_LAUNCH_BYTES].capacity,
+    uint64_t capacity = journal_ring_capacity(SECTION_LAUNCH_BYTES),
              position = journal_count(SECTION_LAUNCH_BYTES);
-    uint64_t left = capacity - (position & (capacity - 1));
+    uint64_t left = capacity - position % capacity;
     position += left < size ? left : 0;
     uint64_t end = position + (size + 7) / 8 * 8;
-    make_room(end);
+    if (UNLIKELY(lacks_launch() || lacks_bytes(end)))
+        make_room(end);
     journal_set_count(SECTION_LAUNCH_BYTES, end);
-    if (size) {
+    if (LIKELY(size))
         memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, position), bytes, size);
-        memcpy(journal_history_record(SECTION_LAUNCH_BYTES, position), bytes, size);
-    }
     return position;
 }
 
-static struct journal_launch *in_history(uint64_t number) REQUIRES(main_lock)
+static struct journal_launch *with_number(uint64_t number) REQUIRES(main_lock)
 {
-    struct journal_launch *launch = journal_history_record(SECTION_LAUNCHES, number - 1);
+    struct journal_launch *launch = number > launches_copied
+                                        ? journal_ring_record(SECTION_LAUNCHES, number - 1)
+                                        : journal_history_record(SECTION_LAUNCHES, number - 1);
     return number && launch->number == number ? launch : NULL;
 }
 
 const struct journal_launch *launches_at(uint64_t number)
 {
-    return in_history(number);
+    return with_number(number);
 }
 
 void launches_begin(struct journal_launch *launch, const void *bytes, struct stream *stream)
@@ -79,18 +111,22 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
     launch->bytes = store_bytes(bytes, launch->size);
     launch->number = journal_count(SECTION_LAUNCHES) + 1;
     journal_commit(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch, sizeof *launch);
-    *(struct journal_launch *)journal_history_record(SECTION_LAUNCHES, launch->number - 1) = *launch;
     journal_set_count(SECTION_LAUNCHES, launch->number);
-    journal_prefetch(SECTION_LAUNCHES, launch->number, sizeof *launch);
-    journal_prefetch(SECTION_LAUNCH_BYTES, journal_count(SECTION_LAUNCH_BYTES), USUAL_PARAMETER_BYTES);
 }
 
 static void complete(struct journal_launch *record, const struct journal_launch *launch)
 {
-    if (record->number == launch->number) {
+    if (LIKELY(record->number == launch->number)) {
         record->flags = launch->flags;
         record->tick = launch->tick;
     }
+}
+
+/* Other threads have gone round the rings while the driver had this launch. */
+RARE static void complete_copies(const struct journal_launch *launch) REQUIRES(main_lock)
+{
+    complete(journal_history_record(SECTION_LAUNCHES, launch->number - 1), launch);
+    overdue_complete(launch);
 }
 
 struct fence launches_end(struct journal_launch *launch, struct stream *stream, bool accepted)
@@ -103,18 +139,19 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
     if (accepted)
         stream_record->launched = stream->launched = fence.tick;
     complete(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch);
-    complete(journal_history_record(SECTION_LAUNCHES, launch->number - 1), launch);
     if (launch->number <= considered)
-        overdue_complete(launch);
+        complete_copies(launch);
     return fence;
 }
 
 const void *launches_bytes(const struct journal_launch *launch)
 {
     const void *overdue = overdue_bytes(launch);
-    bool overwritten = journal_count(SECTION_LAUNCH_BYTES) - launch->bytes >
-                       (uint64_t)JOURNAL_HISTORY_FACTOR * journal->sections[SECTION_LAUNCH_BYTES].capacity;
-    return overdue || overwritten ? overdue : journal_history_record(SECTION_LAUNCH_BYTES, launch->bytes);
+    if (overdue || launch->bytes >= bytes_given_up)
+        return overdue ? overdue : journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes);
+    bool overwritten =
+        bytes_copied - launch->bytes > JOURNAL_HISTORY_FACTOR * journal_ring_capacity(SECTION_LAUNCH_BYTES);
+    return overwritten ? NULL : journal_history_record(SECTION_LAUNCH_BYTES, launch->bytes);
 }
 
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer)
@@ -156,7 +193,7 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
     const struct journal_launch *launch;
     /* A copy is checked at its call, so it cannot have done damage. */
     for (uint64_t number = (before < end ? before : end) - 1;
-         number >= since && (launch = in_history(number)); number--)
+         number >= since && (launch = with_number(number)); number--)
         if (launch->kind == LAUNCH_KERNEL && !(launch->flags & LAUNCH_REFUSED) &&
             launches_refers_to(launches_bytes(launch), launch->size, buffer))
             return launch;
@@ -166,19 +203,18 @@ const struct journal_launch *launches_last_reference(const struct journal_buffer
 void launches_keep_references(struct journal_evidence *evidence, const struct journal_buffer *buffer,
                               uint64_t since)
 {
-    const struct journal_launch *oldest = in_history(since);
+    const struct journal_launch *oldest = with_number(since);
     if (since && since <= journal_count(SECTION_LAUNCHES) && !(oldest && launches_bytes(oldest)))
         evidence->flags |= EVIDENCE_INCOMPLETE;
-    for (const struct journal_launch *launch = launches_last_reference(buffer, since, UINT64_MAX); launch;
-         launch = launches_last_reference(buffer, since, launch->number))
+    const struct journal_launch *newest = launches_last_reference(buffer, since, UINT64_MAX);
+    bool repeats = true;
+    for (const struct journal_launch *launch = newest; launch;
+         launch = launches_last_reference(buffer, since, launch->number)) {
+        repeats &= launch->what == newest->what && launch->site == newest->site;
         if (evidence->references++ < REFERENCES_KEPT)
             launches_keep(evidence, *launch, launches_bytes(launch));
-}
-
-static bool is_unfinished(const struct journal_launch *launch) REQUIRES(main_lock)
-{
-    return !(launch->flags & LAUNCH_REFUSED) &&
-           (!launch->tick || launch->tick > streams_at(launch->stream - 1U)->done);
+    }
+    evidence->flags |= newest && repeats ? EVIDENCE_REPEATS : 0;
 }
 
 /* All that may be unfinished, in order of number: the overdue ones, and then the ring's. NULL after the last.
@@ -186,9 +222,7 @@ static bool is_unfinished(const struct journal_launch *launch) REQUIRES(main_loc
 static const struct journal_launch *on_record(uint64_t place) REQUIRES(main_lock)
 {
     uint64_t overdue = journal_count(SECTION_OVERDUE), number = considered + 1 + place - overdue;
-    return place < overdue                             ? journal_record(SECTION_OVERDUE, (uint32_t)place + 1)
-           : number <= journal_count(SECTION_LAUNCHES) ? journal_history_record(SECTION_LAUNCHES, number - 1)
-                                                       : NULL;
+    return place < overdue ? journal_record(SECTION_OVERDUE, (uint32_t)place + 1) : with_number(number);
 }
 
 /* One that is still being submitted has no tick, and may have begun if the newest that has one may. */
@@ -201,7 +235,7 @@ static void each_begun_after(uint64_t first, struct journal_evidence *evidence,
     size_t count = 0;
     const struct journal_launch *launch;
     for (uint64_t place = first + 1; last && (launch = on_record(place)); place++) {
-        if (launch->stream != stream || !is_unfinished(launch) ||
+        if (launch->stream != stream || !overdue_is_unfinished(launch) ||
             (launch->tick ? launch->tick : UINT64_MAX) > last)
             continue;
         if (++count == MOST_BEGUN) {
@@ -219,7 +253,7 @@ void launches_each_current(struct journal_evidence *evidence, enum current_launc
     const struct journal_launch *launch;
     memset(first_places, 0, sizeof first_places);
     for (uint64_t place = 0; (launch = on_record(place)); place++)
-        if (!first_places[launch->stream - 1] && is_unfinished(launch))
+        if (!first_places[launch->stream - 1] && overdue_is_unfinished(launch))
             first_places[launch->stream - 1] = place + 1;
     for (uint32_t i = 0; i < streams_count(); i++) {
         launch = first_places[i] ? on_record(first_places[i] - 1) : NULL;

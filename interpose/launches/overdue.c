@@ -17,7 +17,7 @@ static void *bytes_at(uint64_t position) REQUIRES(main_lock)
     return journal_record(SECTION_OVERDUE_BYTES, (uint32_t)position + 1);
 }
 
-static bool is_unfinished(const struct journal_launch *launch) REQUIRES(main_lock)
+bool overdue_is_unfinished(const struct journal_launch *launch)
 {
     return launch->tick ? !order_passed((struct fence){streams_at(launch->stream - 1U), launch->tick})
                         : !(launch->flags & LAUNCH_REFUSED);
@@ -30,7 +30,7 @@ static uint32_t sweep(void) REQUIRES(main_lock)
     uint64_t bytes_left = 0;
     for (uint32_t id = 1; id <= journal_count(SECTION_OVERDUE); id++) {
         struct journal_launch launch = *record_of(id);
-        if (!is_unfinished(&launch))
+        if (!overdue_is_unfinished(&launch))
             continue;
         if (++left != id) {
             memmove(bytes_at(bytes_left), bytes_at(launch.bytes), launch.size);
@@ -56,7 +56,7 @@ static void note_loss(const struct journal_launch *launch) REQUIRES(main_lock)
 }
 
 /* When there is no room the newer launch is lost, since a stream's oldest are the likeliest to be running. */
-__attribute__((cold, noinline)) static void add(struct journal_launch launch) REQUIRES(main_lock)
+RARE static void add(struct journal_launch launch) REQUIRES(main_lock)
 {
     static uint32_t until_sweep GUARDED_BY(main_lock);
     const void *bytes = journal_ring_record(SECTION_LAUNCH_BYTES, launch.bytes);
@@ -70,7 +70,7 @@ __attribute__((cold, noinline)) static void add(struct journal_launch launch) RE
 
 void overdue_consider(const struct journal_launch *launch)
 {
-    if (is_unfinished(launch))
+    if (overdue_is_unfinished(launch))
         add(*launch);
 }
 

@@ -61,7 +61,7 @@ static void start(void)
 bool lifecycle_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!started && driver_ready)
+    if (UNLIKELY(!started) && driver_ready)
         pthread_once(&once, start);
     return started;
 }

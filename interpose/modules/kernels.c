@@ -13,7 +13,7 @@
 #include "interpose/shared/hash.h"
 
 enum {
-    RECENT_HANDLES = 64,
+    RECENT_HANDLES = 128,
     MOST_PARAMETERS = 8192,
     MOST_PARAMETER_BYTES = 32764
 };
@@ -227,8 +227,7 @@ static struct kernel *intern(struct kernel *kernel, const char *name) REQUIRES(m
     return kernel;
 }
 
-__attribute__((cold)) static struct kernel *learn(CUfunction function, const struct device *device)
-    EXCLUDES(main_lock)
+RARE static struct kernel *learn(CUfunction function, const struct device *device) EXCLUDES(main_lock)
 {
     struct handle *handle;
     lock_take(&main_lock);
@@ -277,16 +276,20 @@ __attribute__((cold)) static struct kernel *learn(CUfunction function, const str
     return kernel;
 }
 
-static struct kernel *look_up(CUfunction function) EXCLUDES(main_lock)
+OFF_PATH static void remember(struct recent *entry, CUfunction function) EXCLUDES(main_lock)
 {
-    struct recent *entry = &recent[hash_mix(0, (uintptr_t)function) % RECENT_HANDLES];
-    if (entry->function == function && entry->changes == changes)
-        return entry->kernel;
     struct handle *handle;
     lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
     *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL, changes};
     lock_drop(&main_lock);
+}
+
+static struct kernel *look_up(CUfunction function) EXCLUDES(main_lock)
+{
+    struct recent *entry = &recent[hash_mix(0, (uintptr_t)function) % RECENT_HANDLES];
+    if (UNLIKELY(entry->function != function || entry->changes != changes))
+        remember(entry, function);
     return entry->kernel;
 }
 
@@ -301,7 +304,7 @@ struct kernel *kernels_find(CUfunction function, const struct device *device)
     return kernel && (!name || strcmp(name, kernel->name) == 0) ? kernel : learn(function, device);
 }
 
-CUfunction kernels_function(const struct kernel *kernel, CUfunction handle)
+RARE CUfunction kernels_function(const struct kernel *kernel, CUfunction handle)
 {
     CUfunction function = NULL;
     if (!kernel || !kernel->from_library)

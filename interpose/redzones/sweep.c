@@ -19,8 +19,11 @@ enum {
 
 void scan_queue_add(struct scan_queue *queue, struct paint *paint)
 {
-    paint->exposed = paint->promoted = false;
-    DL_APPEND(queue->first, paint);
+    paint->promoted = paint->exposed;
+    if (paint->exposed)
+        DL_PREPEND(queue->first, paint);
+    else
+        DL_APPEND(queue->first, paint);
 }
 
 void scan_queue_remove(struct scan_queue *queue, struct paint *paint)
@@ -31,7 +34,7 @@ void scan_queue_remove(struct scan_queue *queue, struct paint *paint)
 void scan_queue_promote(struct scan_queue *queue, struct paint *paint)
 {
     paint->exposed = true;
-    if (paint->promoted)
+    if (LIKELY(paint->promoted))
         return;
     paint->promoted = true;
     DL_DELETE(queue->first, paint);

@@ -8,6 +8,7 @@ struct scan_queue {
     struct paint *first;
 };
 
+/* At the front if it is exposed. */
 void scan_queue_add(struct scan_queue *queue, struct paint *paint) REQUIRES(main_lock);
 void scan_queue_remove(struct scan_queue *queue, struct paint *paint) REQUIRES(main_lock);
 /* Work has been given the buffer, so it goes to the front. */

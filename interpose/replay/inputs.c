@@ -143,7 +143,7 @@ static void remove_oldest(struct saving *saving) EXCLUDES(main_lock)
         unlink(saving->path);
 }
 
-void inputs_save(const struct inputs_request *request)
+OFF_PATH void inputs_save(const struct inputs_request *request)
 {
     struct context_scope scope;
     if (!matches(request->symbol) || !contexts_enter(request->context, &scope))

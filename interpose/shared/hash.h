@@ -13,6 +13,12 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* A quick index into a table of 2^bits entries. */
+static inline size_t hash_index(uint64_t word, unsigned bits)
+{
+    return word * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
 static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
     const char *at = bytes;

@@ -27,7 +27,7 @@ static _Thread_local struct {
     struct python_trail trail;
 } caller;
 
-static void put_first(uintptr_t thread)
+RARE static void put_first(uintptr_t thread)
 {
     uintptr_t moving = thread;
     for (size_t i = 0; i < MOST_THREADS && moving; i++)
@@ -56,7 +56,7 @@ static uint64_t search(const char *const *backward_functions)
 
 /* Checking the caller's frames takes a system call, which is spared while this thread's calls follow each
  * other too closely for that thread to have moved on. */
-struct parent parent_find(const char *const *backward_functions)
+OFF_PATH struct parent parent_find(const char *const *backward_functions)
 {
     uint64_t count = offers.count;
     if (!count)

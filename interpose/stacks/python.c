@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "interpose/base/arch/cpython.h"
+#include "interpose/base/hot.h"
 #include "interpose/base/loader.h"
 #include "interpose/shared/hash.h"
 
@@ -143,7 +144,7 @@ void python_walk_own(uintptr_t thread, struct python_stack *stack)
     walk(thread, stack, NULL, PYTHON_MOST_FRAMES);
 }
 
-__attribute__((noinline)) static uint64_t key_by_walking(uintptr_t thread)
+OFF_PATH static uint64_t key_by_walking(uintptr_t thread)
 {
     struct python_stack stack;
     python_walk_own(thread, &stack);
@@ -154,21 +155,19 @@ __attribute__((noinline)) static uint64_t key_by_walking(uintptr_t thread)
  * that address. */
 uint64_t python_fingerprint_own(uintptr_t thread)
 {
-    const struct cpython_layout *layout = python.layout;
-    if (!layout->serial)
+    if (UNLIKELY(!python.layout->owner))
         return key_by_walking(thread);
     uint64_t key = 0;
     uintptr_t at = innermost_frame(thread, NULL);
-    for (int step = 0; at && step < MOST_STEPS; step++, at = load(at + layout->previous, NULL)) {
-        uintptr_t code =
-            is_entry_frame(at, NULL) ? 0 : load(at + layout->code, NULL) & ~(uintptr_t)REFERENCE_TAG;
-        if (!code)
+    for (int step = 0; at && step < MOST_STEPS; step++, at = load(at + FRAME_PREVIOUS, NULL)) {
+        uintptr_t code = load(at + FRAME_CODE, NULL) & ~(uintptr_t)REFERENCE_TAG;
+        if (UNLIKELY(is_entry_frame(at, NULL) || !code))
             continue;
-        uint64_t serial = (uint32_t)load(code + layout->serial, NULL);
-        if (!serial)
+        uint64_t serial = (uint32_t)load(code + CODE_SERIAL, NULL);
+        if (UNLIKELY(!serial))
             return key_by_walking(thread);
         key = (key << 29 | key >> 35) * 0x9e3779b97f4a7c15ULL +
-              (load(at + layout->position, NULL) ^ serial << 32);
+              (load(at + FRAME_POSITION, NULL) ^ serial << 32);
     }
     return key;
 }

@@ -179,17 +179,20 @@ uint64_t site_table_era(void)
     return collections;
 }
 
-/* While no sites are being made, which is nearly always, this takes no lock and writes nothing. */
-bool site_table_see(struct site *site, uint64_t era)
+OFF_PATH static bool see_if_current(struct site *site, uint64_t era) EXCLUDES(main_lock)
 {
-    if (site->last_seen == made)
-        return era == collections;
     lock_take(&main_lock);
     bool current = era == collections;
     if (current)
         see(site);
     lock_drop(&main_lock);
     return current;
+}
+
+/* While no sites are being made, which is nearly always, this takes no lock and writes nothing. */
+bool site_table_see(struct site *site, uint64_t era)
+{
+    return LIKELY(site->last_seen == made) ? era == collections : see_if_current(site, era);
 }
 
 void sites_retain(uint32_t id)

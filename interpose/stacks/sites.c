@@ -43,8 +43,7 @@ static struct site *add(struct site *facts, const struct frame_list *python, con
 }
 
 /* `thread` is set if this thread has Python frames of its own, and otherwise it takes the parent's. */
-__attribute__((cold, noinline)) static struct site *unwind(uintptr_t thread, struct parent parent,
-                                                           size_t depth, bool *worth_caching)
+RARE static struct site *unwind(uintptr_t thread, struct parent parent, size_t depth, bool *worth_caching)
 {
     void *addresses[NATIVE_MOST_FRAMES];
     struct python_stack own;
@@ -68,16 +67,16 @@ __attribute__((cold, noinline)) static struct site *unwind(uintptr_t thread, str
     return add(&facts, &python, &native, parent.origin);
 }
 
-__attribute__((noinline)) static struct site *find(size_t depth_under_python) EXCLUDES(main_lock)
+HOT_PATH static struct site *find(size_t depth_under_python) EXCLUDES(main_lock)
 {
     uintptr_t thread = python_this_thread();
-    uint64_t own = thread ? python_fingerprint_own(thread) : 0, era = site_table_era();
+    uint64_t own = LIKELY(thread) ? python_fingerprint_own(thread) : 0, era = site_table_era();
     struct parent parent =
-        own ? (struct parent){.origin = ORIGIN_OWN} : parent_find(hints->backward_functions);
+        LIKELY(own) ? (struct parent){.origin = ORIGIN_OWN} : parent_find(hints->backward_functions);
     uint64_t key = hash_mix(era, own + parent.key + parent.origin + depth_under_python);
     const void *frame = __builtin_frame_address(0);
     struct site *site = unwind_cache_find(key, frame);
-    if (!site || !site_table_see(site, era)) {
+    if (UNLIKELY(!site || !site_table_see(site, era))) {
         size_t depth = own ? depth_under_python : NATIVE_MOST_FRAMES;
         bool worth_caching;
         site = unwind(own ? thread : 0, parent, depth, &worth_caching);

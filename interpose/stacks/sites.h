@@ -22,9 +22,11 @@ struct site {
 
     unsigned launches GUARDED_BY(main_lock); /* only its first few are counted */
 
-    /* The heap's counts of buffers allocated here. */
-    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
+    /* What the heap knows of buffers allocated here. */
     bool made_workspace GUARDED_BY(main_lock); /* the last that was freed in a stream was one */
+    uint64_t last_freed GUARDED_BY(main_lock); /* its address */
+    uint64_t freed GUARDED_BY(main_lock);      /* in a stream; this and the rest are counts */
+    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
     uint64_t repainted GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);

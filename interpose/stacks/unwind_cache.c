@@ -42,8 +42,9 @@ static struct entry **set_for(uint64_t key, const void *frame)
 __attribute__((no_sanitize("address", "thread"))) static bool matches(const struct entry *entry)
 {
     const uintptr_t *words = entry->frame;
+#pragma GCC unroll 3
     for (size_t i = 0; i < entry->count; i++)
-        if ((uint32_t)words[entry->returns[i].word] != entry->returns[i].address)
+        if (UNLIKELY((uint32_t)words[entry->returns[i].word] != entry->returns[i].address))
             return false;
     return true;
 }
@@ -52,7 +53,7 @@ void *unwind_cache_find(uint64_t key, const void *frame)
 {
     struct entry **set = cache ? set_for(key, frame) : NULL;
     for (size_t way = 0; set && way < WAYS && set[way]; way++)
-        if (set[way]->key == key && set[way]->frame == frame && matches(set[way]))
+        if (LIKELY(set[way]->key == key && set[way]->frame == frame && matches(set[way])))
             return set[way]->value;
     return NULL;
 }
@@ -94,7 +95,7 @@ static void make_key(void)
         pthread_atfork(NULL, NULL, forget_this_thread);
 }
 
-void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value)
+RARE void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *value)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const uintptr_t *places[NATIVE_MOST_FRAMES];

@@ -16,14 +16,17 @@ bool order_passed(struct fence fence)
     return fence.tick <= fence.stream->done;
 }
 
-bool order_before(struct fence fence, const struct stream *stream)
+OFF_PATH static bool is_seen_by(struct fence fence, const struct stream *stream) REQUIRES(main_lock)
 {
-    if (!fence.stream || fence.stream == stream)
-        return true;
     for (size_t i = 0; stream && i < stream->clock.count; i++)
         if (stream->clock.seen[i].stream == fence.stream && stream->clock.seen[i].tick >= fence.tick)
             return true;
     return order_passed(fence);
+}
+
+bool order_before(struct fence fence, const struct stream *stream)
+{
+    return LIKELY(!fence.stream || fence.stream == stream) || is_seen_by(fence, stream);
 }
 
 bool order_implied(struct fence fence, const struct stream *stream)

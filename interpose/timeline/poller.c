@@ -22,7 +22,7 @@ static void *run(void *unused) EXCLUDES(main_lock)
     while (thread.running) {
         uint64_t now = time_steady();
         lock_take(&main_lock);
-        struct poll poll = polls_take();
+        struct poll poll = polls_take(POLL_UNLESS_MOVING);
         if (poll.pending || poll.placed != placed)
             last_busy = now;
         placed = poll.placed;
@@ -56,7 +56,7 @@ bool poller_runs(void)
 
 void poller_wake(void)
 {
-    if (!asleep)
+    if (LIKELY(!asleep))
         return;
     asleep = false;
     sem_post(&thread.wakeups);

@@ -3,8 +3,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
+#include "interpose/timeline/marks.h"
 #include "interpose/timeline/order.h"
 
 enum {
@@ -18,7 +20,7 @@ enum {
 #define NOTICE_OF_OTHERS (2 * MILLISECOND)
 
 struct polled_event {
-    CUevent handle; /* made at its first use, and kept */
+    CUevent handle; /* NULL if it is yet to be made */
     uint64_t tick;
     struct predecessors predecessors;
     /* Until it is recorded, a query would answer for its last use. */
@@ -35,10 +37,18 @@ struct event_ring {
     struct context *context;
     struct stream *stream GUARDED_BY(main_lock);
     uint64_t oldest GUARDED_BY(main_lock), next GUARDED_BY(main_lock);
-    _Atomic uint64_t placed;
+    uint64_t placed GUARDED_BY(main_lock); /* no event before this one is still planned */
     atomic_bool broken;
-    uint64_t stalled_at, stalled_since; /* the polling thread's: the first unfinished event, and since when */
+    /* The handles of events before `collected`. The newest is used first, since the driver still has it in
+     * cache. */
+    uint64_t collected GUARDED_BY(main_lock);
+    size_t spare_count GUARDED_BY(main_lock);
+    CUevent spares[RING_EVENTS] GUARDED_BY(main_lock);
     struct polled_event events[RING_EVENTS];
+
+    /* The polling thread's. */
+    uint64_t last_done;                 /* the stream's progress after the last poll */
+    uint64_t stalled_at, stalled_since; /* the first unfinished event, and since when */
 };
 
 static struct event_ring *rings[MOST_RINGS] GUARDED_BY(main_lock);
@@ -66,7 +76,7 @@ static bool is_spare(const struct event_ring *ring, const struct context *contex
            !wanted;
 }
 
-__attribute__((cold)) static struct event_ring *attach(struct stream *stream) REQUIRES(main_lock)
+RARE static struct event_ring *attach(struct stream *stream) REQUIRES(main_lock)
 {
     size_t index = 0;
     while (index < ring_count && !is_spare(rings[index], stream->context))
@@ -77,11 +87,20 @@ __attribute__((cold)) static struct event_ring *attach(struct stream *stream) RE
     ring_count += index == ring_count;
     if (ring->stream && ring->stream->ring == ring)
         ring->stream->ring = NULL;
-    if (ring->context && ring->context != stream->context) /* its events have ended with their context */
-        memset(ring->events, 0, sizeof ring->events);
+    if (ring->context != stream->context) { /* its events have ended with their context */
+        ring->collected = ring->next;
+        ring->spare_count = 0;
+    }
     ring->context = stream->context;
     ring->stream = stream;
     return stream->ring = ring;
+}
+
+OFF_PATH static void collect_handles(struct event_ring *ring) REQUIRES(main_lock)
+{
+    for (; ring->collected < ring->oldest; ring->collected++)
+        if (event_at(ring, ring->collected)->handle)
+            ring->spares[ring->spare_count++] = event_at(ring, ring->collected)->handle;
 }
 
 /* A green context's work outlasts it, and its events would not. */
@@ -91,18 +110,20 @@ struct pending_event polls_plan(struct fence fence, struct predecessors predeces
     struct event_ring *ring = stream->ring;
     if (!ring && stream->context->owner == stream->context)
         ring = attach(stream);
-    if (!ring || ring->broken || ring->next - ring->oldest == RING_EVENTS)
+    if (UNLIKELY(!ring || ring->broken || ring->next - ring->oldest == RING_EVENTS))
         return (struct pending_event){0};
+    if (UNLIKELY(ring->collected < ring->oldest))
+        collect_handles(ring);
     struct polled_event *event = event_at(ring, ring->next++);
+    event->handle = LIKELY(ring->spare_count) ? ring->spares[--ring->spare_count] : NULL;
     event->tick = stream->polled = fence.tick;
     event->predecessors = predecessors;
     atomic_store_explicit(&event->state, EVENT_PLANNED, memory_order_relaxed);
     __builtin_prefetch(event_at(ring, ring->next + 1), 1);
-    __builtin_prefetch(event->handle, 1);
     return (struct pending_event){ring, event, stream};
 }
 
-__attribute__((cold)) static CUresult create(struct context *context, CUevent *handle) BLOCKS
+RARE static CUresult create(struct context *context, CUevent *handle) BLOCKS
 {
     struct context_scope scope;
     if (!contexts_enter(context, &scope))
@@ -118,25 +139,41 @@ CUresult polls_place(struct pending_event pending)
     CUresult result = event->handle ? CUDA_SUCCESS : create(pending.ring->context, &event->handle);
     if (result == CUDA_SUCCESS)
         result = driver.cuEventRecord(event->handle, pending.stream->key.handle);
-    if (result != CUDA_SUCCESS)
+    if (UNLIKELY(result != CUDA_SUCCESS))
         pending.ring->broken = true;
     atomic_store_explicit(&event->state, result == CUDA_SUCCESS ? EVENT_RECORDED : EVENT_REFUSED,
                           memory_order_release);
-    pending.ring->placed++;
     return result;
+}
+
+static bool all_are_placed(struct event_ring *ring) REQUIRES(main_lock)
+{
+    uint64_t placed = at_least(ring->placed, ring->oldest);
+    while (placed < ring->next && event_at(ring, placed)->state != EVENT_PLANNED)
+        placed++;
+    return (ring->placed = placed) == ring->next;
 }
 
 bool polls_are_placed(const struct stream *stream)
 {
-    return !stream->ring || stream->ring->placed == stream->ring->next;
+    return !stream->ring || all_are_placed(stream->ring);
 }
 
-/* A progress mark has taken the place of an event that the driver refused. */
+/* The job's thread has the events in its cache, so few are read. A progress mark has taken the place of an
+ * event that the driver refused. */
 static void retire(struct event_ring *ring) REQUIRES(main_lock)
 {
+    all_are_placed(ring);
+    for (uint64_t end = ring->placed; ring->oldest < end;) {
+        uint64_t middle = ring->oldest + (end - ring->oldest) / 2;
+        if (event_at(ring, middle)->tick <= ring->stream->done)
+            ring->oldest = middle + 1;
+        else
+            end = middle;
+    }
     for (; ring->oldest != ring->next; ring->oldest++) {
         const struct polled_event *event = event_at(ring, ring->oldest);
-        if (event->state == EVENT_PLANNED ||
+        if (ring->oldest == ring->placed ||
             (event->state == EVENT_RECORDED && !order_passed((struct fence){ring->stream, event->tick})))
             return;
     }
@@ -163,11 +200,11 @@ static CUresult bisect(struct event_ring *ring, uint64_t *first, uint64_t end) B
 }
 
 /* What its events would have shown is lost, and later launches get progress marks. */
-__attribute__((cold)) static void give_up(struct event_ring *ring) REQUIRES(main_lock)
+RARE static void give_up(struct event_ring *ring) REQUIRES(main_lock)
 {
     ring->broken = true;
     ring->stream->polled = 0;
-    if (ring->placed == ring->next)
+    if (all_are_placed(ring))
         ring->oldest = ring->next;
     journal->marks_missing = true;
 }
@@ -175,18 +212,15 @@ __attribute__((cold)) static void give_up(struct event_ring *ring) REQUIRES(main
 static void poll_ring(struct event_ring *ring) MAY_DROP(main_lock)
 {
     struct context_scope scope;
-    uint64_t oldest = ring->oldest, first = oldest, end = ring->next;
+    uint64_t first = ring->oldest, end = ring->next;
     lock_drop(&main_lock);
     bool entered = contexts_enter(ring->context, &scope);
     CUresult result = entered ? bisect(ring, &first, end) : CUDA_SUCCESS;
     if (entered)
         contexts_leave(&scope);
-    while (oldest < first && event_at(ring, oldest)->state != EVENT_PLANNED)
-        oldest++;
     lock_take(&main_lock);
     if (first > ring->oldest)
         order_complete((struct fence){ring->stream, event_at(ring, first - 1)->tick});
-    ring->oldest = oldest;
     retire(ring);
     current.missed |= !entered;
     if (driver_error_is_sticky(result))
@@ -205,23 +239,41 @@ static void poll_ring(struct event_ring *ring) MAY_DROP(main_lock)
     }
 }
 
-struct poll polls_take(void)
+/* Whether each busy stream's progress marks have moved since the last poll. */
+static bool all_are_moving(void) REQUIRES(main_lock)
+{
+    bool moving = true;
+    for (size_t i = 0; i < ring_count; i++) {
+        struct event_ring *ring = rings[i];
+        if (ring->oldest == ring->next || ring->context->state == CONTEXT_GONE)
+            continue;
+        marks_read(ring->stream);
+        moving &= ring->stream->done > ring->last_done;
+    }
+    return moving;
+}
+
+/* A query takes a lock of the driver's, and so holds up the job's launches. Streams that are moving had not
+ * stopped by the last poll, so they can wait for the next. */
+struct poll polls_take(enum poll_kind kind)
 {
     if (current.began)
         return (struct poll){.pending = true, .fault = fault};
     struct poll poll = {0};
     current.began = time_steady();
+    bool by_marks = kind == POLL_UNLESS_MOVING && all_are_moving();
     for (size_t i = 0; i < ring_count && !fault; i++) {
         struct event_ring *ring = rings[i];
-        if (ring->context->state == CONTEXT_GONE)
+        if (ring->context->state == CONTEXT_GONE || by_marks)
             retire(ring);
         else if (ring->oldest != ring->next)
             poll_ring(ring);
+        ring->last_done = ring->stream->done;
         poll.pending |= ring->oldest != ring->next;
         poll.placed += ring->next;
     }
     poll.fault = fault;
-    if (!fault && !current.missed)
+    if (!fault && !current.missed && !(by_marks && poll.pending))
         answered = current;
     if (!fault)
         current = (struct timing){0};

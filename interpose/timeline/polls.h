@@ -22,8 +22,12 @@ struct poll {
     uint64_t placed; /* how many events there have ever been */
     CUresult fault;
 };
+enum poll_kind {
+    POLL_ALL,
+    POLL_UNLESS_MOVING /* for a caller that only has to see where a stream stops */
+};
 /* Brings each stream's `done` up to date. It waits for no work, but the driver may hold it up. */
-struct poll polls_take(void) MAY_DROP(main_lock);
+struct poll polls_take(enum poll_kind kind) MAY_DROP(main_lock);
 
 /* Whether a poll came after the GPU had stopped, given a steady time by which the driver knew of the fault.
  */

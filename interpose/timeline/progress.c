@@ -23,7 +23,7 @@ void progress_start(unsigned wanted)
     lock_drop(&main_lock);
 }
 
-static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(main_lock)
+OFF_PATH static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(main_lock)
 {
     struct stream *stream = fence.stream;
     if (!stream || !(reasons & (always_marked | (stream->key.thread ? PROGRESS_AT_EXIT : 0))))
@@ -37,7 +37,7 @@ static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(m
     return mark;
 }
 
-__attribute__((cold)) static void withdraw(struct pending_mark mark, CUresult result) EXCLUDES(main_lock)
+RARE static void withdraw(struct pending_mark mark, CUresult result) EXCLUDES(main_lock)
 {
     static bool noted GUARDED_BY(main_lock);
     struct stream *stream = mark.fence.stream;
@@ -56,20 +56,21 @@ __attribute__((cold)) static void withdraw(struct pending_mark mark, CUresult re
     lock_drop(&main_lock);
 }
 
-static bool place(struct pending_mark mark) EXCLUDES(main_lock)
+OFF_PATH static bool place(struct pending_mark mark) EXCLUDES(main_lock)
 {
-    CUresult result = mark.fence.stream ? marks_write(mark.fence) : CUDA_SUCCESS;
+    CUresult result = marks_write(mark.fence);
     if (result != CUDA_SUCCESS)
         withdraw(mark, result);
-    return mark.fence.stream && result == CUDA_SUCCESS;
+    return result == CUDA_SUCCESS;
 }
 
-void progress_ask(struct fence fence, unsigned reasons)
+OFF_PATH void progress_ask(struct fence fence, unsigned reasons)
 {
     lock_take(&main_lock);
     struct pending_mark mark = plan(fence, reasons);
     lock_drop(&main_lock);
-    place(mark);
+    if (mark.fence.stream)
+        place(mark);
 }
 
 /* Marks are what is left if the poller is starved. They come before a launch, because only then is it known
@@ -80,11 +81,11 @@ void progress_before_launch(struct launch_progress *launch, struct stream *strea
     launch->predecessors = stream->predecessors;
     launch->mark = (struct pending_mark){0};
     launch->event = (struct pending_event){0};
-    if (!poller_runs())
+    if (UNLIKELY(!poller_runs()))
         return;
-    if (!launch->may_overlap && stream->submitting == 1 && polls_are_placed(stream))
+    if (LIKELY(!launch->may_overlap && stream->submitting == 1 && polls_are_placed(stream)))
         launch->predecessors.polled = stream->launched;
-    if ((launch->is_new || !stream->until_mark) && !launch->keeps_overlap) {
+    if (UNLIKELY(launch->is_new || !stream->until_mark) && !launch->keeps_overlap) {
         if (stream->polled > stream->done)
             launch->mark = plan((struct fence){stream, stream->tick}, PROGRESS_TO_NAME_LAUNCH);
         stream->until_mark = LAUNCHES_PER_MARK;
@@ -95,9 +96,9 @@ void progress_before_launch(struct launch_progress *launch, struct stream *strea
 void progress_after_launch(struct launch_progress *launch, struct fence fence)
 {
     struct stream *stream = fence.stream;
-    if (stream && poller_runs())
+    if (LIKELY(stream && poller_runs()))
         launch->event = polls_plan(fence, launch->predecessors);
-    if (!stream || !launch->event.ring) {
+    if (UNLIKELY(!stream || !launch->event.ring)) {
         launch->mark = plan(fence, PROGRESS_AFTER_LAUNCH);
         return;
     }
@@ -109,9 +110,9 @@ void progress_after_launch(struct launch_progress *launch, struct fence fence)
 
 void progress_place_for(struct launch_progress *launch)
 {
-    if (!launch->event.ring && place(launch->mark))
+    if (!launch->event.ring && UNLIKELY(launch->mark.fence.stream) && place(launch->mark))
         launch->predecessors.marked = launch->mark.fence.tick;
-    else if (launch->event.ring && polls_place(launch->event) != CUDA_SUCCESS)
+    else if (launch->event.ring && UNLIKELY(polls_place(launch->event) != CUDA_SUCCESS))
         progress_ask(launch->mark.fence, PROGRESS_AFTER_LAUNCH);
 }
 
@@ -155,7 +156,7 @@ bool progress_is_pending(struct fence fence)
 {
     struct stream *stream = fence.stream;
     if (!order_passed(fence) && stream->polled > stream->done)
-        polls_take();
+        polls_take(POLL_ALL);
     if (order_passed(fence))
         return false;
     if (!order_passed((struct fence){stream, at_least(stream->marked, stream->polled)}))

@@ -134,7 +134,7 @@ static struct stream *add(const struct stream *like) REQUIRES(main_lock)
 
 /* Asking for the flags of a stream that is capturing ends the capture (driver 580). To take a blocking stream
  * for a non-blocking one only loses some ordering. */
-__attribute__((cold)) static struct stream *adopt(struct stream *like, bool capturing) EXCLUDES(main_lock)
+RARE static struct stream *adopt(struct stream *like, bool capturing) EXCLUDES(main_lock)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     CUcontext handle = like->key.context;
@@ -164,39 +164,62 @@ bool streams_key(CUstream handle, bool per_thread, struct stream_key *key)
     *key = (struct stream_key){.handle = handle       ? handle
                                          : per_thread ? CU_STREAM_PER_THREAD
                                                       : CU_STREAM_LEGACY};
-    if (key->handle == CU_STREAM_PER_THREAD)
+    if (UNLIKELY(key->handle == CU_STREAM_PER_THREAD))
         key->thread = &this_thread;
     else if (key->handle != CU_STREAM_LEGACY)
         return true;
-    return driver.cuCtxGetCurrent(&key->context) == CUDA_SUCCESS && key->context;
+    return LIKELY(driver.cuCtxGetCurrent(&key->context) == CUDA_SUCCESS && key->context);
+}
+
+/* The legacy stream never captures, but it may not be used while a blocking stream does. For any other stream
+ * the question also shows that the handle is valid. */
+static enum stream_state ask_state(const struct stream_key *key) EXCLUDES(main_lock)
+{
+    CUstreamCaptureStatus capture;
+    if (key->handle == CU_STREAM_LEGACY && LIKELY(!captures_are_open()))
+        return STREAM_RUNS;
+    if (UNLIKELY(driver.cuStreamIsCapturing(key->handle, &capture) != CUDA_SUCCESS))
+        return STREAM_UNTRACKED;
+    return LIKELY(capture == CU_STREAM_CAPTURE_STATUS_NONE) ? STREAM_RUNS : STREAM_CAPTURES;
+}
+
+static bool was_found_last(const struct stream_key *key)
+{
+    return LIKELY(last_found.handle == key->handle && last_found.context == key->context &&
+                  last_found.streams_ended == ended);
+}
+
+OFF_PATH static struct stream *look_up(struct stream_key key, enum stream_state state) EXCLUDES(main_lock)
+{
+    struct stream *stream;
+    uint64_t era = ended;
+    lock_take(&main_lock);
+    TABLE_FIND(by_key, &key, stream);
+    lock_drop(&main_lock);
+    if (!stream)
+        stream = adopt(&(struct stream){.key = key}, state == STREAM_CAPTURES);
+    if (stream)
+        last_found = (__typeof__(last_found)){key.handle, key.context, stream, era};
+    return stream;
 }
 
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream)
 {
     struct stream_key key;
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    *stream = NULL;
-    if (!streams_key(handle, per_thread, &key))
-        return STREAM_UNTRACKED;
-    /* The legacy stream never captures, but it may not be used while a blocking stream does. For any other
-     * stream the question also shows that the handle is valid. */
-    if ((key.handle != CU_STREAM_LEGACY || captures_are_open()) &&
-        driver.cuStreamIsCapturing(key.handle, &capture) != CUDA_SUCCESS)
-        return STREAM_UNTRACKED;
-    uint64_t era = ended;
-    *stream = last_found.stream;
-    if (!*stream || last_found.handle != key.handle || last_found.context != key.context ||
-        last_found.streams_ended != era) {
-        lock_take(&main_lock);
-        TABLE_FIND(by_key, &key, *stream);
-        lock_drop(&main_lock);
-        if (!*stream)
-            *stream = adopt(&(struct stream){.key = key}, capture != CU_STREAM_CAPTURE_STATUS_NONE);
-        last_found = (__typeof__(last_found)){key.handle, key.context, *stream, era};
-    }
-    return !*stream                                   ? STREAM_UNTRACKED
-           : capture == CU_STREAM_CAPTURE_STATUS_NONE ? STREAM_RUNS
-                                                      : STREAM_CAPTURES;
+    enum stream_state state = streams_key(handle, per_thread, &key) ? ask_state(&key) : STREAM_UNTRACKED;
+    *stream = UNLIKELY(state == STREAM_UNTRACKED) ? NULL
+              : was_found_last(&key)              ? last_found.stream
+                                                  : look_up(key, state);
+    return *stream ? state : STREAM_UNTRACKED;
+}
+
+struct stream *streams_running_again(CUstream handle, uint64_t *ended_before)
+{
+    struct stream_key key;
+    *ended_before = last_found.streams_ended;
+    return streams_key(handle, false, &key) && was_found_last(&key) && ask_state(&key) == STREAM_RUNS
+               ? last_found.stream
+               : NULL;
 }
 
 struct stream *streams_known(CUstream handle)
@@ -225,7 +248,7 @@ static struct stream *known_internal(const struct context *context) REQUIRES(mai
     return NULL;
 }
 
-struct stream *streams_internal(struct context *context)
+OFF_PATH struct stream *streams_internal(struct context *context)
 {
     enum {
         HIGHEST_PRIORITY = -100 /* the driver clamps it */

@@ -13,9 +13,11 @@ struct use {
 };
 
 struct uses {
-    struct use by_stream[USES_MOST_STREAMS];
+    struct use by_stream[USES_MOST_STREAMS]; /* the empty ones come last */
 };
 
 /* With more streams at work than there are entries, one is lost, which can only hide a bug. */
 void uses_add(struct uses *uses, struct use use) REQUIRES(main_lock);
+void uses_clear(struct uses *uses) REQUIRES(main_lock);
+bool uses_are_all_on(const struct uses *uses, const struct stream *stream) REQUIRES(main_lock);
 bool uses_are_finished(const struct uses *uses) REQUIRES(main_lock);

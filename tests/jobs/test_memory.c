@@ -3,10 +3,17 @@
 #include "tests/jobs/job.h"
 
 #define AS_RECORDED "CUFENCE_SIM_MEMORY=80G CUFENCE_ALIGN=16 recorded $ROOT/tests/jobs/data/"
+#define STRAY_BYTE \
+    "kind=out-of-bounds; kernel.name=fill_bytes; @bad_step; allocated@&tensor; buffer.size=1000; "
 
 static const struct job_case cases[] = {
     {"memory steady_loop", SILENT},
     {"CUFENCE_BUDGET=400M CUFENCE_ALIGN=16 memory steady_loop", SILENT},
+    {"memory late_in_a_loop correct", SILENT},
+    {"memory late_in_a_loop after", JOB_FINDING, STRAY_BYTE "distance=0"},
+    {"memory late_in_a_loop before", JOB_FINDING, STRAY_BYTE "distance=-1"},
+    {"memory late_in_a_loop after last", JOB_FINDING, STRAY_BYTE "distance=0"},
+    {"CUFENCE_BUDGET=0 memory late_in_a_loop before last", JOB_FINDING, STRAY_BYTE "distance=-1"},
     {AS_RECORDED "gpt2.allocations 128 20", SILENT},
     {AS_RECORDED "resnet50.allocations 125 25", SILENT},
     {AS_RECORDED "changing_shapes.allocations 230 25", SILENT},

@@ -314,7 +314,7 @@ static const struct {
     bool freed;
     enum slot_state to;
 } wrong_moves[] = {{false, SLOT_RESERVED}, {false, SLOT_UNMAPPED}, {false, SLOT_LIVE},
-                   {true, SLOT_LIVE},      {true, SLOT_RESERVED},  {true, SLOT_UNMAPPED}};
+                   {true, SLOT_DEFERRED},  {true, SLOT_RESERVED},  {true, SLOT_UNMAPPED}};
 
 static struct slot *live_or_dirty_slot(bool freed)
 {

@@ -72,8 +72,39 @@ START_TEST(a_launch_may_be_overtaken_while_the_driver_has_it)
 }
 END_TEST
 
+/* Each launch's parameters are filled with its number. */
+START_TEST(old_launches_come_whole_from_the_ring_or_its_history)
+{
+    static uint32_t words[8191];
+    uint32_t most_words = _i ? COUNT(words) : 12, count = _i ? 3000 : 200000, whole = 0;
+    core_start();
+    struct stream *stream = core_stream(0);
+    lock_take(&main_lock);
+    for (uint32_t number = 1; number <= count; number++) {
+        struct journal_launch launch = {.size = (1 + number * 7919 % most_words) * sizeof *words};
+        for (size_t i = 0; i < launch.size / sizeof *words; i++)
+            words[i] = number;
+        launches_begin(&launch, words, stream);
+        order_complete(launches_end(&launch, stream, true));
+    }
+    for (uint32_t number = 1; number <= count; number++) {
+        const struct journal_launch *launch = launches_at(number);
+        const uint32_t *kept = launch ? launches_bytes(launch) : NULL;
+        if (kept ? launch->tick != number || kept[0] != number ||
+                       kept[launch->size / sizeof *kept - 1] != number
+                 : whole)
+            ck_abort_msg("launch %u is wrong or missing", number);
+        whole += kept != NULL;
+    }
+    lock_drop(&main_lock);
+    ck_assert_uint_ge(whole, _i ? 1000 : 131072);
+    ck_assert_uint_lt(whole, count);
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, a_stream_that_always_lags_loses_nothing);
     tcase_add_loop_test(tests, a_launch_may_be_overtaken_while_the_driver_has_it, 0, 2);
+    tcase_add_loop_test(tests, old_launches_come_whole_from_the_ring_or_its_history, 0, 2);
 }

@@ -107,6 +107,39 @@ START_TEST(without_a_poll_any_launch_before_the_next_mark_may_have_begun)
 }
 END_TEST
 
+START_TEST(a_stream_whose_marks_move_is_not_queried_and_that_poll_proves_nothing)
+{
+    start();
+    launch_many(40);
+    CHECK(driver.cuStreamSynchronize(stream->key.handle));
+    core_hold(stream);
+    launch_many(2);
+    poller_stop();
+    LOCKED(polls_take(POLL_ALL));
+    usleep(10000);
+    LOCKED(polls_take(POLL_ALL));
+    usleep(20000);
+    uint64_t queries = core_calls("cuEventQuery");
+    LOCKED(stream->done++); /* as a mark behind the work that holds it would */
+    ck_assert(LOCKED(polls_take(POLL_UNLESS_MOVING)).pending);
+    ck_assert_uint_eq(core_calls("cuEventQuery"), queries);
+    ck_assert(!LOCKED(polls_saw_the_stop(time_steady(), true)));
+    LOCKED(polls_take(POLL_UNLESS_MOVING));
+    ck_assert_uint_gt(core_calls("cuEventQuery"), queries);
+}
+END_TEST
+
+START_TEST(a_job_that_the_gpu_keeps_up_with_needs_few_events)
+{
+    start();
+    for (int i = 0; i < 100; i++) {
+        ck_assert(is_soon_seen_to_pass(launch_many(10)));
+        LOCKED(polls_take(POLL_ALL));
+    }
+    ck_assert_uint_le(core_calls("cuEventCreate"), 50);
+}
+END_TEST
+
 static const char *const refusals[] = {"cuEventCreate:1+:2", "cuEventRecord:3+:999"};
 
 START_TEST(marks_take_over_where_events_are_refused)
@@ -183,13 +216,13 @@ START_TEST(a_poll_counts_only_if_the_driver_noticed_the_fault_soon_after_it)
     core_hold(stream);
     launch_many(2);
     poller_stop();
-    LOCKED(polls_take());
+    LOCKED(polls_take(POLL_ALL));
     usleep(10000);
     uint64_t before_last_answer = time_steady();
-    LOCKED(polls_take());
+    LOCKED(polls_take(POLL_ALL));
     uint64_t after_last_answer = time_steady();
     driver.cuEventQuery = fail_much_later;
-    ck_assert_int_eq(LOCKED(polls_take()).fault, CUDA_ERROR_ILLEGAL_ADDRESS);
+    ck_assert_int_eq(LOCKED(polls_take(POLL_ALL)).fault, CUDA_ERROR_ILLEGAL_ADDRESS);
     ck_assert(!LOCKED(polls_saw_the_stop(time_steady(), true)));
     ck_assert(!LOCKED(polls_saw_the_stop(after_last_answer + 2 * MILLISECOND, false)));
     ck_assert(LOCKED(polls_saw_the_stop(before_last_answer + 10 * MILLISECOND, true)) ||
@@ -204,6 +237,8 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, with_nothing_pending_the_driver_is_not_asked);
     tcase_add_test(tests, no_mark_comes_before_a_programmatic_dependent_launch);
     tcase_add_test(tests, without_a_poll_any_launch_before_the_next_mark_may_have_begun);
+    tcase_add_test(tests, a_stream_whose_marks_move_is_not_queried_and_that_poll_proves_nothing);
+    tcase_add_test(tests, a_job_that_the_gpu_keeps_up_with_needs_few_events);
     tcase_add_loop_test(tests, marks_take_over_where_events_are_refused, 0, COUNT(refusals));
     tcase_add_test(tests, marks_take_over_when_a_stream_has_queued_more_than_its_events);
     tcase_add_test(tests, streams_that_come_and_go_share_their_events);

@@ -133,6 +133,50 @@ START_TEST(workspaces_of_many_sizes_come_to_share_one_slot)
 }
 END_TEST
 
+START_TEST(a_large_workspace_lies_on_cache_lines_from_its_second_time)
+{
+    start("80G", AUTOMATIC);
+    uint64_t size = 20 * MIB + 16, first = allocate(size);
+    release_on(first, stream);
+    ck_assert_uint_eq(first % 128, 128 - 16);
+    ck_assert_uint_eq(allocate(size) % 128, 0);
+    ck_assert_uint_eq(allocate(MIB + 16) % 128, 128 - 16);
+    ck_assert_uint_eq(allocate_from(&other_site, size, stream) % 128, 128 - 16);
+}
+END_TEST
+
+/* Returns the address of the last. */
+static uint64_t allocate_and_free(int times)
+{
+    uint64_t address = 0;
+    while (times--)
+        release_on(address = allocate(4096), stream);
+    return address;
+}
+
+static bool was_renewed(uint64_t address)
+{
+    return LOCKED(space_slot_at(&heap->space, address)->renewed);
+}
+
+START_TEST(only_a_long_clean_site_gets_its_slot_again_without_a_scan)
+{
+    start("80G", AUTOMATIC);
+    for (int i = 0; i < 128; i++)
+        ck_assert(!was_renewed(allocate_and_free(1)));
+    uint64_t address = allocate_and_free(2), scans = core_calls("cuLaunchKernel");
+    ck_assert(was_renewed(address));
+    ck_assert_uint_eq(allocate_and_free(100), address);
+    ck_assert_uint_eq(core_calls("cuLaunchKernel"), scans);
+    if (_i == 3)
+        LOCKED((heap_note_damage(heap), 0));
+    ck_assert(!was_renewed(_i == 0   ? allocate(4112)
+                           : _i == 1 ? allocate_from(&other_site, 4096, stream)
+                           : _i == 2 ? allocate_from(&site, 4096, core_stream(CU_STREAM_NON_BLOCKING))
+                                     : allocate(4096)));
+}
+END_TEST
+
 /* Each layer keeps a tensor until the end, as in a forward pass. The longest fills most of 1 GiB. */
 static uint64_t step(unsigned sixteenths)
 {
@@ -266,6 +310,8 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, a_chosen_budget_goes_to_any_buffer);
     tcase_add_test(tests, only_a_long_run_of_new_sizes_goes_without_some_paint);
     tcase_add_test(tests, workspaces_of_many_sizes_come_to_share_one_slot);
+    tcase_add_test(tests, a_large_workspace_lies_on_cache_lines_from_its_second_time);
+    tcase_add_loop_test(tests, only_a_long_clean_site_gets_its_slot_again_without_a_scan, 0, 4);
     tcase_add_test(tests, on_a_full_device_changing_sizes_stop_needing_the_driver);
     tcase_add_test(tests, a_chosen_budget_keeps_the_guards_of_large_buffers);
     tcase_add_test(tests, a_device_with_room_keeps_them_too);

@@ -5,6 +5,8 @@
 #error "cufence runs on x86-64 only"
 #endif
 
+#include <emmintrin.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -36,4 +38,14 @@ enum {
 static inline const uintptr_t *arch_return_address_below(uintptr_t stack_pointer)
 {
     return (const uintptr_t *)stack_pointer - 1;
+}
+
+/* For a copy that will seldom be read, and should push nothing out of the caches. All three are multiples
+ * of 16. */
+static inline void arch_copy_past_caches(void *to, const void *from, size_t size)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < size / sizeof(__m128i); i++)
+        _mm_stream_si128((__m128i *)to + i, _mm_load_si128((const __m128i *)from + i));
+    _mm_sfence();
 }

@@ -41,12 +41,8 @@ uint64_t cufence_cupy_allocate(int device, CUstream stream, uint64_t size)
 
 void cufence_cupy_free(uint64_t address)
 {
-    struct scope scope;
-    scope_enter(&scope);
-    struct tensor *tensor = scope_is_at_work() ? tensors_take(address) : NULL;
-    if (tensor)
-        frees_add(tensor, sites_here()->id);
-    scope_leave(&scope);
+    if (scope_is_at_work())
+        frees_at(address, sites_here());
 }
 
 /* Natively this is a cudaFree, which waits for the device. */

@@ -38,6 +38,7 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
         .site = site,
         .context = context,
         .stream = stream,
+        .keeps_alignment = settings()->align,
         .notes_slack = !site->in_vendor_library, /* a closed library's workspace is not the user's to mend */
     };
     if (heap_allocate(job_heap, &request, made) != CUDA_SUCCESS)
@@ -132,7 +133,7 @@ static bool is_in_heap(CUdeviceptr address, struct heap_buffer *answer)
 }
 
 /* `buffer` is what we know at that address, if anything. */
-__attribute__((cold)) static CUresult bad_free(CUdeviceptr address, const struct journal_buffer *buffer)
+RARE static CUresult bad_free(CUdeviceptr address, const struct journal_buffer *buffer)
 {
     struct journal_evidence evidence = {
         .kind = EVIDENCE_BAD_FREE, .result = CUDA_ERROR_INVALID_VALUE, .address = address};

@@ -14,18 +14,23 @@ enum {
     MOST_TRIMS = 3
 };
 
-struct context *call_prepare(struct context *context)
+RARE static void prepare_scanner(struct context *context) EXCLUDES(main_lock)
 {
     struct context_scope scope;
-    if (context && !scanner_is_prepared(context) && settings()->mode != MODE_RECORD &&
-        contexts_enter(context, &scope)) {
-        scanner_prepare(context);
-        contexts_leave(&scope);
-    }
+    if (!contexts_enter(context, &scope))
+        return;
+    scanner_prepare(context);
+    contexts_leave(&scope);
+}
+
+struct context *call_prepare(struct context *context)
+{
+    if (context && UNLIKELY(!scanner_is_prepared(context)) && settings()->mode != MODE_RECORD)
+        prepare_scanner(context);
     return context;
 }
 
-struct context *call_context(void)
+OFF_PATH struct context *call_context(void)
 {
     CUcontext handle = NULL;
     return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle && lifecycle_start()
@@ -36,7 +41,7 @@ struct context *call_context(void)
 enum stream_state call_stream(CUstream handle, struct stream **stream)
 {
     *stream = NULL;
-    if (!(lifecycle_started() || call_context()) || faults_happened())
+    if (UNLIKELY(!(LIKELY(lifecycle_started()) || call_context()) || faults_happened()))
         return STREAM_UNTRACKED;
     enum stream_state state = streams_find(handle, VIA->per_thread, stream);
     if (*stream)

@@ -29,7 +29,7 @@ static CUresult pass_on(const struct kernel_call *call)
     const CUlaunchConfig *config = call->config;
     if (call->style == EXTENDED)
         return VIA->cuLaunchKernelEx(config, call->function, call->params, call->extra);
-    if (call->style == COOPERATIVE)
+    if (UNLIKELY(call->style == COOPERATIVE))
         return VIA->cuLaunchCooperativeKernel(
             call->function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
             config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, call->params);
@@ -60,9 +60,8 @@ static void describe(struct journal_launch *record, const struct kernel_call *ca
         call->style == COOPERATIVE ? LAUNCH_COOPERATIVE : attributes_flags(config->attrs, config->numAttrs);
 }
 
-__attribute__((cold)) static void explain_refusal(const struct submission *submission,
-                                                  const struct kernel_call *call, const struct kernel *kernel,
-                                                  CUresult result)
+RARE static void explain_refusal(const struct submission *submission, const struct kernel_call *call,
+                                 const struct kernel *kernel, CUresult result)
 {
     struct journal_evidence evidence = {.kind = EVIDENCE_REFUSED, .image = kernel ? kernel->image : 0};
     struct context *context = submission->stream->context;
@@ -92,7 +91,7 @@ __attribute__((cold)) static void explain_refusal(const struct submission *submi
         submission_refused(submission, result, evidence);
 }
 
-static void quarantine_stale(struct submission *submission, struct kernel *kernel)
+RARE static void quarantine_stale(struct submission *submission, struct kernel *kernel)
 {
     lock_take(&main_lock);
     uint64_t launches = ++kernel->stale_launches;
@@ -101,7 +100,7 @@ static void quarantine_stale(struct submission *submission, struct kernel *kerne
         heap_quarantine_stale(job_heap, &submission->pointers, submission->stream);
 }
 
-static CUresult launch(const struct kernel_call *call)
+HOT_PATH static CUresult launch(const struct kernel_call *call)
 {
     struct submission submission;
     struct arguments arguments;
@@ -117,19 +116,20 @@ static CUresult launch(const struct kernel_call *call)
     submission.record.size = arguments.size;
     submission_begin(&submission, kernel ? kernel->parameters : NULL, kernel ? kernel->count : 0);
     bool runs = submission.state == STREAM_RUNS;
-    if (runs && *settings()->capture && kernel)
+    const struct options *options = settings();
+    if (UNLIKELY(*options->capture) && runs && kernel)
         inputs_save(&(struct inputs_request){kernel->name, &submission.record, arguments.bytes,
                                              submission.stream->context, VIA, submission.handle});
-    if (runs && submission.pointers.stale && kernel)
+    if (UNLIKELY(submission.pointers.stale) && runs && kernel)
         quarantine_stale(&submission, kernel);
-    else if (runs && submission.pointers.unmap_pending)
+    else if (UNLIKELY(submission.pointers.unmap_pending) && runs)
         heap_unmap_quarantined(job_heap, HEAP_UNMAP_WAIT);
 
     CUresult result = pass_on(call);
     struct fence fence = submission_end(&submission, result);
     if (result == CUDA_SUCCESS && kernel && !kernel->function)
         kernel->function = kernels_function(kernel, call->function);
-    if (fence.stream && settings()->mode == MODE_STRICT)
+    if (UNLIKELY(options->mode == MODE_STRICT) && fence.stream)
         heap_scan_pointers(job_heap, &submission.pointers, submission.stream, submission.record.number);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && !driver_error_is_sticky(result))
         explain_refusal(&submission, call, kernel, result);

@@ -22,13 +22,14 @@ bool submission_open(struct submission *submission, CUstream handle, enum journa
     submission->progress.may_overlap = false;
     submission->pointers.count = 0;
     submission->pointers.stale = submission->pointers.unmap_pending = false;
-    if (submission->state == STREAM_UNTRACKED)
+    if (UNLIKELY(submission->state == STREAM_UNTRACKED))
         return false;
     CUcontext current = submission->stream->key.context;
     if (!current)
         driver.cuCtxGetCurrent(&current);
-    const struct context *context =
-        current == submission->stream->context->handle ? submission->stream->context : contexts_find(current);
+    const struct context *context = LIKELY(current == submission->stream->context->handle)
+                                        ? submission->stream->context
+                                        : contexts_find(current);
     submission->site = sites_here();
     submission->record.site = submission->site->id;
     submission->record.context = (uint16_t)submission->stream->context->id;
@@ -37,8 +38,8 @@ bool submission_open(struct submission *submission, CUstream handle, enum journa
 }
 
 /* In a graph, strict mode paints the redzones before each kernel and scans them after it. */
-static void capture_redzones(const struct submission *submission, enum redzone_action action,
-                             CUgraphNode node)
+OFF_PATH static void capture_redzones(const struct submission *submission, enum redzone_action action,
+                                      CUgraphNode node)
 {
     if (settings()->mode == MODE_STRICT && submission->record.kind == LAUNCH_KERNEL)
         heap_capture_redzones(job_heap, &submission->pointers, submission->stream, action,
@@ -52,14 +53,14 @@ static void plan_progress(struct submission *submission) REQUIRES(main_lock)
     struct launch_progress *progress = &submission->progress;
     progress->keeps_overlap = progress->may_overlap && !submission->site->in_vendor_library;
     progress->is_new = submission->site->launches < NEW_FOR_LAUNCHES;
-    if (progress->is_new)
+    if (UNLIKELY(progress->is_new))
         submission->site->launches++;
     progress_before_launch(progress, submission->stream);
 }
 
 void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
 {
-    bool runs = submission->state == STREAM_RUNS;
+    bool runs = LIKELY(submission->state == STREAM_RUNS);
     lock_take(&main_lock);
     if (runs) {
         launches_begin(&submission->record, submission->bytes, submission->stream);
@@ -74,23 +75,29 @@ void submission_begin(struct submission *submission, const struct journal_parame
         capture_redzones(submission, REDZONE_PAINT, NULL);
 }
 
+OFF_PATH static void add_captured(const struct submission *submission) EXCLUDES(main_lock)
+{
+    capture_redzones(
+        submission, REDZONE_SCAN,
+        origins_add_captured(submission->stream->key.handle, submission->record.site, &submission->pointers));
+}
+
 struct fence submission_end(struct submission *submission, CUresult result)
 {
-    if (submission->state != STREAM_RUNS) {
+    if (UNLIKELY(submission->state != STREAM_RUNS)) {
         if (result == CUDA_SUCCESS)
-            capture_redzones(submission, REDZONE_SCAN,
-                             origins_add_captured(submission->stream->key.handle, submission->record.site,
-                                                  &submission->pointers));
+            add_captured(submission);
         return (struct fence){0};
     }
     /* A launch that waits for its kernel gives that kernel's own fault. */
-    bool accepted = result == CUDA_SUCCESS || (driver_error_is_sticky(result) && settings_launches_block() &&
-                                               submission->record.kind != LAUNCH_COPY);
+    bool accepted =
+        LIKELY(result == CUDA_SUCCESS) || (driver_error_is_sticky(result) && settings_launches_block() &&
+                                           submission->record.kind != LAUNCH_COPY);
     lock_take(&main_lock);
     struct fence fence = launches_end(&submission->record, submission->stream, accepted);
     if (fence.stream)
         heap_use(job_heap, &submission->pointers, fence);
-    if (fence.stream && calls_held && submission->record.kind == LAUNCH_KERNEL)
+    if (fence.stream && UNLIKELY(calls_held) && submission->record.kind == LAUNCH_KERNEL)
         calls_launched(&submission->record);
     progress_after_launch(&submission->progress, fence);
     lock_drop(&main_lock);
@@ -98,15 +105,15 @@ struct fence submission_end(struct submission *submission, CUresult result)
     return fence;
 }
 
-void submission_refused(const struct submission *submission, CUresult result,
-                        struct journal_evidence evidence)
+RARE void submission_refused(const struct submission *submission, CUresult result,
+                             struct journal_evidence evidence)
 {
     evidence.result = (int32_t)result;
     evidence.context = submission->record.context;
     calls_record(evidence, shim_call.name, submission->site, &submission->record, submission->bytes);
 }
 
-CUresult submission_refused_untracked(struct submission *submission, CUresult result)
+RARE CUresult submission_refused_untracked(struct submission *submission, CUresult result)
 {
     CUcontext current = NULL;
     if (result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED || driver_error_is_sticky(result) ||

@@ -134,10 +134,8 @@ static void hold(struct allocation *allocation, uint64_t block)
 /* If the allocator has a cached block and the heap has no memory, we hold the block and ask again, until the
  * allocator needs a new segment and can be told. After a fault nothing can touch memory any more, so the
  * block itself will do. */
-static void obtain(void *data)
+OFF_PATH static void obtain_for(struct allocation *allocation, uint64_t block)
 {
-    struct allocation *allocation = data;
-    uint64_t block = ask_for_block(allocation);
     while (segments_is_unbacked(block) && !allocation->tensor &&
            (allocation->heap_is_full || !make_tensor(allocation)) && scope_is_at_work()) {
         hold(allocation, block);
@@ -153,40 +151,60 @@ static void obtain(void *data)
     }
 }
 
+HOT_PATH static void obtain(void *data)
+{
+    struct allocation *allocation = data;
+    uint64_t block = ask_for_block(allocation);
+    allocation->request.id = routes_chosen();
+    if (LIKELY(segments_is_unbacked(block) && !allocation->tensor && !allocation->heap_is_full &&
+               scope_is_at_work()))
+        allocation->address = tensors_add_at_once(&allocation->request, block);
+    if (UNLIKELY(!allocation->address))
+        obtain_for(allocation, block);
+}
+
+RARE static void give_back(struct allocation *allocation)
+{
+    for (size_t i = 0; i < allocation->held_count; i++)
+        profiler_delete_block(allocation->held[i], 0);
+    free(allocation->held);
+    if (allocation->tensor)
+        frees_add(allocation->tensor, allocation->request.site->id);
+}
+
 static void clean_up(void *data)
 {
     struct allocation *allocation = data;
     current = allocation->outer;
     profiler_divert(allocation->outer_event);
-    for (size_t i = 0; i < allocation->held_count; i++)
-        profiler_delete_block(allocation->held[i], 0);
-    free(allocation->held);
-    if (allocation->tensor) {
-        struct scope scope;
-        scope_enter(&scope);
-        frees_add(allocation->tensor, allocation->request.site->id);
-        scope_leave(&scope);
-    }
+    if (allocation->held || allocation->tensor)
+        give_back(allocation);
+}
+
+RARE static bool start(void)
+{
+    struct scope scope;
+    scope_enter(&scope);
+    bool started = lifecycle_start();
+    scope_leave(&scope);
+    return started;
 }
 
 /* Fills in the request. False if the native allocator is to serve it alone, with real memory: when the job
  * has turned its cache off, or we do not work in this process. */
 static bool describe(void *self, size_t size, const CUstream *stream, struct tensor_request *request)
 {
-    struct scope scope;
-    if (!size || native.raw_deleter(self) != (void *)native.deleter || lifecycle_in_forked_child())
+    if (UNLIKELY(!size || native.raw_deleter(self) != (void *)native.deleter || lifecycle_in_forked_child()))
         return false;
     struct torch_stream usual = native.current_stream(-1);
-    *request = (struct tensor_request){.stream = stream ? *stream : native.stream_handle(&usual),
-                                       .size = size,
-                                       .alignment = PYTORCH_ALIGNMENT};
-    scope_enter(&scope);
-    if (lifecycle_start() && (request->device = devices_at(usual.device_index)))
-        request->site = sites_here();
-    if (scope_is_at_work())
-        frees_poll();
-    scope_leave(&scope);
-    return request->device != NULL;
+    request->stream = stream ? *stream : native.stream_handle(&usual);
+    request->size = size;
+    request->alignment = PYTORCH_ALIGNMENT;
+    if (UNLIKELY(!(lifecycle_started() || start()) || !(request->device = devices_at(usual.device_index))))
+        return false;
+    request->site = sites_here();
+    frees_poll();
+    return true;
 }
 
 static uint64_t serve(struct allocation *allocation)
@@ -201,7 +219,7 @@ static uint64_t serve(struct allocation *allocation)
     return allocation->address;
 }
 
-struct data_ptr *allocate_data(struct data_ptr *result, void *self, size_t size)
+HOT_PATH struct data_ptr *allocate_data(struct data_ptr *result, void *self, size_t size)
 {
     struct allocation allocation = {.self = self, .pointer = result};
     if (describe(self, size, NULL, &allocation.request))

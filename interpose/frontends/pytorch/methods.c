@@ -11,18 +11,11 @@
 #include "interpose/timeline/waits.h"
 
 /* A forked child may drop the tensors that it has inherited, but it shares the parent's journal. */
-static void deleter(uint64_t address)
+HOT_PATH static void deleter(uint64_t address)
 {
-    struct scope scope;
-    if (lifecycle_in_forked_child())
-        return;
-    struct tensor *tensor = tensors_take(address);
-    uint64_t block = tensor ? tensor->block : address;
-    scope_enter(&scope);
-    if (tensor && scope_is_at_work())
-        frees_add(tensor, sites_here_in_python()->id);
-    scope_leave(&scope);
-    profiler_delete_block(block, address);
+    if (LIKELY(!lifecycle_in_forked_child()))
+        profiler_delete_block(frees_at(address, LIKELY(scope_is_at_work()) ? sites_here_in_python() : NULL),
+                              address);
 }
 
 struct data_ptr *methods_adopt(struct data_ptr *pointer)

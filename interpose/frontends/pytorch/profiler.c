@@ -1,15 +1,20 @@
 #include "interpose/frontends/pytorch/profiler.h"
 
-#include "interpose/base/exceptions.h"
-
 static _Thread_local struct profiler_event *diverted;
+/* The block that this thread is freeing. If an exception leaves this set, at worst one event has an old
+ * address. */
+static _Thread_local struct {
+    uint64_t block, address;
+} deleting;
 
-void profiler_tell(uint64_t block, int64_t change, size_t allocated, size_t reserved, uint16_t device)
+__attribute__((hot)) void profiler_tell(uint64_t block, int64_t change, size_t allocated, size_t reserved,
+                                        uint16_t device)
 {
-    if (diverted)
+    bool is_deletion = change < 0 && block == deleting.block;
+    if (!is_deletion && diverted)
         *diverted = (struct profiler_event){change, allocated, reserved, device};
-    else
-        native.tell_profiler(block, change, allocated, reserved, device);
+    else if (!is_deletion || deleting.address)
+        native.tell_profiler(is_deletion ? deleting.address : block, change, allocated, reserved, device);
 }
 
 struct profiler_event *profiler_divert(struct profiler_event *event)
@@ -25,25 +30,10 @@ void profiler_pass_on(const struct profiler_event *event, uint64_t address)
         native.tell_profiler(address, event->change, event->allocated, event->reserved, event->device);
 }
 
-struct deletion {
-    uint64_t block;
-    struct profiler_event *outer;
-};
-
-static void delete_block(void *data)
-{
-    native.deleter(((const struct deletion *)data)->block);
-}
-
-static void end_diversion(void *data)
-{
-    profiler_divert(((const struct deletion *)data)->outer);
-}
-
 void profiler_delete_block(uint64_t block, uint64_t address)
 {
-    struct profiler_event event = {0};
-    exceptions_try_finally(delete_block, end_diversion, &(struct deletion){block, profiler_divert(&event)});
-    if (address)
-        profiler_pass_on(&event, address);
+    deleting.block = block;
+    deleting.address = address;
+    native.deleter(block);
+    deleting.block = 0;
 }

@@ -97,16 +97,20 @@ void routes_end_stream(void *self, int8_t device, CUstream stream)
     frees_finish();
 }
 
-void routes_reset(int device, CUstream stream)
+OFF_PATH static void choose_by_stream(int device, CUstream stream) EXCLUDES(main_lock)
 {
-    chosen = (struct mempool_id){0};
-    if (!native.begin_stream_pool)
-        return;
     lock_take(&main_lock);
     const struct route *route = find(device, stream);
     if (route)
         chosen = route->id;
     lock_drop(&main_lock);
+}
+
+void routes_reset(int device, CUstream stream)
+{
+    chosen = (struct mempool_id){0};
+    if (UNLIKELY(native.begin_stream_pool))
+        choose_by_stream(device, stream);
 }
 
 struct mempool_id routes_chosen(void)

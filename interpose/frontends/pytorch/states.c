@@ -100,11 +100,8 @@ struct std_shared_ptr *states_get(struct std_shared_ptr *result, void *self, int
 static void free_all(struct checkpoint_delta *delta)
 {
     tensors_addresses(delta->freed.begin, (size_t)(delta->freed.end - delta->freed.begin));
-    for (const uint64_t *address = delta->freed.begin; address != delta->freed.end; address++) {
-        struct tensor *tensor = tensors_take(*address);
-        if (tensor)
-            frees_add(tensor, sites_here()->id);
-    }
+    for (const uint64_t *address = delta->freed.begin; address != delta->freed.end; address++)
+        frees_at(*address, sites_here());
 }
 
 static void revive(const struct state *state, struct data_ptr *pointer)

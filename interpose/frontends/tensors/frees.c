@@ -28,13 +28,18 @@ struct stream_scope {
     struct context_scope context;
 };
 
+static bool has_ended(const struct tensor_stream *use) REQUIRES(main_lock)
+{
+    return use->stream->destroyed || use->stream->key.handle != use->handle ||
+           use->stream->context != use->context;
+}
+
 static bool is_gone(const struct tensor_stream *use) EXCLUDES(main_lock)
 {
     if (use->streams_ended == streams_ended())
         return false;
     lock_take(&main_lock);
-    bool gone = use->stream->destroyed || use->stream->key.handle != use->handle ||
-                use->stream->context != use->context;
+    bool gone = has_ended(use);
     lock_drop(&main_lock);
     return gone;
 }
@@ -109,19 +114,13 @@ static bool free_in_order(struct tensor *tensor) EXCLUDES(main_lock)
     return true;
 }
 
-static void destroy(struct tensor *tensor)
-{
-    free(tensor->recorded);
-    free(tensor);
-}
-
 /* For one whose free was put off. */
 static void forget(struct tensor *tensor) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
     sites_release(tensor->free_site);
+    tensors_destroy(tensor);
     lock_drop(&main_lock);
-    destroy(tensor);
 }
 
 static bool try_to_free(struct tensor *tensor) EXCLUDES(main_lock)
@@ -146,17 +145,45 @@ static void take(struct tensor *tensor) REQUIRES(main_lock)
     pending_count--;
 }
 
-void frees_add(struct tensor *tensor, uint32_t site)
+OFF_PATH void frees_add(struct tensor *tensor, uint32_t site)
 {
+    struct scope scope;
     tensor->free_site = site;
-    if (try_to_free(tensor)) {
-        destroy(tensor);
-        return;
-    }
+    scope_enter(&scope);
+    bool freed = try_to_free(tensor);
+    scope_leave(&scope);
     lock_take(&main_lock);
-    sites_retain(site);
-    put_off(tensor);
+    if (freed) {
+        tensors_destroy(tensor);
+    } else {
+        sites_retain(site);
+        put_off(tensor);
+    }
     lock_drop(&main_lock);
+}
+
+/* Most have been used on their own stream alone, which lives and cannot be capturing. */
+static bool free_at_once(struct tensor *tensor, uint32_t site) REQUIRES(main_lock)
+{
+    const struct tensor_stream *home = &tensor->home;
+    if (UNLIKELY(tensor->lost_track || tensor->recorded_count || tensor->private_pool.pool ||
+                 captures_are_open() || has_ended(home) || home->context->device != tensor->device ||
+                 !heap_free_at_once(job_heap, tensor->key, home->stream, site)))
+        return false;
+    tensors_destroy(tensor);
+    return true;
+}
+
+uint64_t frees_at(uint64_t address, const struct site *site)
+{
+    lock_take(&main_lock);
+    struct tensor *tensor = tensors_take(address);
+    uint64_t block = LIKELY(tensor) ? tensor->block : address;
+    bool settled = UNLIKELY(!tensor || !site) || free_at_once(tensor, site->id);
+    lock_drop(&main_lock);
+    if (UNLIKELY(!settled))
+        frees_add(tensor, site->id);
+    return block;
 }
 
 /* Those that must go on waiting move to the back, so that one slow stream holds up no other. */
@@ -181,18 +208,24 @@ static void go_through(size_t most_unfinished) EXCLUDES(main_lock)
     }
 }
 
-void frees_poll(void)
-{
-    go_through(MOST_UNFINISHED_PER_POLL);
-}
-
-void frees_finish(void)
+OFF_PATH static void go_through_in_scope(size_t most_unfinished) EXCLUDES(main_lock)
 {
     struct scope scope;
     scope_enter(&scope);
     if (scope_is_at_work())
-        go_through(SIZE_MAX);
+        go_through(most_unfinished);
     scope_leave(&scope);
+}
+
+void frees_poll(void)
+{
+    if (UNLIKELY(pending_count))
+        go_through_in_scope(MOST_UNFINISHED_PER_POLL);
+}
+
+void frees_finish(void)
+{
+    go_through_in_scope(SIZE_MAX);
 }
 
 bool frees_wait(const struct device *device)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "interpose/base/metadata.h"
 #include "interpose/base/settings.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/tensors/scope.h"
@@ -52,49 +53,101 @@ bool tensors_is_in(const struct tensor *tensor, const struct device *device, str
            memcmp(tensor->private_pool.id, &id, sizeof id) == 0;
 }
 
+static struct heap_request request_for(const struct tensor_request *wanted, struct context *context,
+                                       struct stream *stream)
+{
+    uint32_t chosen = (uint32_t)settings()->align;
+    return (struct heap_request){
+        .size = wanted->size,
+        .alignment = chosen ? chosen : wanted->alignment,
+        .pool = heap_tensor_pool(job_heap, wanted->device),
+        .site = wanted->site,
+        .context = context,
+        .stream = stream,
+        .keeps_alignment = chosen,
+        .notes_slack = !wanted->site->in_vendor_library,
+    };
+}
+
+static struct tensor *new_tensor(const struct tensor_request *wanted, struct stream *stream, uint64_t ended)
+    REQUIRES(main_lock)
+{
+    struct tensor *tensor = metadata_alloc(sizeof *tensor);
+    if (UNLIKELY(!tensor))
+        return NULL;
+    tensor->size = wanted->size;
+    tensor->device = wanted->device;
+    tensor->alignment = wanted->alignment;
+    tensor->site = wanted->site;
+    tensor->home = follow(stream, ended);
+    tensor->lost_track = !stream;
+    return tensor;
+}
+
+void tensors_destroy(struct tensor *tensor)
+{
+    if (UNLIKELY(tensor->recorded))
+        free(tensor->recorded);
+    metadata_free(tensor, sizeof *tensor);
+}
+
 struct tensor *tensors_make(const struct tensor_request *wanted)
 {
     struct stream *stream;
     uint64_t ended = streams_ended();
     enum stream_state state = scope_stream(wanted->device, wanted->stream, &stream);
     bool on_device = stream && stream->context->device == wanted->device;
-    struct heap_request request = {
-        .size = wanted->size,
-        .alignment = settings()->align ? (uint32_t)settings()->align : wanted->alignment,
-        .pool = heap_tensor_pool(job_heap, wanted->device),
-        .site = wanted->site,
-        .context = on_device ? stream->context : scope_context(wanted->device),
-        .stream = on_device && state == STREAM_RUNS ? stream : NULL,
-        .capture = state == STREAM_CAPTURES ? streams_capture_id(stream) : 0,
-        .notes_slack = !wanted->site->in_vendor_library,
-    };
-    struct tensor *tensor = request.context ? malloc(sizeof *tensor) : NULL;
+    struct heap_request request =
+        request_for(wanted, on_device ? stream->context : scope_context(wanted->device),
+                    on_device && state == STREAM_RUNS ? stream : NULL);
+    request.capture = state == STREAM_CAPTURES ? streams_capture_id(stream) : 0;
+    lock_take(&main_lock);
+    struct tensor *tensor = request.context ? new_tensor(wanted, stream, ended) : NULL;
+    lock_drop(&main_lock);
     if (!tensor)
         return NULL;
-    *tensor = (struct tensor){
-        .size = wanted->size,
-        .device = wanted->device,
-        .alignment = wanted->alignment,
-        .site = wanted->site,
-        .private_pool = tensors_private_pool(wanted, state),
-        .home = follow(stream, ended),
-        .lost_track = !stream,
-    };
+    tensor->private_pool = tensors_private_pool(wanted, state);
     CUresult result = give_memory(tensor, &request, wanted->address);
     if (result == CUDA_SUCCESS)
         return tensor;
-    free(tensor);
+    lock_take(&main_lock);
+    tensors_destroy(tensor);
+    lock_drop(&main_lock);
     if (driver_error_is_sticky(result))
         faults_report(result, shim_call.name, wanted->site->id);
     return NULL;
 }
 
-void tensors_add(struct tensor *tensor, uint64_t block)
+static void add(struct tensor *tensor, uint64_t block) REQUIRES(main_lock)
 {
     tensor->block = block;
-    lock_take(&main_lock);
     TABLE_ADD(tensors, tensor);
+}
+
+void tensors_add(struct tensor *tensor, uint64_t block)
+{
+    lock_take(&main_lock);
+    add(tensor, block);
     lock_drop(&main_lock);
+}
+
+uint64_t tensors_add_at_once(const struct tensor_request *wanted, uint64_t block)
+{
+    uint64_t ended;
+    struct stream *stream = streams_running_again(wanted->stream, &ended);
+    if (UNLIKELY(!stream || stream->context->device != wanted->device || wanted->id.words[0] ||
+                 wanted->id.words[1]))
+        return 0;
+    struct heap_request request = request_for(wanted, stream->context, stream);
+    lock_take(&main_lock);
+    struct tensor *tensor = new_tensor(wanted, stream, ended);
+    uint64_t address = LIKELY(tensor) ? tensor->key = heap_allocate_at_once(job_heap, &request) : 0;
+    if (LIKELY(address))
+        add(tensor, block);
+    else if (tensor)
+        tensors_destroy(tensor);
+    lock_drop(&main_lock);
+    return address;
 }
 
 static struct tensor *find(uint64_t address) REQUIRES(main_lock)
@@ -106,11 +159,9 @@ static struct tensor *find(uint64_t address) REQUIRES(main_lock)
 
 struct tensor *tensors_take(uint64_t address)
 {
-    lock_take(&main_lock);
     struct tensor *tensor = find(address);
-    if (tensor)
+    if (LIKELY(tensor))
         HASH_DEL(tensors, tensor);
-    lock_drop(&main_lock);
     return tensor;
 }
 

@@ -53,8 +53,13 @@ struct private_key tensors_private_pool(const struct tensor_request *request, en
 bool tensors_is_in(const struct tensor *tensor, const struct device *device, struct mempool_id id);
 
 void tensors_add(struct tensor *tensor, uint64_t block) EXCLUDES(main_lock);
+/* Makes and adds a tensor of the default pool, and returns its address, if that needs nothing of the driver's
+ * but questions. Else 0. */
+uint64_t tensors_add_at_once(const struct tensor_request *request, uint64_t block) EXCLUDES(main_lock);
 /* Takes it out of the table; NULL if no tensor starts at the address. */
-struct tensor *tensors_take(uint64_t address) EXCLUDES(main_lock);
+struct tensor *tensors_take(uint64_t address) REQUIRES(main_lock);
+/* Ends the record of one that is not in the table. */
+void tensors_destroy(struct tensor *tensor) REQUIRES(main_lock);
 void tensors_record_stream(uint64_t address, const struct device *device, CUstream stream)
     EXCLUDES(main_lock);
 

@@ -360,6 +360,7 @@ enum {
     EVIDENCE_OPEN_ENDED = 256, /* the damage reaches the far end of the paint, and may go on */
     EVIDENCE_INCOMPLETE = 512, /* launches that belong to it, or their parameters, could not be kept */
     EVIDENCE_UNPOLLED = 1024,  /* no poll saw where the GPU stopped, so kept launches may have finished */
+    EVIDENCE_REPEATS = 2048,   /* each reference that was not kept has the kernel and site of the newest */
 };
 
 struct journal_evidence {

@@ -34,13 +34,35 @@ static void train(CUstream stream, int steps)
 static void steady_loop(void)
 {
     CUstream stream = scenario_stream();
-    train(stream, 200);
-    uint64_t launches = SIMULATOR(cufence_sim_launches)("cufence_redzones"),
-             mappings = SIMULATOR(cufence_sim_calls)("cuMemMap");
-    train(stream, 1000);
+    uint64_t launches, mappings;
+    for (int steps = 200; steps <= 1000; steps += 800) {
+        launches = SIMULATOR(cufence_sim_launches)("cufence_redzones");
+        mappings = SIMULATOR(cufence_sim_calls)("cuMemMap");
+        train(stream, steps);
+    }
     launches = SIMULATOR(cufence_sim_launches)("cufence_redzones") - launches;
     EXPECT(launches > 0 && launches <= 8000 / 10);
     EXPECT(SIMULATOR(cufence_sim_calls)("cuMemMap") == mappings);
+}
+
+/* One line has been right for long, and the job never waits. */
+static void late_in_a_loop(void)
+{
+    enum {
+        STEPS = 6000,
+        SIZE = 1000
+    };
+    int bad_step = scenario_has("last") ? STEPS - 1 : 700;
+    int64_t stray = scenario_has("correct") ? 0 : scenario_has("before") ? -1 : SIZE;
+    CUstream stream = scenario_stream();
+    for (int step = 0; step < STEPS; step++) {
+        CUdeviceptr tensor;
+        CHECK(cuMemAllocAsync(&tensor, SIZE, stream));
+        LAUNCH(stream, "fill_bytes", tensor, step == bad_step ? stray : 0, 1, 7);
+        CHECK(cuMemFreeAsync(tensor, stream));
+    }
+    if (!stray)
+        EXPECT(SIMULATOR(cufence_sim_launches)("cufence_redzones") < 128);
 }
 
 static void many_small(void)
@@ -231,6 +253,6 @@ static void limited_addresses(void)
     LAUNCH(NULL, "fill_bytes", buffer, 2 * MIB, 1, 7);
 }
 
-SCENARIOS(SCENARIO(limited_addresses), SCENARIO(steady_loop), SCENARIO(many_small), SCENARIO(growing_sizes),
-          SCENARIO(in_a_larger_slot), SCENARIO(fill_the_device), SCENARIO(accounts),
+SCENARIOS(SCENARIO(limited_addresses), SCENARIO(steady_loop), SCENARIO(late_in_a_loop), SCENARIO(many_small),
+          SCENARIO(growing_sizes), SCENARIO(in_a_larger_slot), SCENARIO(fill_the_device), SCENARIO(accounts),
           SCENARIO(pointer_queries), SCENARIO(fresh_memory_is_nan), SCENARIO(every_site_gets_guards))

@@ -7,7 +7,7 @@
 #include "examples/driver/support.h"
 
 enum {
-    MORE_THAN_THE_HISTORY = 140000,
+    MORE_THAN_THE_HISTORY = 150000,
     MORE_THAN_THE_RING = 20000,
     WIDE_PARAMETER = 4000,
     BETWEEN_WAITS = 500

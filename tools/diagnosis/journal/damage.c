@@ -141,7 +141,8 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
     struct finding *finding = describe_finding(diagnosis, inside ? KIND_USE_AFTER_FREE : KIND_OUT_OF_BOUNDS,
                                                CERTAINTY_OBSERVED, evidence);
     work_list references = work_kept(diagnosis, evidence);
-    bool complete = evidence->references <= references.count && !(evidence->flags & EVIDENCE_INCOMPLETE);
+    bool complete = (evidence->references <= references.count || evidence->flags & EVIDENCE_REPEATS) &&
+                    !(evidence->flags & EVIDENCE_INCOMPLETE);
     const struct work *writer = complete && is_one_launch_repeated(&references) ? references.items : NULL;
     int argument = writer ? work_argument_for(diagnosis, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);

@@ -1,0 +1,16 @@
+/* The code that runs for each launch, allocation and free.
+ *
+ * The job's own code overflows the processor's instruction cache and branch predictors between any two of our
+ * hooks. So each line and branch of ours is a miss, and costs the job another. A hot path is therefore
+ * compiled as one straight function, with all that is unusual kept out of it. */
+#pragma once
+
+/* Takes in every function that it calls, but for those that are marked as below. */
+#define HOT_PATH __attribute__((hot, flatten, noinline))
+/* Off the usual path, though some jobs take it often. */
+#define OFF_PATH __attribute__((noinline))
+/* Seldom called, and compiled for size. */
+#define RARE __attribute__((cold, noinline))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
