@@ -70,7 +70,7 @@ $(BUILD)/obj/%.o: %.c VERSION
 
 $(BUILD)/obj/%.o: %.S
 	@mkdir -p $(@D)
-	$(call step,AS,$<) $(CC) $(ASSEMBLER_FLAGS) -c $< -o $@
+	$(call step,AS,$<) $(CC) -I. $(ASSEMBLER_FLAGS) -MMD -MP -c $< -o $@
 
 # A sanitizer's runtime calls this file's functions while it is still starting, so they are not instrumented.
 $(call objects,shim/lookup.c): SANITIZER_FLAGS :=

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "interpose/base/exceptions.h"
+#include "interpose/frontends/pytorch/backlog.h"
 #include "interpose/frontends/pytorch/methods.h"
 #include "interpose/frontends/pytorch/profiler.h"
 #include "interpose/frontends/pytorch/pytorch.h"
@@ -22,6 +23,7 @@ static _Thread_local struct allocation {
     struct tensor *tensor; /* from when it has its memory until it has its block */
     bool refused;          /* the allocator has been told once that the device is full */
     bool heap_is_full;
+    bool is_late;   /* it comes from the backlog, and so has had its memory */
     uint64_t *held; /* blocks for which there was no memory */
     size_t held_count;
     struct profiler_event event, *outer_event;
@@ -85,8 +87,9 @@ static void bind_context(void)
  * observers and its error. */
 bool allocate_may_grow(uint64_t size)
 {
+    backlog_note_growth();
     bind_context();
-    return !should_empty_cache(size) && make_tensor(current);
+    return !should_empty_cache(size) && (current->is_late || make_tensor(current));
 }
 
 /* The driver needs less than the heap does, and so may still have room for a real segment. */
@@ -97,7 +100,7 @@ int allocate_segment(uint64_t *made, size_t size)
     current->heap_is_full = false;
     if (!allocate_may_grow(size) && !current->heap_is_full)
         return RUNTIME_OUT_OF_MEMORY;
-    *made = current->tensor ? segments_add(current->request.device, size, allocate_owner()) : 0;
+    *made = current->heap_is_full ? 0 : segments_add(current->request.device, size, allocate_owner());
     if (!*made)
         return native.cuda_malloc(made, size);
     segments_count_reserved(current->request.device, (int64_t)size);
@@ -154,11 +157,15 @@ OFF_PATH static void obtain_for(struct allocation *allocation, uint64_t block)
 HOT_PATH static void obtain(void *data)
 {
     struct allocation *allocation = data;
+    struct tensor_home home;
     uint64_t block = ask_for_block(allocation);
     allocation->request.id = routes_chosen();
     if (LIKELY(segments_is_unbacked(block) && !allocation->tensor && !allocation->heap_is_full &&
-               scope_is_at_work()))
-        allocation->address = tensors_add_at_once(&allocation->request, block);
+               scope_is_at_work() && tensors_find_home(&allocation->request, &home))) {
+        lock_take(&main_lock);
+        allocation->address = tensors_add_at_once(&allocation->request, home, block);
+        lock_drop(&main_lock);
+    }
     if (UNLIKELY(!allocation->address))
         obtain_for(allocation, block);
 }
@@ -207,42 +214,69 @@ static bool describe(void *self, size_t size, const CUstream *stream, struct ten
     return true;
 }
 
-static uint64_t serve(struct allocation *allocation)
+static void enter_allocator(struct allocation *allocation, void (*work)(void *allocation))
 {
     allocation->outer = current;
     allocation->outer_event = profiler_divert(&allocation->event);
     current = allocation;
-    exceptions_try_finally(obtain, clean_up, allocation);
-    profiler_pass_on(&allocation->event, allocation->address);
-    if (allocation->pointer)
-        allocation->pointer->data = allocation->pointer->context = allocation->address;
-    return allocation->address;
+    exceptions_try_finally(work, clean_up, allocation);
+}
+
+/* `pointer` is NULL for a raw allocation. `tensor` is set if that has its memory already. */
+HOT_PATH static uint64_t serve(void *self, const struct tensor_request *request, struct data_ptr *pointer,
+                               struct tensor *tensor)
+{
+    struct allocation allocation = {.self = self, .pointer = pointer, .request = *request, .tensor = tensor};
+    backlog_settle();
+    enter_allocator(&allocation, obtain);
+    profiler_pass_on(&allocation.event, allocation.address);
+    backlog_note_allocation(self, request->device);
+    if (pointer)
+        pointer->data = pointer->context = allocation.address;
+    return allocation.address;
 }
 
 HOT_PATH struct data_ptr *allocate_data(struct data_ptr *result, void *self, size_t size)
 {
-    struct allocation allocation = {.self = self, .pointer = result};
-    if (describe(self, size, NULL, &allocation.request))
-        serve(&allocation);
-    else
+    struct tensor_request request = {0};
+    uint64_t address;
+    if (UNLIKELY(!describe(self, size, NULL, &request)))
         native.allocate(result, self, size);
+    else if (LIKELY(scope_is_at_work() && (address = backlog_allocate(&request))))
+        *result =
+            (struct data_ptr){address, native.deleter, address, TORCH_CUDA, (int8_t)request.device->index};
+    else
+        serve(self, &request, result, NULL);
     return methods_adopt(result);
+}
+
+static void obtain_late(void *data)
+{
+    struct allocation *allocation = data;
+    allocation->address = ask_for_block(allocation);
+}
+
+uint64_t allocate_block(void *self, const struct device *device, CUstream stream, size_t size)
+{
+    struct allocation allocation = {.self = self, .request = {device, stream, .size = size}, .is_late = true};
+    enter_allocator(&allocation, obtain_late);
+    return allocation.address;
 }
 
 /* If the memory has gone to other use, the native allocator refuses the address in its own words. */
 struct data_ptr *allocate_at(struct data_ptr *result, void *self, size_t size, uint64_t address)
 {
-    struct allocation allocation = {.self = self, .pointer = result};
+    struct tensor_request request = {.address = address};
+    struct tensor *tensor = NULL;
     struct scope scope;
-    if (address && describe(self, size, NULL, &allocation.request) && scope_is_at_work()) {
-        allocation.request.address = address;
+    if (address && describe(self, size, NULL, &request) && scope_is_at_work()) {
         frees_finish();
         scope_enter(&scope);
-        allocation.tensor = tensors_make(&allocation.request);
+        tensor = tensors_make(&request);
         scope_leave(&scope);
     }
-    if (allocation.tensor)
-        serve(&allocation);
+    if (tensor)
+        serve(self, &request, result, tensor);
     else
         native.allocate_with_address(result, self, size, address);
     return methods_adopt(result);
@@ -250,15 +284,14 @@ struct data_ptr *allocate_at(struct data_ptr *result, void *self, size_t size, u
 
 uint64_t allocate_raw(void *self, size_t size)
 {
-    struct allocation allocation = {.self = self};
-    return describe(self, size, NULL, &allocation.request) ? serve(&allocation)
-                                                           : native.raw_alloc(self, size);
+    struct tensor_request request = {0};
+    return describe(self, size, NULL, &request) ? serve(self, &request, NULL, NULL)
+                                                : native.raw_alloc(self, size);
 }
 
 uint64_t allocate_raw_on(void *self, size_t size, CUstream stream)
 {
-    struct allocation allocation = {.self = self};
-    return describe(self, size, &stream, &allocation.request)
-               ? serve(&allocation)
-               : native.raw_alloc_with_stream(self, size, stream);
+    struct tensor_request request = {0};
+    return describe(self, size, &stream, &request) ? serve(self, &request, NULL, NULL)
+                                                   : native.raw_alloc_with_stream(self, size, stream);
 }

@@ -10,6 +10,8 @@ struct data_ptr *allocate_at(struct data_ptr *result, void *self, size_t size, u
 uint64_t allocate_raw(void *self, size_t size);
 uint64_t allocate_raw_on(void *self, size_t size, CUstream stream);
 int allocate_segment(uint64_t *made, size_t size);
+/* The block for a tensor that has had its memory. The device is this thread's current one. */
+uint64_t allocate_block(void *self, const struct device *device, CUstream stream, size_t size);
 
 /* The device that this thread is inside the native allocator for, or NULL. The next two need one. */
 const struct device *allocate_device(void);

@@ -5,9 +5,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "interpose/base/arch/gates.h"
 #include "interpose/base/elf_file.h"
 #include "interpose/base/settings.h"
 #include "interpose/frontends/pytorch/allocate.h"
+#include "interpose/frontends/pytorch/gates.h"
 #include "interpose/frontends/pytorch/methods.h"
 #include "interpose/frontends/pytorch/old_places.h"
 #include "interpose/frontends/pytorch/plan.h"
@@ -34,7 +36,7 @@ static void init(void *self, int device_count);
 
 static const struct replacement {
     const char *pattern; /* for a method, its mangled name after the class's */
-    void *theirs, *ours;
+    void *theirs, *ours; /* without ours, theirs stays */
 } methods[] =
     {
         REPLACE("4initEi", init, init),
@@ -53,6 +55,7 @@ static const struct replacement {
         REPLACE("22allocation_stream_infoEPKv", allocation_stream_info, methods_allocation_stream_info),
         REPLACE("14annotateMemoryEPKvRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", annotate_memory,
                 methods_annotate_memory),
+        REPLACE("17getMemoryFractionEa", memory_fraction, NULL),
         REPLACE("19beginAllocateToPoolE" DEVICE POOL_ID "St8functionIFb" STREAM "EE", begin_pool,
                 routes_begin),
         REPLACE("17endAllocateToPoolE" DEVICE POOL_ID, end_pool, routes_end),
@@ -80,7 +83,7 @@ enum {
 
 static struct {
     struct loaded_object library;
-    struct loader_patch patches[METHOD_COUNT + IMPORT_COUNT * MOST_WORDS_PER_IMPORT];
+    struct loader_patch patches[ARCH_GATES + IMPORT_COUNT * MOST_WORDS_PER_IMPORT];
     size_t patch_count;
     const char *string_constructor;
 } found;
@@ -105,31 +108,46 @@ static bool may_handle_blocks(const char *method)
             ownership_name_starts_with_any(method + strspn(method, "0123456789"), allocating));
 }
 
+static const char UNKNOWN_METHOD[] = "its allocator has a method that cufence does not know";
+
+static void add_method(void **entry, const char *method, void *ours)
+{
+    void *target = gates_make(found.patch_count, method, ours ? ours : *entry);
+    found.patches[found.patch_count++] = (struct loader_patch){entry, target};
+}
+
 /* The linker may have given one function several names. A method that is only inherited calls others through
  * the table, or refuses. */
 static const char *check_entry(const struct elf_file *file, void **entry)
 {
     struct loaded_object owner;
-    bool named = loader_object_at((uintptr_t)*entry, &owner) && owner.base != file->base;
+    const char *own_name = NULL; /* empty if it has several */
+    bool named = false;
     for (size_t i = 0; i < elf_file_symbol_count(file); i++) {
         struct elf_symbol symbol = elf_file_symbol(file, i);
         if (symbol.address != (uintptr_t)*entry)
             continue;
-        named = true;
         const char *class = strstr(symbol.name, CLASS), *method = class ? class + strlen(CLASS) : "";
         const struct replacement *row = replacement_for(method);
-        if (row && found.patch_count < METHOD_COUNT) {
+        if (row) {
             memcpy(row->theirs, entry, sizeof *entry);
-            found.patches[found.patch_count++] = (struct loader_patch){entry, row->ours};
+            add_method(entry, method, row->ours);
             return NULL;
         }
-        if (row || may_handle_blocks(method))
-            return "its allocator has a method that cufence does not know";
+        if (may_handle_blocks(method))
+            return UNKNOWN_METHOD;
         if (strncmp(method, "12getIpcDevPtrE", strlen("12getIpcDevPtrE")) == 0)
             found.string_constructor =
                 strstr(method, "__cxx11") ? STD_STRING_CONSTRUCTOR : STD_OLD_STRING_CONSTRUCTOR;
+        named = true;
+        if (class)
+            own_name = own_name ? "" : method;
     }
-    return named ? NULL : "a method of its allocator has no name";
+    if (own_name)
+        add_method(entry, own_name, NULL);
+    return named || (loader_object_at((uintptr_t)*entry, &owner) && owner.base != file->base)
+               ? NULL
+               : "a method of its allocator has no name";
 }
 
 static bool has_all_it_needs(void)
@@ -149,6 +167,8 @@ static const char *check_file(const struct elf_file *file)
         return "its library is stripped of its symbols";
     if (!loader_object_at(table.address, &owner) || owner.base != file->base)
         return "its library lacks the native allocator";
+    if (table.size / sizeof(void *) > ARCH_GATES)
+        return UNKNOWN_METHOD;
     for (size_t i = TABLE_HEADER_WORDS; i < table.size / sizeof(void *); i++) {
         const char *problem = check_entry(file, (void **)table.address + i);
         if (problem)
@@ -159,6 +179,8 @@ static const char *check_file(const struct elf_file *file)
         (void *)(deleter ? deleter : elf_file_find(file, "_ZN" NAMESPACE "16local_raw_deleteEPv").address);
     native.current_stream = (void *)elf_file_find(file, "_ZN3c104cuda20getCurrentCUDAStreamEa").address;
     native.stream_handle = (void *)elf_file_find(file, "_ZNK3c104cuda10CUDAStream6streamEv").address;
+    native.exchange_device = (void *)elf_file_find(file, "_ZN3c104cuda14ExchangeDeviceEa").address;
+    native.restore_device = (void *)elf_file_find(file, "_ZN3c104cuda14MaybeSetDeviceEa").address;
     if (!has_all_it_needs())
         return "its allocator lacks a method that cufence expects";
     for (const struct replacement *row = imports; row < imports + IMPORT_COUNT; row++) {
@@ -219,6 +241,8 @@ static const char *find_imports(void)
         memcpy(row->theirs, &function, sizeof function);
         all = function != NULL;
     }
+    native.is_profiling = all ? dlsym(library, "_ZN3c1022memoryProfilingEnabledEv") : NULL;
+    native.is_tracing = all ? dlsym(library, "_ZN3c104impl8GPUTrace9haveStateE") : NULL;
     return all ? NULL : "the functions that its library imports cannot be found";
 }
 

@@ -1,7 +1,7 @@
 #include "interpose/frontends/pytorch/methods.h"
 
 #include "interpose/frontends/pytorch/allocate.h"
-#include "interpose/frontends/pytorch/profiler.h"
+#include "interpose/frontends/pytorch/backlog.h"
 #include "interpose/frontends/pytorch/segments.h"
 #include "interpose/frontends/pytorch/states.h"
 #include "interpose/frontends/tensors/frees.h"
@@ -14,8 +14,7 @@
 HOT_PATH static void deleter(uint64_t address)
 {
     if (LIKELY(!lifecycle_in_forked_child()))
-        profiler_delete_block(frees_at(address, LIKELY(scope_is_at_work()) ? sites_here_in_python() : NULL),
-                              address);
+        backlog_free(address, LIKELY(scope_is_at_work()) ? sites_here_in_python() : NULL);
 }
 
 struct data_ptr *methods_adopt(struct data_ptr *pointer)

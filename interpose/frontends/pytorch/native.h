@@ -32,9 +32,9 @@ struct shareable_handle {
     char string[]; /* a std::string */
 };
 
-/* The runtime's cudaErrorMemoryAllocation. */
 enum {
-    RUNTIME_OUT_OF_MEMORY = 2
+    TORCH_CUDA = 1,           /* a c10::DeviceType */
+    RUNTIME_OUT_OF_MEMORY = 2 /* cudaErrorMemoryAllocation */
 };
 
 /* Before 2.3 a device is an int and not a byte. Both travel in a register, so our methods read a byte, and
@@ -55,6 +55,7 @@ extern struct native {
     void *(*get_context_for_pointer)(void *result, void *self, uint64_t block);
     void *(*allocation_stream_info)(void *result, void *self, uint64_t block);
     void (*annotate_memory)(void *self, uint64_t block, const void *text);
+    double (*memory_fraction)(void *self, int device);
 
     void (*begin_pool)(void *self, int device, struct mempool_id id, struct std_predicate *filter);
     void (*end_pool)(void *self, int device, struct mempool_id id);
@@ -69,6 +70,12 @@ extern struct native {
     void (*deleter)(uint64_t block); /* of a cached block */
     struct torch_stream (*current_stream)(int device);
     CUstream (*stream_handle)(const struct torch_stream *stream);
+
+    /* Without any of these, there is no backlog. */
+    int8_t (*exchange_device)(int device);
+    int (*restore_device)(int device);
+    bool (*is_profiling)(void); /* this thread's memory */
+    const bool *is_tracing;     /* for the stream sanitizer */
 
     /* What the library imports. */
     int (*cuda_malloc)(uint64_t *made, size_t size);

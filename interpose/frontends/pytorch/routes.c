@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "interpose/frontends/pytorch/backlog.h"
 #include "interpose/frontends/tensors/frees.h"
 
 static _Thread_local struct mempool_id chosen;
@@ -46,6 +47,7 @@ void routes_begin(void *self, int8_t device, struct mempool_id id, struct std_pr
         *ours = (struct filter){*filter, id, 1};
         *filter = (struct std_predicate){{ours}, manage, ask};
     }
+    backlog_pause();
     frees_finish();
     native.begin_pool(self, device, id, filter);
 }
@@ -53,6 +55,7 @@ void routes_begin(void *self, int8_t device, struct mempool_id id, struct std_pr
 void routes_end(void *self, int8_t device, struct mempool_id id)
 {
     native.end_pool(self, device, id);
+    backlog_resume();
     frees_finish();
 }
 

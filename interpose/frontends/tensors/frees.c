@@ -174,16 +174,20 @@ static bool free_at_once(struct tensor *tensor, uint32_t site) REQUIRES(main_loc
     return true;
 }
 
-uint64_t frees_at(uint64_t address, const struct site *site)
+struct tensor *frees_begin(uint64_t address, const struct site *site, uint64_t *block)
+{
+    struct tensor *tensor = tensors_take(address);
+    *block = LIKELY(tensor) ? tensor->block : address;
+    return UNLIKELY(!tensor || !site) || LIKELY(free_at_once(tensor, site->id)) ? NULL : tensor;
+}
+
+void frees_at(uint64_t address, const struct site *site)
 {
     lock_take(&main_lock);
-    struct tensor *tensor = tensors_take(address);
-    uint64_t block = LIKELY(tensor) ? tensor->block : address;
-    bool settled = UNLIKELY(!tensor || !site) || free_at_once(tensor, site->id);
+    struct tensor *unfinished = frees_begin(address, site, &(uint64_t){0});
     lock_drop(&main_lock);
-    if (UNLIKELY(!settled))
-        frees_add(tensor, site->id);
-    return block;
+    if (unfinished)
+        frees_add(unfinished, site->id);
 }
 
 /* Those that must go on waiting move to the back, so that one slow stream holds up no other. */

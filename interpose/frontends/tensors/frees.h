@@ -4,9 +4,12 @@
 
 #include "interpose/frontends/tensors/tensors.h"
 
-/* Frees the tensor that starts at the address, and returns its block; if none does, the address itself. With
- * no site, when we are no longer at work, its memory is left as it is. */
-uint64_t frees_at(uint64_t address, const struct site *site) EXCLUDES(main_lock);
+/* Frees the tensor that starts at the address, if any. With no site, when we are no longer at work, its
+ * memory is left as it is. */
+void frees_at(uint64_t address, const struct site *site) EXCLUDES(main_lock);
+/* The part of that which needs no driver. It gives the tensor's block, or else the address itself, and
+ * returns the tensor if frees_add must do the rest. */
+struct tensor *frees_begin(uint64_t address, const struct site *site, uint64_t *block) REQUIRES(main_lock);
 /* This takes over the tensor, which is not in the table. */
 void frees_add(struct tensor *tensor, uint32_t site) EXCLUDES(main_lock);
 /* Carries out those pending frees that have become possible: a few of them, or all. */

@@ -131,22 +131,22 @@ void tensors_add(struct tensor *tensor, uint64_t block)
     lock_drop(&main_lock);
 }
 
-uint64_t tensors_add_at_once(const struct tensor_request *wanted, uint64_t block)
+bool tensors_find_home(const struct tensor_request *wanted, struct tensor_home *home)
 {
-    uint64_t ended;
-    struct stream *stream = streams_running_again(wanted->stream, &ended);
-    if (UNLIKELY(!stream || stream->context->device != wanted->device || wanted->id.words[0] ||
-                 wanted->id.words[1]))
-        return 0;
-    struct heap_request request = request_for(wanted, stream->context, stream);
-    lock_take(&main_lock);
-    struct tensor *tensor = new_tensor(wanted, stream, ended);
+    home->stream = streams_running_again(wanted->stream, &home->streams_ended);
+    return home->stream && home->stream->context->device == wanted->device && !wanted->id.words[0] &&
+           !wanted->id.words[1];
+}
+
+uint64_t tensors_add_at_once(const struct tensor_request *wanted, struct tensor_home home, uint64_t block)
+{
+    struct heap_request request = request_for(wanted, home.stream->context, home.stream);
+    struct tensor *tensor = new_tensor(wanted, home.stream, home.streams_ended);
     uint64_t address = LIKELY(tensor) ? tensor->key = heap_allocate_at_once(job_heap, &request) : 0;
     if (LIKELY(address))
         add(tensor, block);
     else if (tensor)
         tensors_destroy(tensor);
-    lock_drop(&main_lock);
     return address;
 }
 
@@ -155,6 +155,13 @@ static struct tensor *find(uint64_t address) REQUIRES(main_lock)
     struct tensor *tensor;
     TABLE_FIND(tensors, &address, tensor);
     return tensor;
+}
+
+void tensors_replace_block(uint64_t address, uint64_t old, uint64_t block)
+{
+    struct tensor *tensor = find(address);
+    if (tensor && tensor->block == old)
+        tensor->block = block;
 }
 
 struct tensor *tensors_take(uint64_t address)

@@ -53,9 +53,18 @@ struct private_key tensors_private_pool(const struct tensor_request *request, en
 bool tensors_is_in(const struct tensor *tensor, const struct device *device, struct mempool_id id);
 
 void tensors_add(struct tensor *tensor, uint64_t block) EXCLUDES(main_lock);
-/* Makes and adds a tensor of the default pool, and returns its address, if that needs nothing of the driver's
- * but questions. Else 0. */
-uint64_t tensors_add_at_once(const struct tensor_request *request, uint64_t block) EXCLUDES(main_lock);
+/* Most tensors are of the default pool, on the running stream that this thread used last, and need nothing of
+ * the driver's. The first of these says whether it is such a one. The second then makes and adds it, and
+ * returns its address; or 0, if the heap does need the driver. */
+struct tensor_home {
+    struct stream *stream;
+    uint64_t streams_ended;
+};
+bool tensors_find_home(const struct tensor_request *request, struct tensor_home *home) EXCLUDES(main_lock);
+uint64_t tensors_add_at_once(const struct tensor_request *request, struct tensor_home home, uint64_t block)
+    REQUIRES(main_lock);
+/* Only if a tensor at that address has the old one. */
+void tensors_replace_block(uint64_t address, uint64_t old, uint64_t block) REQUIRES(main_lock);
 /* Takes it out of the table; NULL if no tensor starts at the address. */
 struct tensor *tensors_take(uint64_t address) REQUIRES(main_lock);
 /* Ends the record of one that is not in the table. */
