@@ -30,7 +30,7 @@ CACHES = {"graphs": "graphs", "child": "graphs", "sleep_mode": "sleep_mode"}
 
 
 def serve(*options):
-    return python(JOBS / "serve.py", "--layers", LAYERS, "--repeats", 0, *options)
+    return python(JOBS / "serve.py", "--layers", LAYERS, *options)
 
 
 def printed_result(stdout):

@@ -30,5 +30,5 @@ $(SAMPLER): $(call objects,tools/bench/sampler.c)
 
 # A profile says nothing about training, whose thread mostly waits for the GPU.
 bench-profile: all $(SAMPLER)
-	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads one_token tiny_adds --rounds 15 \
+	$(Q)$(GPU_PYTHON) tools/bench/steps.py --cufence $(COMMAND) --workloads one_token tiny_adds \
 	    --modes guard record guard-marks guard-unnamed --profile $(SAMPLER)

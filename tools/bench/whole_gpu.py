@@ -1,6 +1,6 @@
 """The workloads that need an 80 GB GPU to themselves: training near a full GPU, and vLLM with graphs.
 
-Each runs natively, and then under cufence with its default options.
+Each runs natively, and under cufence with its default options.
 """
 
 from __future__ import annotations
@@ -20,20 +20,46 @@ from device_memory import DeviceMemory
 
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
+ROUNDS = 15
 
 
-def start(*words: object) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-    )
+class Job:
+    """A process that prints lines of RESULT and JSON."""
+
+    def __init__(self, *words: object) -> None:
+        self.process = subprocess.Popen(
+            list(map(str, words)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=1,
+            text=True,
+            errors="replace",
+        )
+
+    def next_result(self) -> dict[str, Any]:
+        assert self.process.stdout
+        output = ""
+        for line in self.process.stdout:
+            if found := re.search(r"RESULT (\{.*\})", line):
+                return dict(json.loads(found[1]))
+            output += line
+        sys.exit(f"{output[-3000:]}\nwhole_gpu.py: a job gave no result, and status {self.process.wait()}")
+
+    def ask(self) -> dict[str, Any]:
+        print(file=self.process.stdin)
+        return self.next_result()
+
+    def end(self) -> None:
+        output = self.process.communicate()[0]
+        if self.process.returncode:
+            sys.exit(f"{output[-3000:]}\nwhole_gpu.py: a job ended with status {self.process.returncode}")
 
 
-def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
-    output = process.communicate()[0]
-    found = re.search(r"RESULT (\{.*\})", output)
-    if process.returncode or not found:
-        sys.exit(f"{output[-3000:]}\nwhole_gpu.py: a job ended with status {process.returncode}")
-    return dict(json.loads(found[1]))
+def result_of(job: Job) -> dict[str, Any]:
+    result = job.next_result()
+    job.end()
+    return result
 
 
 def print_row(name: str, native: float, guarded: float) -> None:
@@ -42,28 +68,33 @@ def print_row(name: str, native: float, guarded: float) -> None:
 
 def near_a_full_gpu(under_cufence: list[object]) -> None:
     job = [sys.executable, Path(__file__).with_name("full_gpu.py")]
-    native = result_of(start(*job))
-    guarded = result_of(start(*under_cufence, *job, native["batch"]))
+    native = result_of(Job(*job))
+    guarded = result_of(Job(*under_cufence, *job, native["batch"]))
     print_row("the largest batch", native["largest"], guarded["largest"])
     print_row("changing lengths, ms a step", 1000 * native["seconds"], 1000 * guarded["seconds"])
 
 
 def vllm(under_cufence: list[object], folder: Path) -> None:
-    """All three import vLLM at once, and then take turns. The first only fills the compile cache."""
-    job = [sys.executable, ROOT / "tests/gpu/jobs/serve.py", "--repeats", 7, "--after"]
+    """All three import vLLM at once, and then start their engines in turn. The first only fills the compile
+    cache. The other two take turns at decoding, and the round with the median ratio counts."""
+    words = [sys.executable, ROOT / "tests/gpu/jobs/serve.py", "--timed", "--after"]
     gates = [folder / name for name in ("compile", "native", "guard")]
-    processes = [start(*prefix, *job, gate) for prefix, gate in zip(([], [], under_cufence), gates)]
-    results = []
+    jobs = [Job(*prefix, *words, gate) for prefix, gate in zip(([], [], under_cufence), gates)]
     try:
-        for process, gate in zip(processes, gates):
+        gates[0].touch()
+        result_of(jobs[0])
+        blocks = []
+        for job, gate in zip(jobs[1:], gates[1:]):
             gate.touch()
-            results.append(result_of(process))
+            blocks.append(job.next_result()["blocks"])
+        rates = [[job.ask()["tokens_per_s"] for job in jobs[1:]] for _ in range(ROUNDS)]
+        for job in jobs[1:]:
+            job.end()
     finally:
-        for process in processes:
-            process.terminate()
-    _, native, guarded = results
-    print_row("tokens a second", native["tokens_per_s"], guarded["tokens_per_s"])
-    print_row("KV blocks", native["blocks"], guarded["blocks"])
+        for job in jobs:
+            job.process.terminate()
+    print_row("tokens a second", *sorted(rates, key=lambda pair: pair[1] / pair[0])[ROUNDS // 2])
+    print_row("KV blocks", *blocks)
 
 
 def main() -> None:

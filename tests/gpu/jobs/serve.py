@@ -12,7 +12,7 @@ import json
 import os
 import random
 import signal
-import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -163,7 +163,7 @@ def parse_options():
     add("--utilization", type=float, default=0.15)
     add("--kv-mib", type=int, help="skip memory profiling, which other processes on the GPU would spoil")
     add("--plant", choices=["slot", "block"], help="feed a decode step an index past the KV cache")
-    add("--repeats", type=int, default=3, help="timed decodes; 0 for none")
+    add("--timed", action="store_true", help="at the end, time a decode for each line of standard input")
     add("--engine", type=json.loads, default={}, help="more arguments for LLM(), as JSON")
     add("--sleep", action="store_true", help="sleep and wake once, with a pool that has its own allocator")
     add("--after", help="import at once, but wait for this file before using the GPU")
@@ -248,10 +248,12 @@ def main():
     result.update(checksum=checksum(rows), tokens=len(tokens), distinct=len(set(tokens)))
     print("GREEDY", json.dumps(result), flush=True)
     result["sampled"] = checksum(client.sampled_tokens())
-    rates = [client.tokens_per_second() for _ in range(options.repeats)]
-    if rates:
-        result.update(tokens_per_s=statistics.median(rates), rates=rates)
     print("RESULT", json.dumps(result), flush=True)
+    if options.timed:
+        # Cores differ in speed, so each run gets the same one. Threads that have started keep the others.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        for _ in sys.stdin:
+            print("RESULT", json.dumps({"tokens_per_s": client.tokens_per_second()}), flush=True)
 
 
 if __name__ == "__main__":
