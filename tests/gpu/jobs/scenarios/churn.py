@@ -3,7 +3,7 @@
 import random
 
 import torch
-from common import capture, total
+from common import batch, capture, perceptron, total
 
 SIZES = 1, 7, 128, 1001, 4096, 65_537, 262_144, 524_289, 1_500_001, 6_000_000
 
@@ -100,4 +100,34 @@ def random_statistics():
     return books
 
 
-SCENARIOS = [random_statistics, random_graphs]
+def steady_statistics():
+    """The loop is long enough for the allocator's calls to come in batches, from autograd's thread too."""
+
+    def step():
+        network.zero_grad()
+        output = network(batch())
+        output.sum().backward()
+        return output.detach()
+
+    network, books = perceptron(), []
+    step()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_stats()
+    for steps in 150, 1, 70:
+        for _ in range(steps):
+            output = step()
+        blocks = [block for segment in torch.cuda.memory_snapshot() for block in segment["blocks"]]
+        assert output.data_ptr() in [block["address"] for block in blocks]
+        now = torch.cuda.memory_stats()
+        for name in "allocation.all.allocated", "allocation.all.freed", "requested_bytes.all.peak":
+            books.append(now[name] - before[name])
+    step()
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
+        step()
+    allocating = sum(event.self_device_memory_usage != 0 for event in profile.events())
+    assert allocating
+    return books, allocating
+
+
+SCENARIOS = [steady_statistics, random_statistics, random_graphs]
