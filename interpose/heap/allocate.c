@@ -306,7 +306,7 @@ uint64_t heap_allocate_at_once(struct heap *heap, const struct heap_request *req
 {
     if (UNLIKELY(request->context->state != CONTEXT_OPEN || heap->config.fill_with_nans))
         return 0;
-    struct slot *slot = dirty_find_renewable(heap, request);
+    struct slot *slot = LIKELY(request->stream) ? dirty_find_renewable(heap, request) : NULL;
     return slot ? renew(slot, request) : allocate_cached(heap, request);
 }
 

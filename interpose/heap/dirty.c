@@ -39,7 +39,7 @@ void dirty_add(struct slot *slot, struct stream *stream)
 struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *request)
 {
     const struct site *site = request->site;
-    if (UNLIKELY(site->freed < FREES_BEFORE_RENEWALS || heap->saw_damage || !request->stream))
+    if (UNLIKELY(site->freed < FREES_BEFORE_RENEWALS || heap->saw_damage))
         return NULL;
     struct slot *slot = space_slot_at(&heap->space, site->last_freed);
     return LIKELY(slot && slot->state == SLOT_DIRTY && slot->scan_stream == request->stream->id &&

@@ -11,7 +11,7 @@ void dirty_add(struct slot *slot, struct stream *stream) REQUIRES(main_lock);
  * a scan. */
 bool dirty_would_call_for_scan(const struct slot *slot, const struct stream *stream) REQUIRES(main_lock);
 /* A site that has long done no damage may have its last slot again, for the same size, with no scan in
- * between. */
+ * between. The request has a stream. */
 struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *request) REQUIRES(main_lock);
 
 /* Whether a flush would yield a slot of such a capacity. */

@@ -1,5 +1,6 @@
 #include "interpose/timeline/uses.h"
 
+#include "interpose/base/check.h"
 #include "interpose/timeline/order.h"
 
 OFF_PATH static struct use *entry_for(struct uses *uses, const struct stream *stream) REQUIRES(main_lock)
@@ -16,6 +17,7 @@ OFF_PATH static struct use *entry_for(struct uses *uses, const struct stream *st
 void uses_add(struct uses *uses, struct use use)
 {
     struct use *entry = uses->by_stream;
+    ASSERT(use.fence.stream);
     if (UNLIKELY(entry->fence.stream && entry->fence.stream != use.fence.stream))
         entry = entry_for(uses, use.fence.stream);
     if (UNLIKELY(!use.certain) && entry->fence.stream == use.fence.stream)

@@ -184,7 +184,7 @@ static void clean_up(void *data)
     struct allocation *allocation = data;
     current = allocation->outer;
     profiler_divert(allocation->outer_event);
-    if (allocation->held || allocation->tensor)
+    if (allocation->held_count || allocation->tensor)
         give_back(allocation);
 }
 
