@@ -1,5 +1,5 @@
-/* A turn is for slow work that one thread at a time should do, such as printing a report. Unlike a lock it
- * guards no data, and the wait for it has a deadline, so a thread that is stuck in a write cannot hold up the
+/* A turn is for slow work that one thread at a time should do, such as printing a report. Unlike a lock's,
+ * the wait for it has a deadline, so a thread that is stuck in a write cannot hold up the
  * job for ever. It may be used in a signal handler. */
 #pragma once
 
