@@ -43,6 +43,11 @@ void arguments_gather(struct arguments *arguments, const struct kernel *kernel, 
         gather_extra(arguments, extra);
     if (UNLIKELY(!params || !kernel || !kernel->size))
         return;
+    if (kernel->count == 1 && kernel->parameters->size == kernel->size && *params) {
+        arguments->bytes = *params; /* one struct, often of kilobytes, as matrix products have */
+        arguments->size = kernel->size;
+        return;
+    }
     char *bytes = LIKELY(kernel->size <= sizeof arguments->storage)
                       ? arguments->storage
                       : (arguments->spill = malloc(kernel->size));
