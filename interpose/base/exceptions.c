@@ -1,9 +1,14 @@
 #include "interpose/base/exceptions.h"
 
+#include <setjmp.h>
 #include <unwind.h>
 
 void arch_call_watched(void (*body)(void *), void *data);
 _Unwind_Reason_Code exceptions_personality(int version, _Unwind_Action actions);
+void arch_call_catching(void (*body)(void *), void *data);
+_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions,
+                                                    _Unwind_Exception_Class class,
+                                                    struct _Unwind_Exception *exception);
 
 static _Thread_local const struct frame {
     void (*finally)(void *data);
@@ -30,4 +35,27 @@ void exceptions_try_finally(void (*body)(void *data), void (*finally)(void *data
     arch_call_watched(body, data);
     innermost = frame.outer;
     finally(data);
+}
+
+static _Thread_local jmp_buf *handler;
+
+_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions,
+                                                    _Unwind_Exception_Class class,
+                                                    struct _Unwind_Exception *exception)
+{
+    (void)version, (void)class;
+    if (actions & _UA_SEARCH_PHASE)
+        return _URC_HANDLER_FOUND;
+    if (exception->exception_cleanup)
+        exception->exception_cleanup(_URC_FOREIGN_EXCEPTION_CAUGHT, exception);
+    longjmp(*handler, 1);
+}
+
+void exceptions_try_catch(void (*body)(void *data), void *data)
+{
+    jmp_buf here, *outer = handler;
+    handler = &here;
+    if (setjmp(here) == 0)
+        arch_call_catching(body, data);
+    handler = outer;
 }

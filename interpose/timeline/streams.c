@@ -134,27 +134,28 @@ static struct stream *add(const struct stream *like) REQUIRES(main_lock)
 
 /* Asking for the flags of a stream that is capturing ends the capture (driver 580). To take a blocking stream
  * for a non-blocking one only loses some ordering. */
-RARE static struct stream *adopt(struct stream *like, bool capturing) EXCLUDES(main_lock)
+RARE static struct stream *adopt(struct stream_key key, bool capturing) EXCLUDES(main_lock)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    CUcontext handle = like->key.context;
+    struct stream like = {.key = key};
+    CUcontext handle = key.context;
     unsigned flags = capturing ? CU_STREAM_NON_BLOCKING : 0;
-    if (!handle && (driver.cuStreamGetCtx(like->key.handle, &handle) != CUDA_SUCCESS ||
-                    (!capturing && driver.cuStreamGetFlags(like->key.handle, &flags) != CUDA_SUCCESS)))
+    if (!handle && (driver.cuStreamGetCtx(key.handle, &handle) != CUDA_SUCCESS ||
+                    (!capturing && driver.cuStreamGetFlags(key.handle, &flags) != CUDA_SUCCESS)))
         return NULL;
-    like->context = contexts_find(handle);
-    if (!like->context || !marks_prepare(like->context))
+    like.context = contexts_find(handle);
+    if (!like.context || !marks_prepare(like.context))
         return NULL;
     /* A green context's streams do not wait for its legacy one. */
-    like->blocking = !(flags & CU_STREAM_NON_BLOCKING) && like->context->owner == like->context;
-    if (like->key.thread) {
+    like.blocking = !(flags & CU_STREAM_NON_BLOCKING) && like.context->owner == like.context;
+    if (key.thread) {
         pthread_once(&once, make_thread_key);
-        pthread_setspecific(thread_key, like->key.thread);
+        pthread_setspecific(thread_key, key.thread);
     }
     struct stream *stream;
     lock_take(&main_lock);
-    TABLE_FIND(by_key, &like->key, stream);
-    stream = stream ? stream : add(like);
+    TABLE_FIND(by_key, &key, stream);
+    stream = stream ? stream : add(&like);
     lock_drop(&main_lock);
     return stream;
 }
@@ -189,37 +190,38 @@ static bool was_found_last(const struct stream_key *key)
                   last_found.streams_ended == ended);
 }
 
-OFF_PATH static struct stream *look_up(struct stream_key key, enum stream_state state) EXCLUDES(main_lock)
+OFF_PATH static struct stream *look_up(struct stream_key key) EXCLUDES(main_lock)
 {
     struct stream *stream;
-    uint64_t era = ended;
     lock_take(&main_lock);
     TABLE_FIND(by_key, &key, stream);
-    lock_drop(&main_lock);
-    if (!stream)
-        stream = adopt(&(struct stream){.key = key}, state == STREAM_CAPTURES);
     if (stream)
-        last_found = (__typeof__(last_found)){key.handle, key.context, stream, era};
+        last_found = (__typeof__(last_found)){key.handle, key.context, stream, ended};
+    lock_drop(&main_lock);
     return stream;
+}
+
+static struct stream *known_by(const struct stream_key *key) EXCLUDES(main_lock)
+{
+    return was_found_last(key) ? last_found.stream : look_up(*key);
 }
 
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream)
 {
     struct stream_key key;
     enum stream_state state = streams_key(handle, per_thread, &key) ? ask_state(&key) : STREAM_UNTRACKED;
-    *stream = UNLIKELY(state == STREAM_UNTRACKED) ? NULL
-              : was_found_last(&key)              ? last_found.stream
-                                                  : look_up(key, state);
+    *stream = NULL;
+    if (LIKELY(state != STREAM_UNTRACKED) && UNLIKELY(!(*stream = known_by(&key))))
+        *stream = adopt(key, state == STREAM_CAPTURES);
     return *stream ? state : STREAM_UNTRACKED;
 }
 
-struct stream *streams_running_again(CUstream handle, uint64_t *ended_before)
+struct stream *streams_running(CUstream handle, uint64_t *ended_before)
 {
     struct stream_key key;
+    struct stream *stream = streams_key(handle, false, &key) ? known_by(&key) : NULL;
     *ended_before = last_found.streams_ended;
-    return streams_key(handle, false, &key) && was_found_last(&key) && ask_state(&key) == STREAM_RUNS
-               ? last_found.stream
-               : NULL;
+    return stream && ask_state(&key) == STREAM_RUNS ? stream : NULL;
 }
 
 struct stream *streams_known(CUstream handle)

@@ -72,9 +72,8 @@ enum stream_state {
 bool streams_key(CUstream handle, bool per_thread, struct stream_key *key) EXCLUDES(main_lock);
 /* The stream that the job means by `handle`. Sets *stream unless it is untracked. */
 enum stream_state streams_find(CUstream handle, bool per_thread, struct stream **stream) EXCLUDES(main_lock);
-/* The same if this thread found it last, and it runs; else NULL. Gives a count of streams_ended from before
- * that. */
-struct stream *streams_running_again(CUstream handle, uint64_t *ended_before) EXCLUDES(main_lock);
+/* The same if it is known already, and runs; else NULL. Gives a count of streams_ended at which it lived. */
+struct stream *streams_running(CUstream handle, uint64_t *ended_before) EXCLUDES(main_lock);
 /* A created stream that has been used; NULL for any other. This does not ask the driver. */
 struct stream *streams_known(CUstream handle) EXCLUDES(main_lock);
 /* The driver's id of the capture that the stream is in, or 0. */

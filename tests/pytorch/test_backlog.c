@@ -33,6 +33,14 @@ static const struct {
     {6, {NULL, "backlog threads"}, "batched;"},
     {6, {"CUFENCE_SIM_DEVICES=2", "backlog two_devices"}, "batched;batched;"},
     {6, {NULL, "backlog in_a_child"}, "batched;batched;"},
+    {6, {NULL, "backlog by_the_bookkeeper"}, "batched;settled;batched;"},
+    {6, {"CUFENCE_SIM_DEVICES=2", "backlog by_the_bookkeeper second"}, "batched;settled;batched;"},
+    {6, {NULL, "backlog bookkeepers_segment"}, "batched;grew;batched;"},
+    {6, {NULL, "backlog bookkeepers_segment fails"}, "batched;grew;batched;"},
+    {6, {NULL, "backlog destroyed_stream"}, "batched;waits;batched;"},
+    {6, {NULL, "backlog during_a_capture"}, "batched;batched;"},
+    {6, {NULL, "backlog forks"}, "batched;batched;"},
+    {6, {NULL, "backlog exits"}, "batched;"},
 };
 
 START_TEST(a_long_program_sees_no_difference)

@@ -40,6 +40,12 @@ static inline const uintptr_t *arch_return_address_below(uintptr_t stack_pointer
     return (const uintptr_t *)stack_pointer - 1;
 }
 
+/* The compiler's own prefetch would leave the line shared with the core that had it last. */
+static inline void arch_prefetch_to_write(const void *address)
+{
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+}
+
 /* For a copy that will seldom be read, and should push nothing out of the caches. All three are multiples
  * of 16. */
 static inline void arch_copy_past_caches(void *to, const void *from, size_t size)

@@ -1,13 +1,14 @@
-/* void arch_call_watched(void (*body)(void *), void *data): calls body(data) in a frame whose personality routine is
- * exceptions_personality, in base/exceptions.c. The unwinder calls that when an exception passes the frame. */
+/* Each of these is a void name(void (*body)(void *), void *data). It calls body(data) in a frame that has a
+ * personality routine of base/exceptions.c. The unwinder calls that when an exception reaches the frame. */
+        .macro  caller name, personality
         .text
-        .globl  arch_call_watched
-        .hidden arch_call_watched
-        .hidden exceptions_personality
-        .type   arch_call_watched, @function
-arch_call_watched:
+        .globl  \name
+        .hidden \name
+        .hidden \personality
+        .type   \name, @function
+\name:
         .cfi_startproc
-        .cfi_personality 0x1b, exceptions_personality   /* 0x1b: a 32-bit offset from here */
+        .cfi_personality 0x1b, \personality   /* 0x1b: a 32-bit offset from here */
         endbr64
         subq    $8, %rsp
         .cfi_adjust_cfa_offset 8
@@ -18,6 +19,10 @@ arch_call_watched:
         .cfi_adjust_cfa_offset -8
         ret
         .cfi_endproc
-        .size   arch_call_watched, . - arch_call_watched
+        .size   \name, . - \name
+        .endm
+
+        caller  arch_call_watched, exceptions_personality
+        caller  arch_call_catching, exceptions_catching_personality
 
         .section .note.GNU-stack, "", @progbits

@@ -34,7 +34,7 @@ uint64_t cufence_cupy_allocate(int device, CUstream stream, uint64_t size)
             : NULL;
     uint64_t address = tensor ? tensor->key : 0;
     if (tensor)
-        tensors_add(tensor, address);
+        tensors_add_unlocked(tensor, address);
     scope_leave(&scope);
     return address;
 }

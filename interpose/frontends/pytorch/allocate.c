@@ -50,10 +50,13 @@ const struct device *allocate_device(void)
     return current ? current->request.device : NULL;
 }
 
+/* A late allocation is for the default pool. By now its stream may be capturing, or destroyed. */
 struct private_key allocate_owner(void)
 {
     struct scope scope;
     struct stream *stream;
+    if (current->is_late)
+        return tensors_private_pool(&current->request, STREAM_RUNS);
     scope_enter(&scope);
     current->request.id = routes_chosen();
     struct private_key owner = tensors_private_pool(
@@ -149,7 +152,7 @@ OFF_PATH static void obtain_for(struct allocation *allocation, uint64_t block)
         count_unchecked();
     } else if (allocation->tensor) {
         allocation->address = allocation->tensor->key;
-        tensors_add(allocation->tensor, block);
+        tensors_add_unlocked(allocation->tensor, block);
         allocation->tensor = NULL;
     }
 }
@@ -203,7 +206,8 @@ static bool describe(void *self, size_t size, const CUstream *stream, struct ten
 {
     if (UNLIKELY(!size || native.raw_deleter(self) != (void *)native.deleter || lifecycle_in_forked_child()))
         return false;
-    struct torch_stream usual = native.current_stream(-1);
+    struct torch_stream usual =
+        native.current_stream(lifecycle_started() && devices_count() == 1 ? 0 : CURRENT_DEVICE);
     request->stream = stream ? *stream : native.stream_handle(&usual);
     request->size = size;
     request->alignment = PYTORCH_ALIGNMENT;
@@ -239,14 +243,15 @@ HOT_PATH static uint64_t serve(void *self, const struct tensor_request *request,
 HOT_PATH struct data_ptr *allocate_data(struct data_ptr *result, void *self, size_t size)
 {
     struct tensor_request request = {0};
+    struct tensor *tensor = NULL;
     uint64_t address;
     if (UNLIKELY(!describe(self, size, NULL, &request)))
         native.allocate(result, self, size);
-    else if (LIKELY(scope_is_at_work() && (address = backlog_allocate(&request))))
+    else if (LIKELY(scope_is_at_work() && (address = backlog_allocate(&request, &tensor))))
         *result =
             (struct data_ptr){address, native.deleter, address, TORCH_CUDA, (int8_t)request.device->index};
     else
-        serve(self, &request, result, NULL);
+        serve(self, &request, result, tensor);
     return methods_adopt(result);
 }
 

@@ -2,22 +2,31 @@
 
 #include <stdatomic.h>
 
+#include "interpose/base/arch/arch.h"
 #include "interpose/base/exceptions.h"
 #include "interpose/base/time.h"
 #include "interpose/base/turn.h"
 #include "interpose/frontends/pytorch/allocate.h"
+#include "interpose/frontends/pytorch/bookkeeper.h"
 #include "interpose/frontends/pytorch/profiler.h"
 #include "interpose/frontends/tensors/frees.h"
+#include "interpose/frontends/tensors/scope.h"
 #include "interpose/lifecycle/lifecycle.h"
+#include "interpose/timeline/captures.h"
 
 enum {
     CALM_ALLOCATIONS = 256,
-    /* An allocation settles a backlog of this length. A destructor cannot pass an exception on, so a free
-     * does only at a greater one. Beyond that there is room to free each tensor that has no block yet. */
-    BATCH = 256,
-    MOST_FOR_FREES = 4 * BATCH,
-    CAPACITY = MOST_FOR_FREES + BATCH
+    /* A backlog of this length wakes the bookkeeper. If that falls behind, an allocation settles it at the
+     * second length. A destructor cannot pass an exception on, so a free does only at the third. Beyond that
+     * there is room to free each tensor that has no block yet. */
+    BATCH = 2048,
+    MOST_FOR_ALLOCATIONS = 3584,
+    MOST_FOR_FREES = 4608,
+    CAPACITY = MOST_FOR_FREES + MOST_FOR_ALLOCATIONS,
+    /* Above this size, a late segment would show in the free memory that the job is told of. */
+    LARGEST_WITH_DRIVER = 1 << 20
 };
+_Static_assert(!(CAPACITY & (CAPACITY - 1)), "distances in the ring are unsigned differences");
 #define LONGEST_WAIT (90 * SECOND)
 
 /* Until it has its block, a tensor has a ticket in that place: the index of its call, plus 1. */
@@ -31,18 +40,28 @@ struct call {
 /* Calls are added under main_lock. Those that are there belong to the thread that has the turn. */
 static struct {
     atomic_size_t count;
-    atomic_uint calm; /* allocations since the last growth */
+    size_t next GUARDED_BY(main_lock); /* how many there have been */
+    atomic_uint calm;                  /* allocations since the last growth */
     atomic_uint pauses;
     const struct device *device GUARDED_BY(main_lock); /* of all the allocations */
     struct turn turn;
-    size_t made;
     void *_Atomic allocator;
-    struct call calls[CAPACITY];
+    _Alignas(ARCH_CACHE_LINE) struct call calls[CAPACITY]; /* a ring */
 } backlog;
+
+static struct call *call_at(size_t number)
+{
+    return &backlog.calls[number % CAPACITY];
+}
+
+static uint64_t ticket_for(size_t number)
+{
+    return number % CAPACITY + 1;
+}
 
 static bool is_ticket(uint64_t block)
 {
-    return block - 1 < BATCH;
+    return block - 1 < CAPACITY;
 }
 
 static bool is_open(size_t most)
@@ -51,29 +70,60 @@ static bool is_open(size_t most)
            !*native.is_tracing && !native.is_profiling();
 }
 
-static void add(struct call call) REQUIRES(main_lock)
+static void add(uint64_t size, CUstream stream, uint64_t address, uint64_t block) REQUIRES(main_lock)
 {
-    size_t count = backlog.count;
-    backlog.calls[count] = call;
-    atomic_store_explicit(&backlog.count, count + 1, memory_order_release);
+    size_t count = backlog.count + 1;
+    *call_at(backlog.next++) = (struct call){size, stream, address, block};
+    atomic_store_explicit(&backlog.count, count, memory_order_release);
+    arch_prefetch_to_write(call_at(backlog.next + 4)); /* the bookkeeper had it last */
+    if (UNLIKELY(count == BATCH))
+        bookkeeper_wake();
 }
 
-uint64_t backlog_allocate(const struct tensor_request *request)
+static bool admits(const struct tensor_request *request) REQUIRES(main_lock)
 {
-    struct tensor_home home;
-    uint64_t address = 0;
-    if (UNLIKELY(!is_open(BATCH) || !tensors_find_home(request, &home)))
-        return 0;
+    return backlog.count < MOST_FOR_ALLOCATIONS && !backlog.pauses &&
+           (backlog.device == request->device || !backlog.device);
+}
+
+static void add_allocation(const struct tensor_request *request, uint64_t address) REQUIRES(main_lock)
+{
+    backlog.device = request->device;
+    add(request->size, request->stream, address, 0);
+}
+
+/* Even a steady loop needs a scan or new paint now and then. */
+OFF_PATH static uint64_t allocate_with_driver(const struct tensor_request *request, struct tensor **made)
+    EXCLUDES(main_lock)
+{
+    struct scope scope;
+    scope_enter(&scope);
+    struct tensor *tensor = tensors_make(request);
+    scope_leave(&scope);
     lock_take(&main_lock);
-    if (LIKELY(backlog.count < BATCH && !backlog.pauses &&
-               (backlog.device == request->device || !backlog.device)))
-        address = tensors_add_at_once(request, home, backlog.count + 1);
-    if (LIKELY(address)) {
-        backlog.device = request->device;
-        add((struct call){request->size, request->stream, address, 0});
+    uint64_t address = tensor && admits(request) ? tensor->key : 0;
+    if (address) {
+        tensors_add(tensor, ticket_for(backlog.next));
+        add_allocation(request, address);
     }
     lock_drop(&main_lock);
+    *made = address ? NULL : tensor;
     return address;
+}
+
+uint64_t backlog_allocate(const struct tensor_request *request, struct tensor **made)
+{
+    struct tensor_home home;
+    if (UNLIKELY(!is_open(MOST_FOR_ALLOCATIONS) || !tensors_find_home(request, &home)))
+        return 0;
+    lock_take(&main_lock);
+    uint64_t address =
+        LIKELY(admits(request)) ? tensors_add_at_once(request, home, ticket_for(backlog.next)) : 0;
+    if (LIKELY(address))
+        add_allocation(request, address);
+    lock_drop(&main_lock);
+    return LIKELY(address) || request->size > LARGEST_WITH_DRIVER ? address
+                                                                  : allocate_with_driver(request, made);
 }
 
 void backlog_free(uint64_t address, const struct site *site)
@@ -87,7 +137,7 @@ void backlog_free(uint64_t address, const struct site *site)
     waits = block != address &&
             (is_ticket(block) || (waits && backlog.count < MOST_FOR_FREES && !backlog.pauses));
     if (LIKELY(waits))
-        add((struct call){.block = block});
+        add(0, NULL, 0, block);
     lock_drop(&main_lock);
     if (UNLIKELY(unfinished))
         frees_add(unfinished, site->id);
@@ -98,61 +148,106 @@ void backlog_free(uint64_t address, const struct site *site)
 }
 
 struct batch_of_calls {
-    size_t first;
+    size_t first, made, end;
+    const struct device *device;
     int device_before; /* -1 unless this thread's device was changed */
 };
 
-/* An allocation that has thrown has no block. */
-static void make(struct call *call, const struct device *device)
+static bool begin(struct batch_of_calls *batch, uint64_t longest_wait) BLOCKS
 {
+    if (!turn_begin(&backlog.turn, longest_wait))
+        return false;
+    lock_take(&main_lock);
+    size_t first = backlog.next - backlog.count;
+    *batch = (struct batch_of_calls){first, first, backlog.next, backlog.device, -1};
+    lock_drop(&main_lock);
+    return true;
+}
+
+/* An allocation that has thrown has no block. */
+static void make_next(struct batch_of_calls *batch)
+{
+    struct call *call = call_at(batch->made++);
     uint64_t block = call->block;
     if (is_ticket(block)) {
-        backlog.calls[block - 1].address = 0;
-        block = backlog.calls[block - 1].block;
+        call_at(block - 1)->address = 0;
+        block = call_at(block - 1)->block;
     }
     if (call->size)
-        call->block = allocate_block(backlog.allocator, device, call->stream, call->size);
+        call->block = allocate_block(backlog.allocator, batch->device, call->stream, call->size);
     else if (block)
         profiler_delete_block(block, 0);
 }
 
-static void make_all(void *data) BLOCKS
-{
-    struct batch_of_calls *batch = data;
-    lock_take(&main_lock);
-    size_t end = backlog.count;
-    const struct device *device = backlog.device;
-    lock_drop(&main_lock);
-    if (device && native.current_stream(-1).device_index != device->index)
-        batch->device_before = (uint8_t)native.exchange_device(device->index);
-    while (backlog.made < end)
-        make(&backlog.calls[backlog.made++], device);
-}
-
+/* The calls that were made leave the ring, so their tickets become blocks: in live tensors, and in the frees
+ * that have come since. */
 static void finish(void *data) EXCLUDES(main_lock)
 {
     const struct batch_of_calls *batch = data;
     lock_take(&main_lock);
-    for (size_t i = batch->first; i < backlog.made; i++)
-        if (backlog.calls[i].address)
-            tensors_replace_block(backlog.calls[i].address, i + 1, backlog.calls[i].block);
-    if (backlog.made == backlog.count) {
-        backlog.count = backlog.made = 0;
-        backlog.device = NULL;
+    for (size_t i = batch->first; i < batch->made; i++)
+        if (call_at(i)->address)
+            tensors_replace_block(call_at(i)->address, ticket_for(i), call_at(i)->block);
+    for (size_t i = batch->made; i < backlog.next; i++) {
+        uint64_t *block = &call_at(i)->block;
+        if (is_ticket(*block) && (*block - 1 - batch->first) % CAPACITY < batch->made - batch->first)
+            *block = call_at(*block - 1)->block;
     }
+    backlog.count = backlog.next - batch->made;
+    if (!backlog.count)
+        backlog.device = NULL;
+    else if (backlog.count >= BATCH && batch->made > batch->first)
+        bookkeeper_wake();
     lock_drop(&main_lock);
     turn_end(&backlog.turn);
     if (batch->device_before >= 0)
         native.restore_device(batch->device_before);
 }
 
+static void make_all(void *data) BLOCKS
+{
+    struct batch_of_calls *batch = data;
+    if (batch->device && native.current_stream(CURRENT_DEVICE).device_index != batch->device->index)
+        batch->device_before = (uint8_t)native.exchange_device(batch->device->index);
+    while (batch->made < batch->end)
+        make_next(batch);
+}
+
 /* A thread that is inside the allocator may hold its lock. */
 OFF_PATH static bool try_to_settle(void) BLOCKS
 {
-    if (lifecycle_in_forked_child() || allocate_device() || !turn_begin(&backlog.turn, LONGEST_WAIT))
+    struct batch_of_calls batch;
+    if (lifecycle_in_forked_child() || allocate_device() || !begin(&batch, LONGEST_WAIT))
         return false;
-    exceptions_try_finally(make_all, finish, &(struct batch_of_calls){backlog.made, -1});
+    exceptions_try_finally(make_all, finish, &batch);
     return true;
+}
+
+/* The stream sanitizer takes the GIL, whose holder may be waiting for our turn. */
+static void make_all_untraced(void *data) BLOCKS
+{
+    struct batch_of_calls *batch = data;
+    while (batch->made < batch->end && !*native.is_tracing)
+        make_next(batch);
+}
+
+/* The allocator takes its device from the current context. Before a new segment it asks about the legacy
+ * stream, which fails during a capture. An exception has nowhere to go, but growth ends the calm, so a
+ * lasting cause meets the job's next allocation. */
+static void settle_as_bookkeeper(void) BLOCKS
+{
+    struct batch_of_calls batch;
+    struct context_scope scope;
+    if (!scope_is_at_work() || !begin(&batch, 0))
+        return;
+    bool none_open = captures_hold_off();
+    bool entered = batch.device && contexts_enter(scope_context(batch.device), &scope);
+    if (none_open && (entered || !batch.device))
+        exceptions_try_catch(make_all_untraced, &batch);
+    if (entered)
+        contexts_leave(&scope);
+    captures_let_begin();
+    finish(&batch);
 }
 
 void backlog_settle(void)
@@ -196,6 +291,8 @@ void backlog_note_allocation(void *self, const struct device *device)
         !(native.is_tracing && native.is_profiling && native.exchange_device && native.restore_device &&
           native.memory_fraction && native.memory_fraction(self, device->index) >= 1))
         backlog_stop();
+    else if (!calm && scope_is_at_work())
+        bookkeeper_start(settle_as_bookkeeper);
     backlog.allocator = self;
     backlog.calm++;
 }

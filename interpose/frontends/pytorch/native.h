@@ -34,6 +34,7 @@ struct shareable_handle {
 
 enum {
     TORCH_CUDA = 1,           /* a c10::DeviceType */
+    CURRENT_DEVICE = -1,      /* costs a call of the runtime */
     RUNTIME_OUT_OF_MEMORY = 2 /* cudaErrorMemoryAllocation */
 };
 

@@ -110,7 +110,7 @@ static void revive(const struct state *state, struct data_ptr *pointer)
         struct tensor *tensor = saved->block == pointer->data ? tensors_make(&saved->request) : NULL;
         if (tensor) {
             pointer->data = pointer->context = tensor->key;
-            tensors_add(tensor, saved->block);
+            tensors_add_unlocked(tensor, saved->block);
             return;
         }
     }

@@ -9,15 +9,14 @@
 
 static struct tensor *tensors GUARDED_BY(main_lock);
 
-static struct tensor_stream follow(struct stream *stream, uint64_t ended)
+static void follow(struct tensor_stream *use, struct stream *stream, uint64_t ended)
 {
-    if (!stream)
-        return (struct tensor_stream){0};
-    return (struct tensor_stream){.stream = stream,
-                                  .handle = stream->key.handle,
-                                  .context = stream->context,
-                                  .per_thread = stream->key.thread != NULL,
-                                  .streams_ended = ended};
+    use->stream = stream;
+    use->handle = stream->key.handle;
+    use->context = stream->context;
+    use->per_thread = stream->key.thread != NULL;
+    use->streams_ended = ended;
+    use->end = (struct fence){0};
 }
 
 static CUresult give_memory(struct tensor *tensor, const struct heap_request *request, uint64_t wanted)
@@ -79,7 +78,8 @@ static struct tensor *new_tensor(const struct tensor_request *wanted, struct str
     tensor->device = wanted->device;
     tensor->alignment = wanted->alignment;
     tensor->site = wanted->site;
-    tensor->home = follow(stream, ended);
+    if (stream)
+        follow(&tensor->home, stream, ended);
     tensor->lost_track = !stream;
     return tensor;
 }
@@ -118,22 +118,22 @@ struct tensor *tensors_make(const struct tensor_request *wanted)
     return NULL;
 }
 
-static void add(struct tensor *tensor, uint64_t block) REQUIRES(main_lock)
+void tensors_add(struct tensor *tensor, uint64_t block)
 {
     tensor->block = block;
     TABLE_ADD(tensors, tensor);
 }
 
-void tensors_add(struct tensor *tensor, uint64_t block)
+void tensors_add_unlocked(struct tensor *tensor, uint64_t block)
 {
     lock_take(&main_lock);
-    add(tensor, block);
+    tensors_add(tensor, block);
     lock_drop(&main_lock);
 }
 
 bool tensors_find_home(const struct tensor_request *wanted, struct tensor_home *home)
 {
-    home->stream = streams_running_again(wanted->stream, &home->streams_ended);
+    home->stream = streams_running(wanted->stream, &home->streams_ended);
     return home->stream && home->stream->context->device == wanted->device && !wanted->id.words[0] &&
            !wanted->id.words[1];
 }
@@ -144,7 +144,7 @@ uint64_t tensors_add_at_once(const struct tensor_request *wanted, struct tensor_
     struct tensor *tensor = new_tensor(wanted, home.stream, home.streams_ended);
     uint64_t address = LIKELY(tensor) ? tensor->key = heap_allocate_at_once(job_heap, &request) : 0;
     if (LIKELY(address))
-        add(tensor, block);
+        tensors_add(tensor, block);
     else if (tensor)
         tensors_destroy(tensor);
     return address;
@@ -176,14 +176,14 @@ static void add_recorded(struct tensor *tensor, struct stream *stream, uint64_t 
 {
     for (size_t i = 0; i < tensor->recorded_count; i++)
         if (tensor->recorded[i].stream == stream) {
-            tensor->recorded[i] = follow(stream, ended);
+            follow(&tensor->recorded[i], stream, ended);
             return;
         }
     struct tensor_stream *recorded =
         stream ? realloc(tensor->recorded, (tensor->recorded_count + 1) * sizeof *recorded) : NULL;
     tensor->lost_track |= !recorded;
     if (recorded) {
-        recorded[tensor->recorded_count++] = follow(stream, ended);
+        follow(&recorded[tensor->recorded_count++], stream, ended);
         tensor->recorded = recorded;
     }
 }

@@ -52,8 +52,9 @@ struct tensor *tensors_make(const struct tensor_request *request) EXCLUDES(main_
 struct private_key tensors_private_pool(const struct tensor_request *request, enum stream_state state);
 bool tensors_is_in(const struct tensor *tensor, const struct device *device, struct mempool_id id);
 
-void tensors_add(struct tensor *tensor, uint64_t block) EXCLUDES(main_lock);
-/* Most tensors are of the default pool, on the running stream that this thread used last, and need nothing of
+void tensors_add(struct tensor *tensor, uint64_t block) REQUIRES(main_lock);
+void tensors_add_unlocked(struct tensor *tensor, uint64_t block) EXCLUDES(main_lock);
+/* Most tensors are of the default pool, on a known stream that runs, and need nothing of
  * the driver's. The first of these says whether it is such a one. The second then makes and adds it, and
  * returns its address; or 0, if the heap does need the driver. */
 struct tensor_home {

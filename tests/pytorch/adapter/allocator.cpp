@@ -99,6 +99,11 @@ void allocator_empty_cache(void)
     caching::emptyCache();
 }
 
+void allocator_reset_peaks(void)
+{
+    caching::resetPeakStats(0);
+}
+
 // ---- Streams
 
 static thread_local std::map<CUstream, c10::cuda::CUDAStream> pooled_streams;

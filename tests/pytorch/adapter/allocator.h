@@ -26,6 +26,8 @@ void allocator_configure(const char *settings);
 void allocator_set_fraction(double fraction);
 void allocator_enable(bool enabled);
 void allocator_empty_cache(void);
+/* Of device 0. It needs no call of CUDA's. */
+void allocator_reset_peaks(void);
 
 /* One of PyTorch's own streams on the current device. */
 CUstream allocator_pooled_stream(void);

@@ -11,25 +11,39 @@
 enum {
     POOL = 1,
     STEPS = 700,
+    BATCH = 2048, /* calls that wake the bookkeeper */
+    PATIENCE_MS = 20000,
     SIZE = 4000,
     LARGE = 3 << 20
 };
 
-/* The allocator asks for the current device in each allocation. */
+/* The allocator asks for the current device in each allocation. With several devices, so does cufence. */
 static uint64_t questions(void)
 {
     return SIMULATOR(cufence_sim_calls)("cuCtxGetDevice");
 }
 
+static uint64_t questions_unless_told(void)
+{
+    int devices;
+    CHECK(cuDeviceGetCount(&devices));
+    return devices > 1;
+}
+
+static bool waits(struct tensor *tensor, size_t size)
+{
+    uint64_t before = questions();
+    *tensor = allocator_allocate(size);
+    return questions() - before == questions_unless_told();
+}
+
 /* Leaves calls waiting, among them the allocation of the tensor that it returns. */
 static struct tensor loop(void)
 {
-    struct tensor kept = allocator_allocate(SIZE);
+    struct tensor kept = allocator_allocate(SIZE), next;
     bool batched = false;
     for (int step = 0; step < STEPS; step++) {
-        uint64_t before = questions();
-        struct tensor next = allocator_allocate(SIZE);
-        batched |= questions() - before > 50;
+        batched |= waits(&next, SIZE);
         allocator_free(kept);
         kept = next;
     }
@@ -160,7 +174,7 @@ static void private_pool(void)
 /* More frees than a backlog holds. */
 static void many_frees(void)
 {
-    static struct tensor many[3000];
+    static struct tensor many[6000];
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < LENGTH(many); i++)
             many[i] = allocator_allocate(500);
@@ -201,9 +215,8 @@ static void at_random(void)
 static void late_segment(void)
 {
     struct tensor other = fill_the_large_segment(), tensor = loop();
-    uint64_t before = questions();
-    struct tensor large = allocator_allocate(LARGE);
-    fprintf(stderr, questions() - before == 1 ? "waits;" : "served;");
+    struct tensor large;
+    fprintf(stderr, waits(&large, LARGE) ? "waits;" : "served;");
     program_fill(NULL, large, 2);
     books_print_snapshot("with the large one");
     program_print_sum("large", large);
@@ -286,7 +299,141 @@ static void in_a_child(void)
     finish(tensor);
 }
 
+/* Adds enough calls to wake the bookkeeper, and too few for this thread to settle them. */
+static void fill_the_backlog(void)
+{
+    for (int step = 0; step < BATCH / 2; step++)
+        allocator_free(allocator_allocate(SIZE));
+}
+
+static bool comes_to_pass(const char *call, uint64_t count)
+{
+    for (int i = 0; i < PATIENCE_MS && SIMULATOR(cufence_sim_calls)(call) < count; i++)
+        usleep(1000);
+    return SIMULATOR(cufence_sim_calls)(call) >= count;
+}
+
+static struct tensor settled_loop(void)
+{
+    struct tensor tensor = loop();
+    books_print_statistics("after the loop");
+    return tensor;
+}
+
+static void await_bookkeeper(uint64_t questions_before)
+{
+    uint64_t allocations = BATCH / 2 - 2;
+    bool came =
+        comes_to_pass("cuCtxGetDevice", questions_before + allocations * (1 + questions_unless_told()));
+    fprintf(stderr, came ? "settled;" : "left;");
+}
+
+static void by_the_bookkeeper(void)
+{
+    support_use_device(scenario_has("second"));
+    struct tensor before = settled_loop(), during = allocator_allocate(SIZE);
+    uint64_t asked = questions();
+    fill_the_backlog();
+    await_bookkeeper(asked);
+    print_device();
+    allocator_free(during);
+    books_print_snapshot("after the batch");
+    finish(before);
+}
+
+/* The allocator asks whether its stream is capturing before it takes a segment. */
+static void bookkeepers_segment(void)
+{
+    struct tensor other = fill_the_large_segment(), tensor = settled_loop(), large;
+    bool fails = scenario_has("fails"), waited = waits(&large, LARGE);
+    uint64_t asked = SIMULATOR(cufence_sim_calls)("cuStreamIsCapturing");
+    if (fails)
+        SIMULATOR(cufence_sim_fail)("cuStreamIsCapturing:1:1");
+    fill_the_backlog();
+    fprintf(stderr, waited && comes_to_pass("cuStreamIsCapturing", asked + 1) ? "grew;" : "served;");
+    program_fill(NULL, large, 2);
+    program_print_sum("large", large);
+    if (!fails)
+        books_print_snapshot("with the large one");
+    allocator_free(large);
+    allocator_free(other);
+    allocator_free(tensor);
+    allocator_free(loop());
+    books_print_allocated("at the end");
+}
+
+/* By the time that the allocator takes a segment for it, the stream is gone. */
+static void destroyed_stream(void)
+{
+    CUstream side;
+    struct tensor tensor = settled_loop(), there;
+    CHECK(cuStreamCreate(&side, CU_STREAM_NON_BLOCKING));
+    program_fill(side, tensor, 1);
+    allocator_use_stream(side);
+    fprintf(stderr, waits(&there, SIZE) ? "waits;" : "served;");
+    allocator_free(there);
+    allocator_use_stream(NULL);
+    CHECK(cuStreamDestroy(side));
+    uint64_t asked = SIMULATOR(cufence_sim_calls)("cuStreamIsCapturing");
+    books_print_statistics("without the stream");
+    EXPECT(SIMULATOR(cufence_sim_calls)("cuStreamIsCapturing") - asked <= 1); /* the allocator's own */
+    finish(tensor);
+}
+
+/* The legacy stream may not be asked about meanwhile. */
+static void during_a_capture(void)
+{
+    CUstream blocking, side = allocator_pooled_stream();
+    CUgraph graph;
+    struct tensor tensor = settled_loop();
+    program_fill(side, tensor, 1);
+    CHECK(cuStreamCreate(&blocking, 0));
+    allocator_use_stream(side);
+    struct tensor there = allocator_allocate(SIZE);
+    CHECK(cuStreamBeginCapture(blocking, CU_STREAM_CAPTURE_MODE_RELAXED));
+    fill_the_backlog();
+    usleep(100000);
+    CHECK(cuStreamEndCapture(blocking, &graph));
+    allocator_use_stream(NULL);
+    books_print_statistics("after the capture");
+    allocator_free(there);
+    finish(tensor);
+}
+
+/* Each child takes the allocator's lock, just as the bookkeeper has been woken. */
+static void forks(void)
+{
+    struct tensor tensor = settled_loop();
+    for (int round = 0; round < 10; round++) {
+        uint64_t asked = questions();
+        fill_the_backlog();
+        while (questions() == asked)
+            continue;
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(PATIENCE_MS / 1000);
+            allocator_reset_peaks();
+            _exit(0);
+        }
+        int status;
+        EXPECT(waitpid(child, &status, 0) == child && status == 0);
+        books_print_allocated("after a child");
+    }
+    finish(tensor);
+}
+
+static void exits(void)
+{
+    settled_loop();
+    uint64_t asked = questions();
+    fill_the_backlog();
+    while (questions() == asked)
+        continue;
+}
+
 PROGRAM(SCENARIO(statistics), SCENARIO(snapshot), SCENARIO(empty_cache), SCENARIO(raw), SCENARIO(profiler),
         SCENARIO(history), SCENARIO(fraction), SCENARIO(record_stream), SCENARIO(private_pool),
         SCENARIO(many_frees), SCENARIO(at_random), SCENARIO(late_segment), SCENARIO(threads),
-        SCENARIO(two_devices), SCENARIO(in_a_child))
+        SCENARIO(two_devices), SCENARIO(in_a_child), SCENARIO(by_the_bookkeeper),
+        SCENARIO(bookkeepers_segment), SCENARIO(destroyed_stream), SCENARIO(during_a_capture),
+        SCENARIO(forks), SCENARIO(exits))
