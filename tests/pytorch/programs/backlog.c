@@ -422,8 +422,17 @@ static void forks(void)
     finish(tensor);
 }
 
+/* Like the allocator's destructor, this is registered before the first tensor. */
+static void expect_quiet(void)
+{
+    uint64_t asked = questions();
+    usleep(50000);
+    puts(questions() == asked ? "the allocator is at rest" : "the allocator is at work");
+}
+
 static void exits(void)
 {
+    EXPECT(atexit(expect_quiet) == 0);
     settled_loop();
     uint64_t asked = questions();
     fill_the_backlog();
