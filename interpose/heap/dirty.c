@@ -36,12 +36,25 @@ void dirty_add(struct slot *slot, struct stream *stream)
     }
 }
 
+/* The address of the newest of that size, or 0. */
+static uint64_t take_last_freed(struct site *site, uint64_t size) REQUIRES(main_lock)
+{
+    for (uint64_t back = 1; back <= SITE_LAST_FREED; back++) {
+        struct site_buffer *buffer = &site->last_freed[(site->freed - back) % SITE_LAST_FREED];
+        if (LIKELY(buffer->size == size)) {
+            buffer->size = 0;
+            return buffer->address;
+        }
+    }
+    return 0;
+}
+
 struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *request)
 {
-    const struct site *site = request->site;
+    struct site *site = request->site;
     if (UNLIKELY(site->freed < FREES_BEFORE_RENEWALS || heap->saw_damage))
         return NULL;
-    struct slot *slot = space_slot_at(&heap->space, site->last_freed);
+    struct slot *slot = space_slot_at(&heap->space, take_last_freed(site, request->size));
     return LIKELY(slot && slot->state == SLOT_DIRTY && slot->scan_stream == request->stream->id &&
                   slot->paint.present && slot->site == site && slot->buffer.record.site == site->id &&
                   slot->buffer.record.size == request->size && slot->geometry.pool == request->pool &&

@@ -80,8 +80,8 @@ static struct fence close_in_stream(struct slot *slot, struct stream *stream, ui
     REQUIRES(main_lock)
 {
     slot->site->made_workspace = slot->held_workspace = slot == slot->device_heap->newest;
-    slot->site->last_freed = slot->buffer.record.address;
-    slot->site->freed++;
+    slot->site->last_freed[slot->site->freed++ % SITE_LAST_FREED] =
+        (struct site_buffer){slot->buffer.record.address, slot->buffer.record.size};
     records_close(&slot->buffer, site, stream->id);
     return slot->freed = order_advance(stream);
 }

@@ -8,6 +8,11 @@
 #include "interpose/shared/journal/format.h"
 #include "interpose/stacks/tree.h"
 
+/* One site may have several buffers at once, as the layers of a torch.nn.Sequential do. */
+enum {
+    SITE_LAST_FREED = 4
+};
+
 struct site {
     uint32_t id;                 /* in the journal, or JOURNAL_UNRECORDED_SITE */
     bool in_vendor_library;      /* one of NVIDIA's closed libraries is on the native stack */
@@ -24,9 +29,11 @@ struct site {
 
     /* What the heap knows of buffers allocated here. */
     bool made_workspace GUARDED_BY(main_lock); /* the last that was freed in a stream was one */
-    uint64_t last_freed GUARDED_BY(main_lock); /* its address */
-    uint64_t freed GUARDED_BY(main_lock);      /* in a stream; this and the rest are counts */
-    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
+    struct site_buffer {
+        uint64_t address, size;                          /* the size is cleared at a renewal */
+    } last_freed[SITE_LAST_FREED] GUARDED_BY(main_lock); /* a ring */
+    uint64_t freed GUARDED_BY(main_lock);                /* in a stream; this and the rest are counts */
+    uint64_t guarded GUARDED_BY(main_lock);              /* live ones */
     uint64_t repainted GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);

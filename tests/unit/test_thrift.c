@@ -177,6 +177,22 @@ START_TEST(only_a_long_clean_site_gets_its_slot_again_without_a_scan)
 }
 END_TEST
 
+START_TEST(a_site_with_several_buffers_gets_each_of_their_slots_again)
+{
+    static const uint64_t sizes[] = {4096, 8192, 4096};
+    uint64_t addresses[COUNT(sizes)];
+    start("80G", AUTOMATIC);
+    for (int round = 0; round < 60; round++) {
+        for (int i = 0; i < COUNT(sizes); i++) {
+            addresses[i] = allocate(sizes[i]);
+            ck_assert(round < 50 || was_renewed(addresses[i]));
+        }
+        for (int i = 0; i < COUNT(sizes); i++)
+            release_on(addresses[i], stream);
+    }
+}
+END_TEST
+
 /* Each layer keeps a tensor until the end, as in a forward pass. The longest fills most of 1 GiB. */
 static uint64_t step(unsigned sixteenths)
 {
@@ -312,6 +328,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, workspaces_of_many_sizes_come_to_share_one_slot);
     tcase_add_test(tests, a_large_workspace_lies_on_cache_lines_from_its_second_time);
     tcase_add_loop_test(tests, only_a_long_clean_site_gets_its_slot_again_without_a_scan, 0, 4);
+    tcase_add_test(tests, a_site_with_several_buffers_gets_each_of_their_slots_again);
     tcase_add_test(tests, on_a_full_device_changing_sizes_stop_needing_the_driver);
     tcase_add_test(tests, a_chosen_budget_keeps_the_guards_of_large_buffers);
     tcase_add_test(tests, a_device_with_room_keeps_them_too);
