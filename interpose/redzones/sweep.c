@@ -14,7 +14,7 @@ enum {
     PROMPT_SWEEPS = 100 /* after these, a job that waits often gets one each SWEEP_INTERVAL */
 };
 #define MOST_CREDIT ((int64_t)(50 * MILLISECOND))
-#define SWEEP_INTERVAL (10 * MILLISECOND)
+#define SWEEP_INTERVAL (50 * MILLISECOND)
 #define THOROUGH_WAIT (2 * SECOND)
 
 void scan_queue_add(struct scan_queue *queue, struct paint *paint)
