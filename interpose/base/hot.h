@@ -5,6 +5,11 @@
  * compiled as one straight function, with all that is unusual kept out of it. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
+#include "interpose/base/arch/arch.h"
+
 /* Takes in every function that it calls, but for those that are marked as below. */
 #define HOT_PATH __attribute__((hot, flatten, noinline))
 /* Off the usual path, though some jobs take it often. */
@@ -14,3 +19,11 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Our data drops out of the caches too. This starts to bring some back, and any address is safe. */
+static inline void hot_prefetch(const void *start, size_t size)
+{
+#pragma GCC unroll 4
+    for (size_t offset = 0; offset < size; offset += ARCH_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)start + offset));
+}

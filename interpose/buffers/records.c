@@ -58,8 +58,7 @@ void records_close(struct buffer *buffer, uint32_t site, uint32_t stream)
     record->free_stream = (uint16_t)stream;
     journal_commit(journal_ring_record(SECTION_FREES, frees), record, sizeof *record);
     journal_set_count(SECTION_FREES, frees + 1);
-    __builtin_prefetch(journal_ring_record(SECTION_FREES, frees + 2), 1);
-    __builtin_prefetch(journal_ring_record(SECTION_FREES, frees + 3), 1);
+    hot_prefetch(journal_ring_record(SECTION_FREES, frees + 4), sizeof *record);
     if (UNLIKELY(record->quarantine))
         records_update(buffer);
     else

@@ -39,10 +39,10 @@ struct slot {
     bool waited_for GUARDED_BY(main_lock);       /* a launch has been held back for its unmapping once */
     bool held_workspace GUARDED_BY(main_lock);   /* its last buffer was freed before any other was made */
     bool renewed GUARDED_BY(main_lock);          /* it has had more than one buffer since its last scan */
-    struct paint paint GUARDED_BY(main_lock);    /* `busy` is also set while it is being unmapped */
+    struct device_heap *device_heap;
+    struct paint paint GUARDED_BY(main_lock); /* `busy` is also set while it is being unmapped */
 
     struct mapping *mapping;
-    struct device_heap *device_heap;
     struct geometry geometry GUARDED_BY(main_lock);
     uint64_t rounding GUARDED_BY(main_lock);           /* geometry_rounding of that */
     uint64_t unused GUARDED_BY(main_lock);             /* whole pages that a guarded one does not need */

@@ -14,8 +14,8 @@
 enum {
     REFERENCES_KEPT = 8,
     MOST_BEGUN = 1024, /* of one stream */
-    /* The oldest parts of the rings are copied to their histories this much at a time. That also brings the
-     * memory that is about to be overwritten into the cache. */
+    USUAL_BYTES = 256, /* of parameters */
+    /* The oldest parts of the rings are copied to their histories this much at a time. */
     LAUNCHES_PER_COPY = 128,
     BYTES_PER_COPY = 16 << 10
 };
@@ -70,7 +70,7 @@ OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 
 /* Parameters never straddle the end of their ring. The count moves first, so that a reader never takes the
  * new bytes for those of the old launch that they overwrite. */
-static uint64_t store_bytes(const void *bytes, size_t size) REQUIRES(main_lock)
+static uint64_t place_bytes(size_t size) REQUIRES(main_lock)
 {
     uint64_t capacity = journal_ring_capacity(SECTION_LAUNCH_BYTES),
              position = journal_count(SECTION_LAUNCH_BYTES);
@@ -80,9 +80,19 @@ static uint64_t store_bytes(const void *bytes, size_t size) REQUIRES(main_lock)
     if (UNLIKELY(lacks_launch() || lacks_bytes(end)))
         make_room(end);
     journal_set_count(SECTION_LAUNCH_BYTES, end);
-    if (LIKELY(size))
-        memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, position), bytes, size);
     return position;
+}
+
+/* The rings are larger than the caches. This fetches what the next launch will write, and this launch's share
+ * of what is soon to be copied. */
+static void prefetch_after(const struct journal_launch *launch) REQUIRES(main_lock)
+{
+    hot_prefetch(journal_ring_record(SECTION_LAUNCHES, launch->number), 2 * sizeof *launch);
+    hot_prefetch(journal_ring_record(SECTION_LAUNCHES, launch->number + LAUNCHES_PER_COPY), sizeof *launch);
+    hot_prefetch(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes + launch->size), USUAL_BYTES);
+    hot_prefetch(
+        journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes + ARGUMENTS_MOST_BYTES + BYTES_PER_COPY),
+        launch->size);
 }
 
 static struct journal_launch *with_number(uint64_t number) REQUIRES(main_lock)
@@ -108,10 +118,13 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
     launch->after_stream = (uint16_t)(after.stream ? after.stream->id : 0);
     launch->after_tick = after.tick;
     launch->flags |= stream->submitting++ ? LAUNCH_RACED : 0;
-    launch->bytes = store_bytes(bytes, launch->size);
+    launch->bytes = place_bytes(launch->size);
     launch->number = journal_count(SECTION_LAUNCHES) + 1;
+    if (LIKELY(launch->size))
+        memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes), bytes, launch->size);
     journal_commit(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch, sizeof *launch);
     journal_set_count(SECTION_LAUNCHES, launch->number);
+    prefetch_after(launch);
 }
 
 static void complete(struct journal_launch *record, const struct journal_launch *launch)

@@ -13,7 +13,8 @@
 #include "interpose/shared/hash.h"
 
 enum {
-    RECENT_HANDLES = 128,
+    RECENT_HANDLE_BITS = 7,
+    USUAL_NAME = 192, /* bytes */
     MOST_PARAMETERS = 8192,
     MOST_PARAMETER_BYTES = 32764
 };
@@ -39,13 +40,13 @@ static struct identity {
 static struct kernel *newest GUARDED_BY(main_lock);
 static uint64_t era GUARDED_BY(main_lock); /* how often the handles have been forgotten */
 
-/* What this thread has found lately, which spares a launch the lock. An entry is valid until any handle
- * changes. */
+/* What this thread has found lately, which spares a launch the lock. It is valid until any handle changes. */
 static _Thread_local struct recent {
     CUfunction function;
     struct kernel *kernel;
-    uint64_t changes;
-} recent[RECENT_HANDLES];
+    const char *drivers_name; /* only to prefetch */
+} recent[1 << RECENT_HANDLE_BITS];
+static _Thread_local uint64_t changes_seen;
 static _Atomic uint64_t changes;
 
 /* For a caller that is going to change it. */
@@ -281,26 +282,41 @@ OFF_PATH static void remember(struct recent *entry, CUfunction function) EXCLUDE
     struct handle *handle;
     lock_take(&main_lock);
     TABLE_FIND(handles, &function, handle);
-    *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL, changes};
+    if (changes_seen != changes)
+        memset(recent, 0, sizeof recent);
+    changes_seen = changes;
+    *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL, NULL};
     lock_drop(&main_lock);
 }
 
-static struct kernel *look_up(CUfunction function) EXCLUDES(main_lock)
+static struct recent *recent_for(CUfunction function)
 {
-    struct recent *entry = &recent[hash_mix(0, (uintptr_t)function) % RECENT_HANDLES];
-    if (UNLIKELY(entry->function != function || entry->changes != changes))
-        remember(entry, function);
-    return entry->kernel;
+    return &recent[hash_index((uintptr_t)function, RECENT_HANDLE_BITS)];
+}
+
+void kernels_prefetch(CUfunction function)
+{
+    const struct recent *entry = recent_for(function);
+    hot_prefetch(function, 1);
+    hot_prefetch(entry->drivers_name, USUAL_NAME);
+    if (LIKELY(entry->kernel)) {
+        hot_prefetch(entry->kernel->parameters, 1);
+        hot_prefetch(entry->kernel->name, USUAL_NAME);
+    }
 }
 
 struct kernel *kernels_find(CUfunction function, const struct device *device)
 {
-    if (!function)
+    struct recent *entry = recent_for(function);
+    if (UNLIKELY(!function))
         return NULL;
-    struct kernel *kernel = look_up(function);
+    if (UNLIKELY(entry->function != function || changes_seen != changes))
+        remember(entry, function);
+    struct kernel *kernel = entry->kernel;
     /* A runtime can unload code through private tables, and a stale layout would have us read past the job's
      * arguments. */
-    const char *name = kernel && kernel->name ? ask_name(function, kernel->from_library) : NULL;
+    const char *name = entry->drivers_name =
+        kernel && kernel->name ? ask_name(function, kernel->from_library) : NULL;
     return kernel && (!name || strcmp(name, kernel->name) == 0) ? kernel : learn(function, device);
 }
 

@@ -20,6 +20,8 @@ struct kernel {
 
 /* NULL if nothing is known about the handle. */
 struct kernel *kernels_find(CUfunction handle, const struct device *device) EXCLUDES(main_lock);
+/* Makes that faster, if there is other work to do first. */
+void kernels_prefetch(CUfunction handle);
 /* The CUfunction behind a handle, in the current context; loads it if need be. */
 CUfunction kernels_function(const struct kernel *kernel, CUfunction handle) EXCLUDES(main_lock);
 /* The job has got a handle from a module or library. `name` is NULL if it has only listed them. Drivers

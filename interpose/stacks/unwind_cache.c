@@ -11,7 +11,16 @@
 
 enum {
     SETS = 1024,
-    WAYS = 4
+    WAYS = 4,
+    PREFETCHED_OF_ENTRY = 256,
+    PREFETCHED_OF_VALUE = 192
+};
+
+/* Jobs run in loops, so the stack that came after one will probably do so again. */
+struct follower {
+    struct entry *entry;
+    const void *value;
+    uint64_t evictions; /* the entry is good while that count stands */
 };
 
 struct entry {
@@ -19,6 +28,7 @@ struct entry {
     const void *frame;
     void *value;
     size_t count;
+    struct follower follower;
     struct {
         uint32_t word;    /* counted from `frame` */
         uint32_t address; /* its low half */
@@ -30,6 +40,8 @@ struct table {
 };
 
 static _Thread_local struct table *cache;
+static _Thread_local struct entry *last_found;
+static _Thread_local uint64_t evictions;
 static pthread_key_t at_thread_exit;
 static bool has_key;
 
@@ -39,9 +51,12 @@ static struct entry **set_for(uint64_t key, const void *frame)
 }
 
 /* It stops at the first difference, so it never reads beyond the frames that are really there. */
-__attribute__((no_sanitize("address", "thread"))) static bool matches(const struct entry *entry)
+__attribute__((no_sanitize("address", "thread"))) static bool matches(const struct entry *entry, uint64_t key,
+                                                                      const void *frame)
 {
-    const uintptr_t *words = entry->frame;
+    const uintptr_t *words = frame;
+    if (UNLIKELY(entry->key != key || entry->frame != frame))
+        return false;
 #pragma GCC unroll 3
     for (size_t i = 0; i < entry->count; i++)
         if (UNLIKELY((uint32_t)words[entry->returns[i].word] != entry->returns[i].address))
@@ -49,13 +64,29 @@ __attribute__((no_sanitize("address", "thread"))) static bool matches(const stru
     return true;
 }
 
-void *unwind_cache_find(uint64_t key, const void *frame)
+OFF_PATH static struct entry *search(uint64_t key, const void *frame)
 {
     struct entry **set = cache ? set_for(key, frame) : NULL;
     for (size_t way = 0; set && way < WAYS && set[way]; way++)
-        if (LIKELY(set[way]->key == key && set[way]->frame == frame && matches(set[way])))
-            return set[way]->value;
+        if (matches(set[way], key, frame)) {
+            if (last_found)
+                last_found->follower = (struct follower){set[way], set[way]->value, evictions};
+            return set[way];
+        }
     return NULL;
+}
+
+void *unwind_cache_find(uint64_t key, const void *frame)
+{
+    struct entry *entry =
+        LIKELY(last_found && last_found->follower.evictions == evictions) ? last_found->follower.entry : NULL;
+    if (UNLIKELY(!entry || !matches(entry, key, frame)))
+        entry = search(key, frame);
+    if (UNLIKELY(!(last_found = entry)))
+        return NULL;
+    hot_prefetch(entry->follower.entry, PREFETCHED_OF_ENTRY);
+    hot_prefetch(entry->follower.value, PREFETCHED_OF_VALUE);
+    return entry->value;
 }
 
 static size_t size_for(size_t count)
@@ -67,6 +98,8 @@ static void forget(struct entry *entry)
 {
     if (!entry)
         return;
+    last_found = NULL;
+    evictions++;
     lock_take(&main_lock);
     metadata_free(entry, size_for(entry->count));
     lock_drop(&main_lock);
@@ -109,7 +142,7 @@ RARE void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *
     lock_drop(&main_lock);
     if (!entry)
         return;
-    *entry = (struct entry){key, frame, value, count};
+    *entry = (struct entry){.key = key, .frame = frame, .value = value, .count = count};
     for (size_t i = 0; i < count; i++) {
         entry->returns[i].word = (uint32_t)(places[i] - (const uintptr_t *)frame);
         entry->returns[i].address = (uint32_t)*places[i];

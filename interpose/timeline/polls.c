@@ -119,7 +119,7 @@ struct pending_event polls_plan(struct fence fence, struct predecessors predeces
     event->tick = stream->polled = fence.tick;
     event->predecessors = predecessors;
     atomic_store_explicit(&event->state, EVENT_PLANNED, memory_order_relaxed);
-    __builtin_prefetch(event_at(ring, ring->next + 1), 1);
+    arch_prefetch_to_write(event_at(ring, ring->next + 1));
     return (struct pending_event){ring, event, stream};
 }
 

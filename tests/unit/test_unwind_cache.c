@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "interpose/stacks/native.h"
 #include "interpose/stacks/unwind_cache.h"
 #include "tests/support/suite.h"
@@ -42,7 +44,29 @@ START_TEST(stacks_of_equal_depth_are_told_apart)
 }
 END_TEST
 
+/* Far more keys than the cache holds, so that entries which others expect to follow them are evicted. */
+START_TEST(an_evicted_stack_is_never_taken_for_another)
+{
+#ifdef __SANITIZE_THREAD__
+    suite_skip("libunwind is not used under ThreadSanitizer");
+#else
+    static char names[20000];
+    size_t found = 0;
+    unsigned seed = 1;
+    native_start();
+    for (int step = 0; step < 100000; step++) {
+        uint64_t key = step % 2 ? (unsigned)rand_r(&seed) % sizeof names : (uint64_t)step % 16;
+        const char *known = through_a_helper(key, &names[key]);
+        ck_assert(!known || known == &names[key]);
+        found += known != NULL;
+    }
+    ck_assert_uint_gt(found, 50000);
+#endif
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, stacks_of_equal_depth_are_told_apart);
+    tcase_add_test(tests, an_evicted_stack_is_never_taken_for_another);
 }

@@ -104,6 +104,7 @@ HOT_PATH static CUresult launch(const struct kernel_call *call)
 {
     struct submission submission;
     struct arguments arguments;
+    kernels_prefetch(call->function);
     if (!submission_open(&submission, call->config->hStream, LAUNCH_KERNEL))
         return submission_refused_untracked(&submission, pass_on(call));
     struct kernel *kernel = kernels_find(call->function, submission.stream->context->device);
