@@ -112,14 +112,15 @@ def measure(
             result.failure = f"{failure} (stage: {stage})"
 
     modes = list(workers)
-    with ThreadPoolExecutor(len(modes)) as pool:
-        list(pool.map(lambda mode: attempt(mode, "start"), modes))
-    for number in range(rounds):
-        first = number % len(modes)
-        for mode in modes[first:] + modes[:first]:
-            attempt(mode, "time")
-    for mode in modes if sampler else []:
-        attempt(mode, "profile")
-    for mode in modes:
-        attempt(mode, "end")
+    for left in reversed(range(min(WORKLOADS[name].processes, rounds))):
+        with ThreadPoolExecutor(len(modes)) as pool:
+            list(pool.map(lambda mode: attempt(mode, "start"), modes))
+        for number in range(rounds):
+            first = number % len(modes)
+            for mode in modes[first:] + modes[:first]:
+                attempt(mode, "time")
+        for mode in modes if sampler and not left else []:
+            attempt(mode, "profile")
+        for mode in modes:
+            attempt(mode, "end")
     return results

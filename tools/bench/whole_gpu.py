@@ -20,7 +20,8 @@ from device_memory import DeviceMemory
 
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
-ROUNDS = 15
+PAIRS = 3  # of engines; one process is a few percent faster than the next
+ROUNDS = 11
 
 
 class Job:
@@ -63,7 +64,7 @@ def result_of(job: Job) -> dict[str, Any]:
 
 
 def print_row(name: str, native: float, guarded: float) -> None:
-    print(f"  {name:30} native {native:9.6g}   guard {guarded:9.6g}   {guarded / native:5.2f}x", flush=True)
+    print(f"  {name:30} native {native:9.6g}   guard {guarded:9.6g}   {guarded / native:6.3f}x", flush=True)
 
 
 def near_a_full_gpu(under_cufence: list[object]) -> None:
@@ -74,12 +75,18 @@ def near_a_full_gpu(under_cufence: list[object]) -> None:
     print_row("changing lengths, ms a step", 1000 * native["seconds"], 1000 * guarded["seconds"])
 
 
+def pairs_by_ratio(figures: list[float]) -> list[tuple[float, float]]:
+    return sorted(zip(figures[::2], figures[1::2]), key=lambda pair: pair[1] / pair[0])
+
+
 def vllm(under_cufence: list[object], folder: Path) -> None:
-    """All three import vLLM at once, and then start their engines in turn. The first only fills the compile
-    cache. The other two take turns at decoding, and the round with the median ratio counts."""
+    """All import vLLM at once, and then start their engines in turn. The first only fills the compile cache.
+    The others are pairs of a native and a guarded one, which take turns at decoding. The round with the median
+    ratio counts, and the pair with the lowest share of blocks."""
     words = [sys.executable, ROOT / "tests/gpu/jobs/serve.py", "--timed", "--after"]
-    gates = [folder / name for name in ("compile", "native", "guard")]
-    jobs = [Job(*prefix, *words, gate) for prefix, gate in zip(([], [], under_cufence), gates)]
+    prefixes = [[], *PAIRS * [[], under_cufence]]
+    gates = [folder / f"gate-{number}" for number in range(len(prefixes))]
+    jobs = [Job(*prefix, *words, gate) for prefix, gate in zip(prefixes, gates)]
     try:
         gates[0].touch()
         result_of(jobs[0])
@@ -87,14 +94,14 @@ def vllm(under_cufence: list[object], folder: Path) -> None:
         for job, gate in zip(jobs[1:], gates[1:]):
             gate.touch()
             blocks.append(job.next_result()["blocks"])
-        rates = [[job.ask()["tokens_per_s"] for job in jobs[1:]] for _ in range(ROUNDS)]
+        rates = [job.ask()["tokens_per_s"] for _ in range(ROUNDS) for job in jobs[1:]]
         for job in jobs[1:]:
             job.end()
     finally:
         for job in jobs:
             job.process.terminate()
-    print_row("tokens a second", *sorted(rates, key=lambda pair: pair[1] / pair[0])[ROUNDS // 2])
-    print_row("KV blocks", *blocks)
+    print_row("tokens a second", *pairs_by_ratio(rates)[PAIRS * ROUNDS // 2])
+    print_row("KV blocks", *pairs_by_ratio(blocks)[0])
 
 
 def main() -> None:
