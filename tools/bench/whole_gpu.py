@@ -81,8 +81,8 @@ def pairs_by_ratio(figures: list[float]) -> list[tuple[float, float]]:
 
 def vllm(under_cufence: list[object], folder: Path) -> None:
     """All import vLLM at once, and then start their engines in turn. The first only fills the compile cache.
-    The others are pairs of a native and a guarded one, which take turns at decoding. The round with the median
-    ratio counts, and the pair with the lowest share of blocks."""
+    The others are pairs of a native and a guarded one, which take turns at decoding. The round with the
+    median ratio counts, and the pair with the lowest share of blocks."""
     words = [sys.executable, ROOT / "tests/gpu/jobs/serve.py", "--timed", "--after"]
     prefixes = [[], *PAIRS * [[], under_cufence]]
     gates = [folder / f"gate-{number}" for number in range(len(prefixes))]
