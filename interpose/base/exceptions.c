@@ -1,13 +1,13 @@
 #include "interpose/base/exceptions.h"
 
 #include <setjmp.h>
+#include <stdint.h>
 #include <unwind.h>
 
 void arch_call_watched(void (*body)(void *), void *data);
 _Unwind_Reason_Code exceptions_personality(int version, _Unwind_Action actions);
 void arch_call_catching(void (*body)(void *), void *data);
-_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions,
-                                                    _Unwind_Exception_Class class,
+_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions, uint64_t class,
                                                     struct _Unwind_Exception *exception);
 
 static _Thread_local const struct frame {
@@ -39,8 +39,7 @@ void exceptions_try_finally(void (*body)(void *data), void (*finally)(void *data
 
 static _Thread_local jmp_buf *handler;
 
-_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions,
-                                                    _Unwind_Exception_Class class,
+_Unwind_Reason_Code exceptions_catching_personality(int version, _Unwind_Action actions, uint64_t class,
                                                     struct _Unwind_Exception *exception)
 {
     (void)version, (void)class;
