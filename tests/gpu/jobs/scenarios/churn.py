@@ -1,5 +1,6 @@
 """Seeded random programs of allocations, streams and captures, whose sums and statistics are exact."""
 
+import os
 import random
 
 import torch
@@ -130,4 +131,22 @@ def steady_statistics():
     return books, allocating
 
 
-SCENARIOS = [steady_statistics, random_statistics, random_graphs]
+def growth_in_a_long_loop():
+    """Nothing asks for the books meanwhile, so cufence's own thread takes the segments, among forks."""
+    value, kept, statuses = torch.zeros(60_000, device="cuda"), [], []
+    before = torch.cuda.memory_stats()
+    for step in range(30_000):
+        value = value + 1
+        if step % 1000 == 0:
+            kept.append(value)
+        if step % 7000 == 0:
+            child = os.fork()
+            if child == 0:
+                os._exit(0)
+            statuses.append(os.waitpid(child, 0)[1])
+    now = torch.cuda.memory_stats()
+    names = "allocation.all.allocated", "allocation.all.freed", "requested_bytes.all.current"
+    return [now[name] - before[name] for name in names], [tensor[-1].item() for tensor in kept], statuses
+
+
+SCENARIOS = [steady_statistics, growth_in_a_long_loop, random_statistics, random_graphs]
