@@ -15,7 +15,8 @@ enum {
     REFERENCES_KEPT = 8,
     MOST_BEGUN = 1024, /* of one stream */
     USUAL_BYTES = 256, /* of parameters */
-    /* The oldest parts of the rings are copied to their histories this much at a time. */
+    /* The oldest parts of the rings are copied to their histories this much at a time. That also brings the
+     * memory that is about to be overwritten into the cache. */
     LAUNCHES_PER_COPY = 128,
     BYTES_PER_COPY = 16 << 10
 };
@@ -83,16 +84,11 @@ static uint64_t place_bytes(size_t size) REQUIRES(main_lock)
     return position;
 }
 
-/* The rings are larger than the caches. This fetches what the next launch will write, and this launch's share
- * of what is soon to be copied. */
-static void prefetch_after(const struct journal_launch *launch) REQUIRES(main_lock)
+/* The rings are larger than the caches. */
+static void prefetch_next(const struct journal_launch *launch) REQUIRES(main_lock)
 {
     hot_prefetch(journal_ring_record(SECTION_LAUNCHES, launch->number), 2 * sizeof *launch);
-    hot_prefetch(journal_ring_record(SECTION_LAUNCHES, launch->number + LAUNCHES_PER_COPY), sizeof *launch);
     hot_prefetch(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes + launch->size), USUAL_BYTES);
-    hot_prefetch(
-        journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes + ARGUMENTS_MOST_BYTES + BYTES_PER_COPY),
-        launch->size);
 }
 
 static struct journal_launch *with_number(uint64_t number) REQUIRES(main_lock)
@@ -124,7 +120,6 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
         memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes), bytes, launch->size);
     journal_commit(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch, sizeof *launch);
     journal_set_count(SECTION_LAUNCHES, launch->number);
-    prefetch_after(launch);
 }
 
 static void complete(struct journal_launch *record, const struct journal_launch *launch)
@@ -154,6 +149,7 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
     complete(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch);
     if (launch->number <= considered)
         complete_copies(launch);
+    prefetch_next(launch);
     return fence;
 }
 
