@@ -8,21 +8,21 @@ from typing import NamedTuple
 class Workload(NamedTuple):
     description: str
     steps: int  # in one timed turn, which then lasts about 0.15 s on an H100
-    processes: int = (
-        1  # of each mode; where the CPU is the limit, one process is a few percent faster than the next
-    )
+    # Where the CPU is the limit, its speed changes from one moment and one process to the next. Such a
+    # workload gets shorter turns and more rounds, in several processes of each mode.
+    cpu_bound: bool = False
 
 
 # Each name is a function of workloads.py.
 WORKLOADS = {
     "gpt2": Workload("GPT-2-size training, 8x1024, bf16", 3),
     "resnet50": Workload("ResNet-50 training, batch 128, bf16", 3),
-    "one_token": Workload("12-layer forward, one token", 40, processes=3),
-    "tiny_adds": Workload("1,000 tiny adds", 15, processes=3),
+    "one_token": Workload("12-layer forward, one token", 40, cpu_bound=True),
+    "tiny_adds": Workload("1,000 tiny adds", 16, cpu_bound=True),
     "graph_replay": Workload("the one-token forward as a graph", 150),
     "streams": Workload("matrix products on four streams", 30),
     "changing_shapes": Workload("4 perceptrons, a new batch size each step", 30),
-    "kv_cat": Workload("a KV cache of 24 layers, grown by cat", 100, processes=3),
+    "kv_cat": Workload("a KV cache of 24 layers, grown by cat", 100, cpu_bound=True),
     "masks": Workload("masks, sort and unique", 30),
 }
 

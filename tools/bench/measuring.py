@@ -16,6 +16,8 @@ from catalogue import ANSWER, WORKLOADS
 from device_memory import DeviceMemory
 
 PROFILED_TURNS = 10
+CPU_BOUND_PROCESSES = 3
+CPU_BOUND_SPLIT = 4
 
 
 class WorkloadFailed(Exception):
@@ -93,6 +95,8 @@ def measure(
 ) -> dict[str, Measurement]:
     """One workload in every mode. A mode that fails drops out, and the others go on."""
     steps = WORKLOADS[name].steps
+    closely = WORKLOADS[name].cpu_bound and rounds > 1
+    processes, split = (CPU_BOUND_PROCESSES, CPU_BOUND_SPLIT) if closely else (1, 1)
     results = {mode: Measurement() for mode in workers}
 
     def attempt(mode: str, stage: str) -> None:
@@ -103,7 +107,7 @@ def measure(
             if stage == "start":
                 worker.ask(name)
             elif stage == "time":
-                result.seconds.append(float(worker.ask(steps)))
+                result.seconds.append(float(worker.ask(steps // split)))
             elif stage == "profile":
                 result.shares = json.loads(worker.ask(f"profile {PROFILED_TURNS * steps} {sampler}"))
             else:
@@ -112,10 +116,10 @@ def measure(
             result.failure = f"{failure} (stage: {stage})"
 
     modes = list(workers)
-    for left in reversed(range(min(WORKLOADS[name].processes, rounds))):
+    for left in reversed(range(processes)):
         with ThreadPoolExecutor(len(modes)) as pool:
             list(pool.map(lambda mode: attempt(mode, "start"), modes))
-        for number in range(rounds):
+        for number in range(rounds * split):
             first = number % len(modes)
             for mode in modes[first:] + modes[:first]:
                 attempt(mode, "time")

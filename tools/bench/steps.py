@@ -1,7 +1,7 @@
 """Step time and device memory of PyTorch workloads under cufence, beside native and the usual alternatives.
 
 The modes take turns within each round. A ratio is the median over the rounds of a mode's time by native's in
-the same round, with the lowest and highest beside it. Memory is the peak after warming up, context included,
+the same round, with the quartiles beside it. Memory is the peak after warming up, context included,
 as NVML sees it. Nothing else may use the GPU meanwhile.
 """
 
@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=DEFAULT_MODES, help="native always runs")
     parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=15, help="for each of a workload's processes")
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument(
         "--profile",
         nargs="?",
@@ -66,6 +66,7 @@ def summarize(result: Measurement, native: Measurement) -> dict[str, Any]:
         "ratio": statistics.median(ratios),
         "lowest_ratio": min(ratios),
         "highest_ratio": max(ratios),
+        "quartiles": [sorted(ratios)[len(ratios) * quarter // 4] for quarter in (1, 3)],
         "peak_bytes": result.peak_bytes,
         "parts": {part: share * statistics.median(ratios) for part, share in result.shares.items()},
     }
@@ -75,7 +76,7 @@ def print_row(mode: str, row: dict[str, Any]) -> None:
     if "failure" in row:
         print(f"  {mode:18} FAILED: {row['failure']}", flush=True)
         return
-    ratio = "" if mode == "native" else "{ratio:5.2f}x ({lowest_ratio:.2f}-{highest_ratio:.2f})".format(**row)
+    ratio = "" if mode == "native" else "{ratio:6.3f}x ({quartiles[0]:.2f}-{quartiles[1]:.2f})".format(**row)
     milliseconds, gigabytes = 1000 * row["median_seconds"], row["peak_bytes"] / 1e9
     parts = "".join(f"  {part} {ratio:.3f}" for part, ratio in row["parts"].items())
     print(f"  {mode:18} {milliseconds:9.2f} ms  {ratio:22} {gigabytes:6.2f} GB{parts}", flush=True)
@@ -95,7 +96,7 @@ def benchmark(arguments: argparse.Namespace, memory: DeviceMemory, journals: Pat
             sys.exit(f"steps.py: mode {mode} needs {words[0]}, which was not found")
     record: dict[str, Any] = {"gpu": memory.model(), "torch": importlib.metadata.version("torch")}
     print(f"{record['gpu']}, PyTorch {record['torch']}, {arguments.rounds} rounds")
-    print("time a step, ratio to native (lowest-highest), peak device memory")
+    print("time a step, ratio to native (quartiles), peak device memory")
 
     record["workloads"] = {}
     workers = {mode: Worker(words) for mode, words in prefixes.items()}

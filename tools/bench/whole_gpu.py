@@ -21,7 +21,7 @@ from device_memory import DeviceMemory
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
 PAIRS = 3  # of engines; one process is a few percent faster than the next
-ROUNDS = 11
+ROUNDS = 15
 
 
 class Job:
