@@ -433,7 +433,7 @@ static void expect_quiet(void)
 static void exits(void)
 {
     EXPECT(atexit(expect_quiet) == 0);
-    settled_loop();
+    allocator_free(settled_loop());
     uint64_t asked = questions();
     fill_the_backlog();
     while (questions() == asked)
