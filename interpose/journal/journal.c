@@ -232,9 +232,9 @@ void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
         written_before[rings[i]] = written;
         ahead = ahead < MOST_AHEAD ? ahead : MOST_AHEAD;
         touch((char *)journal + ring->offset, journal_section_size(ring), written, ahead);
-        if (written + ahead > journal_section_size(ring))
-            touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring),
-                  less(written, journal_section_size(ring)), ahead);
+        uint64_t lag = rings[i] == SECTION_LAUNCHES ? journal_section_size(ring) : 0; /* of its history */
+        if (written + ahead > lag)
+            touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring), less(written, lag), ahead);
     }
 }
 

@@ -23,7 +23,7 @@ void *journal_record(enum journal_section_name section, uint32_t id) REQUIRES(ma
 uint64_t journal_ring_capacity(enum journal_section_name section);
 /* Record n, counted from 0, of a ring. */
 void *journal_ring_record(enum journal_section_name section, uint64_t n) REQUIRES(main_lock);
-/* The two rings of launches each have a longer one in memory, their history, for what they overwrite. */
+/* The two rings of launches each have a longer one in memory, their history. */
 enum {
     JOURNAL_HISTORY_FACTOR = 8
 };

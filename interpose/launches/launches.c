@@ -6,7 +6,6 @@
 #include "interpose/base/arch/arch.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
-#include "interpose/launches/arguments.h"
 #include "interpose/launches/overdue.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/polls.h"
@@ -14,19 +13,19 @@
 enum {
     REFERENCES_KEPT = 8,
     MOST_BEGUN = 1024, /* of one stream */
-    USUAL_BYTES = 256, /* of parameters */
-    /* The oldest parts of the rings are copied to their histories this much at a time. That also brings the
-     * memory that is about to be overwritten into the cache. */
+    /* The oldest parts of the rings are given up this much at a time. */
     LAUNCHES_PER_COPY = 128,
-    BYTES_PER_COPY = 16 << 10
+    BYTES_PER_STEP = 16 << 10,
+    /* Matrix products have kilobytes of parameters, which would push the job's data out of the caches. */
+    LEAST_PAST_CACHES = 512,
+    USUAL_BYTES = 128
 };
 
 /* Launches up to this number have been considered as overdue. All later ones are whole in the rings. */
 static uint64_t considered GUARDED_BY(main_lock);
-/* How much of each ring has been given up for overwriting, and how much is in its history. Parameters are
- * copied ahead, so that a launch's are whole in one place or the other. */
-static uint64_t launches_copied GUARDED_BY(main_lock);
-static uint64_t bytes_given_up GUARDED_BY(main_lock), bytes_copied GUARDED_BY(main_lock);
+/* How much of each ring has been given up for overwriting. Launches go to their history then, and parameters at
+ * once. */
+static uint64_t launches_copied GUARDED_BY(main_lock), bytes_given_up GUARDED_BY(main_lock);
 
 static uint32_t this_thread(void)
 {
@@ -34,12 +33,13 @@ static uint32_t this_thread(void)
     return LIKELY(id) ? id : (id = (uint32_t)syscall(SYS_gettid));
 }
 
-static void copy_to_history(enum journal_section_name ring, uint64_t *copied, uint64_t count)
-    REQUIRES(main_lock)
+static void copy_to_history(void) REQUIRES(main_lock)
 {
-    arch_copy_past_caches(journal_history_record(ring, *copied), journal_ring_record(ring, *copied),
-                          count * journal->sections[ring].record_size);
-    *copied += count;
+    arch_copy_past_caches(journal_history_record(SECTION_LAUNCHES, launches_copied),
+                          journal_ring_record(SECTION_LAUNCHES, launches_copied),
+                          LAUNCHES_PER_COPY * sizeof(struct journal_launch));
+    arch_finish_copies();
+    launches_copied += LAUNCHES_PER_COPY;
 }
 
 static bool lacks_launch(void) REQUIRES(main_lock)
@@ -56,11 +56,9 @@ static bool lacks_bytes(uint64_t end) REQUIRES(main_lock)
 OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 {
     if (lacks_launch())
-        copy_to_history(SECTION_LAUNCHES, &launches_copied, LAUNCHES_PER_COPY);
+        copy_to_history();
     while (lacks_bytes(bytes_end))
-        bytes_given_up += BYTES_PER_COPY;
-    while (bytes_given_up && bytes_copied < bytes_given_up + ARGUMENTS_MOST_BYTES)
-        copy_to_history(SECTION_LAUNCH_BYTES, &bytes_copied, BYTES_PER_COPY);
+        bytes_given_up += BYTES_PER_STEP;
     for (; considered < journal_count(SECTION_LAUNCHES); considered++) {
         const struct journal_launch *oldest = journal_ring_record(SECTION_LAUNCHES, considered);
         if (considered >= launches_copied && oldest->bytes >= bytes_given_up)
@@ -74,21 +72,38 @@ OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 static uint64_t place_bytes(size_t size) REQUIRES(main_lock)
 {
     uint64_t capacity = journal_ring_capacity(SECTION_LAUNCH_BYTES),
-             position = journal_count(SECTION_LAUNCH_BYTES);
+             mask = (size < LEAST_PAST_CACHES ? sizeof(uint64_t) : ARCH_CACHE_LINE) - 1,
+             position = (journal_count(SECTION_LAUNCH_BYTES) + mask) & ~mask;
     uint64_t left = capacity - position % capacity;
     position += left < size ? left : 0;
-    uint64_t end = position + (size + 7) / 8 * 8;
+    uint64_t end = position + ((size + mask) & ~mask);
     if (UNLIKELY(lacks_launch() || lacks_bytes(end)))
         make_room(end);
     journal_set_count(SECTION_LAUNCH_BYTES, end);
     return position;
 }
 
+static void store_bytes(uint64_t position, const void *bytes, size_t size) REQUIRES(main_lock)
+{
+    void *ring = journal_ring_record(SECTION_LAUNCH_BYTES, position),
+         *history = journal_history_record(SECTION_LAUNCH_BYTES, position);
+    if (size >= LEAST_PAST_CACHES) {
+        arch_copy_past_caches(ring, bytes, size);
+        arch_copy_past_caches(history, bytes, size);
+        arch_finish_copies();
+    } else if (LIKELY(size)) {
+        memcpy(ring, bytes, size);
+        memcpy(history, bytes, size);
+    }
+}
+
 /* The rings are larger than the caches. */
 static void prefetch_next(const struct journal_launch *launch) REQUIRES(main_lock)
 {
+    uint64_t position = journal_count(SECTION_LAUNCH_BYTES);
     hot_prefetch(journal_ring_record(SECTION_LAUNCHES, launch->number), 2 * sizeof *launch);
-    hot_prefetch(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes + launch->size), USUAL_BYTES);
+    hot_prefetch(journal_ring_record(SECTION_LAUNCH_BYTES, position), USUAL_BYTES + 1);
+    hot_prefetch(journal_history_record(SECTION_LAUNCH_BYTES, position), USUAL_BYTES + 1);
 }
 
 static struct journal_launch *with_number(uint64_t number) REQUIRES(main_lock)
@@ -116,8 +131,7 @@ void launches_begin(struct journal_launch *launch, const void *bytes, struct str
     launch->flags |= stream->submitting++ ? LAUNCH_RACED : 0;
     launch->bytes = place_bytes(launch->size);
     launch->number = journal_count(SECTION_LAUNCHES) + 1;
-    if (LIKELY(launch->size))
-        memcpy(journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes), bytes, launch->size);
+    store_bytes(launch->bytes, bytes, launch->size);
     journal_commit(journal_ring_record(SECTION_LAUNCHES, launch->number - 1), launch, sizeof *launch);
     journal_set_count(SECTION_LAUNCHES, launch->number);
 }
@@ -156,11 +170,9 @@ struct fence launches_end(struct journal_launch *launch, struct stream *stream, 
 const void *launches_bytes(const struct journal_launch *launch)
 {
     const void *overdue = overdue_bytes(launch);
-    if (overdue || launch->bytes >= bytes_given_up)
-        return overdue ? overdue : journal_ring_record(SECTION_LAUNCH_BYTES, launch->bytes);
-    bool overwritten =
-        bytes_copied - launch->bytes > JOURNAL_HISTORY_FACTOR * journal_ring_capacity(SECTION_LAUNCH_BYTES);
-    return overwritten ? NULL : journal_history_record(SECTION_LAUNCH_BYTES, launch->bytes);
+    bool overwritten = journal_count(SECTION_LAUNCH_BYTES) - launch->bytes >
+                       JOURNAL_HISTORY_FACTOR * journal_ring_capacity(SECTION_LAUNCH_BYTES);
+    return overdue || overwritten ? overdue : journal_history_record(SECTION_LAUNCH_BYTES, launch->bytes);
 }
 
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer)

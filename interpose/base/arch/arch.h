@@ -8,6 +8,7 @@
 #include <emmintrin.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <ucontext.h>
 
 enum {
@@ -46,12 +47,28 @@ static inline void arch_prefetch_to_write(const void *address)
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
 }
 
-/* For a copy that will seldom be read, and should push nothing out of the caches. All three are multiples
- * of 16. */
-static inline void arch_copy_past_caches(void *to, const void *from, size_t size)
+static inline void arch_line_past_caches(char *to, const char *from)
 {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < size / sizeof(__m128i); i++)
-        _mm_stream_si128((__m128i *)to + i, _mm_load_si128((const __m128i *)from + i));
+    for (size_t i = 0; i < ARCH_CACHE_LINE / sizeof(__m128i); i++)
+        _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));
+}
+
+/* For a copy that will seldom be read, and should push nothing out of the caches. It writes whole cache lines,
+ * from the one that starts at `to`, and pads the last with zeros. */
+static inline void arch_copy_past_caches(void *to, const void *from, size_t size)
+{
+    size_t whole = size / ARCH_CACHE_LINE * ARCH_CACHE_LINE;
+    char last[ARCH_CACHE_LINE] = {0};
+    memcpy(last, (const char *)from + whole, size - whole);
+    for (size_t done = 0; done < whole; done += ARCH_CACHE_LINE)
+        arch_line_past_caches((char *)to + done, (const char *)from + done);
+    if (whole < size)
+        arch_line_past_caches((char *)to + whole, last);
+}
+
+/* Puts such copies before later writes. */
+static inline void arch_finish_copies(void)
+{
     _mm_sfence();
 }

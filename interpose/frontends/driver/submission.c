@@ -62,12 +62,12 @@ void submission_begin(struct submission *submission, const struct journal_parame
 {
     bool runs = LIKELY(submission->state == STREAM_RUNS);
     lock_take(&main_lock);
-    heap_read_pointers(job_heap, &submission->pointers, submission->bytes, submission->record.size, layout,
-                       count);
     if (runs) {
         launches_begin(&submission->record, submission->bytes, submission->stream);
         plan_progress(submission);
     }
+    heap_read_pointers(job_heap, &submission->pointers, submission->bytes, submission->record.size, layout,
+                       count);
     lock_drop(&main_lock);
     if (runs)
         progress_place_for(&submission->progress);
