@@ -9,7 +9,7 @@ class Workload(NamedTuple):
     description: str
     steps: int  # in one timed turn, which then lasts about 0.15 s on an H100
     # Where the CPU is the limit, its speed changes from one moment and one process to the next. Such a
-    # workload gets shorter turns and more rounds, in several processes of each mode.
+    # workload gets shorter turns and more rounds, in several interpreters of each mode.
     cpu_bound: bool = False
 
 

@@ -10,14 +10,15 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 
 from catalogue import ANSWER, WORKLOADS
 from device_memory import DeviceMemory
 
 PROFILED_TURNS = 10
-CPU_BOUND_PROCESSES = 3
-CPU_BOUND_SPLIT = 4
+CPU_BOUND_TEAMS = 5
+CPU_BOUND_TURNS = 2  # in place of each one
 
 
 class WorkloadFailed(Exception):
@@ -90,16 +91,21 @@ def peak_and_end(worker: Worker, steps: int, memory: DeviceMemory) -> int:
     return peak - settled_use(memory)
 
 
+def teams_for(name: str, rounds: int) -> int:
+    """A team has one worker of each mode."""
+    return CPU_BOUND_TEAMS if WORKLOADS[name].cpu_bound and rounds > 1 else 1
+
+
 def measure(
-    name: str, workers: dict[str, Worker], rounds: int, memory: DeviceMemory, sampler: Path | None
+    name: str, teams: list[dict[str, Worker]], rounds: int, memory: DeviceMemory, sampler: Path | None
 ) -> dict[str, Measurement]:
     """One workload in every mode. A mode that fails drops out, and the others go on."""
-    steps = WORKLOADS[name].steps
-    closely = WORKLOADS[name].cpu_bound and rounds > 1
-    processes, split = (CPU_BOUND_PROCESSES, CPU_BOUND_SPLIT) if closely else (1, 1)
-    results = {mode: Measurement() for mode in workers}
+    teams = teams[: teams_for(name, rounds)]
+    steps, turns = WORKLOADS[name].steps, 1 if len(teams) == 1 else CPU_BOUND_TURNS
+    modes = list(teams[0])
+    results = {mode: Measurement() for mode in modes}
 
-    def attempt(mode: str, stage: str) -> None:
+    def attempt(workers: dict[str, Worker], mode: str, stage: str) -> None:
         worker, result = workers[mode], results[mode]
         if result.failure:
             return
@@ -107,7 +113,7 @@ def measure(
             if stage == "start":
                 worker.ask(name)
             elif stage == "time":
-                result.seconds.append(float(worker.ask(steps // split)))
+                result.seconds.append(float(worker.ask(steps // turns)))
             elif stage == "profile":
                 result.shares = json.loads(worker.ask(f"profile {PROFILED_TURNS * steps} {sampler}"))
             else:
@@ -115,16 +121,15 @@ def measure(
         except WorkloadFailed as failure:
             result.failure = f"{failure} (stage: {stage})"
 
-    modes = list(workers)
-    for left in reversed(range(processes)):
+    for team in teams:
         with ThreadPoolExecutor(len(modes)) as pool:
-            list(pool.map(lambda mode: attempt(mode, "start"), modes))
-        for number in range(rounds * split):
+            list(pool.map(attempt, repeat(team), modes, repeat("start")))
+        for number in range(rounds * turns):
             first = number % len(modes)
             for mode in modes[first:] + modes[:first]:
-                attempt(mode, "time")
-        for mode in modes if sampler and not left else []:
-            attempt(mode, "profile")
+                attempt(team, mode, "time")
+        for mode in modes if sampler and team is teams[-1] else []:
+            attempt(team, mode, "profile")
         for mode in modes:
-            attempt(mode, "end")
+            attempt(team, mode, "end")
     return results

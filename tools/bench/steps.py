@@ -22,7 +22,7 @@ from typing import Any
 
 from catalogue import CUFENCE_MODES, DEFAULT_MODES, MODES, PEERS, WORKLOADS
 from device_memory import DeviceMemory
-from measuring import Measurement, Worker, measure
+from measuring import Measurement, Worker, measure, teams_for
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -99,19 +99,20 @@ def benchmark(arguments: argparse.Namespace, memory: DeviceMemory, journals: Pat
     print("time a step, ratio to native (quartiles), peak device memory")
 
     record["workloads"] = {}
-    workers = {mode: Worker(words) for mode, words in prefixes.items()}
+    count = max(teams_for(name, arguments.rounds) for name in arguments.workloads)
+    teams = [{mode: Worker(words) for mode, words in prefixes.items()} for _ in range(count)]
     try:
         for name in arguments.workloads:
             print(f"{name}: {WORKLOADS[name].description}", flush=True)
-            results = measure(name, workers, arguments.rounds, memory, arguments.profile)
+            results = measure(name, teams, arguments.rounds, memory, arguments.profile)
             record["workloads"][name] = {
                 mode: summarize(results[mode], results["native"]) for mode in results
             }
             for mode, row in record["workloads"][name].items():
                 print_row(mode, row)
     finally:
-        record["statuses"] = {mode: worker.close() for mode, worker in workers.items()}
-    watched = [mode for mode in workers if mode in CUFENCE_MODES]
+        record["statuses"] = {mode: max((team[mode].close() for team in teams), key=abs) for mode in prefixes}
+    watched = [mode for mode in prefixes if mode in CUFENCE_MODES]
     record["coverage"] = {mode: coverage(arguments.cufence, journals / mode) for mode in watched}
     return record
 

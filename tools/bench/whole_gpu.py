@@ -10,6 +10,7 @@ import importlib.util
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +22,7 @@ from device_memory import DeviceMemory
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
 PAIRS = 3  # of engines; one process is a few percent faster than the next
-ROUNDS = 15
+ROUNDS = 9
 
 
 class Job:
@@ -75,16 +76,14 @@ def near_a_full_gpu(under_cufence: list[object]) -> None:
     print_row("changing lengths, ms a step", 1000 * native["seconds"], 1000 * guarded["seconds"])
 
 
-def pairs_by_ratio(figures: list[float]) -> list[tuple[float, float]]:
-    return sorted(zip(figures[::2], figures[1::2]), key=lambda pair: pair[1] / pair[0])
-
-
 def vllm(under_cufence: list[object], folder: Path) -> None:
     """All import vLLM at once, and then start their engines in turn. The first only fills the compile cache.
-    The others are pairs of a native and a guarded one, which take turns at decoding. The round with the
-    median ratio counts, and the pair with the lowest share of blocks."""
+    The native ones come next, since vLLM counts memory that others free meanwhile as its own gain, and a
+    guarded engine frees some when it is idle. Then they take turns at decoding, in pairs. The round with the
+    median ratio counts, and the fewest blocks under cufence."""
     words = [sys.executable, ROOT / "tests/gpu/jobs/serve.py", "--timed", "--after"]
-    prefixes = [[], *PAIRS * [[], under_cufence]]
+    natively: list[object] = []
+    prefixes = [natively] * (1 + PAIRS) + [under_cufence] * PAIRS
     gates = [folder / f"gate-{number}" for number in range(len(prefixes))]
     jobs = [Job(*prefix, *words, gate) for prefix, gate in zip(prefixes, gates)]
     try:
@@ -94,14 +93,21 @@ def vllm(under_cufence: list[object], folder: Path) -> None:
         for job, gate in zip(jobs[1:], gates[1:]):
             gate.touch()
             blocks.append(job.next_result()["blocks"])
-        rates = [job.ask()["tokens_per_s"] for _ in range(ROUNDS) for job in jobs[1:]]
+        pairs = list(zip(jobs[1 : 1 + PAIRS], jobs[1 + PAIRS :]))
+        rates = [[job.ask()["tokens_per_s"] for job in pair] for _ in range(ROUNDS) for pair in pairs]
         for job in jobs[1:]:
             job.end()
     finally:
         for job in jobs:
             job.process.terminate()
-    print_row("tokens a second", *pairs_by_ratio(rates)[PAIRS * ROUNDS // 2])
-    print_row("KV blocks", *pairs_by_ratio(blocks)[0])
+    rates.sort(key=lambda pair: pair[1] / pair[0])
+    print_row("tokens a second", *rates[len(rates) // 2])
+    print(
+        "    quartiles",
+        *(f"{guarded / native:.3f}" for native, guarded in rates[len(rates) // 4 :: len(rates) // 2][:2]),
+    )
+    print_row("KV blocks", statistics.median(blocks[:PAIRS]), min(blocks[PAIRS:]))
+    print("    native", blocks[:PAIRS], "guard", blocks[PAIRS:])
 
 
 def main() -> None:
