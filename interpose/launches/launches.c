@@ -23,8 +23,8 @@ enum {
 
 /* Launches up to this number have been considered as overdue. All later ones are whole in the rings. */
 static uint64_t considered GUARDED_BY(main_lock);
-/* How much of each ring has been given up for overwriting. Launches go to their history then, and parameters at
- * once. */
+/* How much of each ring has been given up for overwriting. Launches go to their history then, and parameters
+ * at once. */
 static uint64_t launches_copied GUARDED_BY(main_lock), bytes_given_up GUARDED_BY(main_lock);
 
 static uint32_t this_thread(void)
@@ -52,7 +52,8 @@ static bool lacks_bytes(uint64_t end) REQUIRES(main_lock)
     return end > bytes_given_up + journal_ring_capacity(SECTION_LAUNCH_BYTES);
 }
 
-/* For one more launch, whose parameters will end at this position. */
+/* For one more launch, whose parameters will end at this position. Finished launches are passed over early,
+ * while their records are still in the cache. */
 OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 {
     if (lacks_launch())
@@ -61,7 +62,7 @@ OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
         bytes_given_up += BYTES_PER_STEP;
     for (; considered < journal_count(SECTION_LAUNCHES); considered++) {
         const struct journal_launch *oldest = journal_ring_record(SECTION_LAUNCHES, considered);
-        if (considered >= launches_copied && oldest->bytes >= bytes_given_up)
+        if (considered >= launches_copied && oldest->bytes >= bytes_given_up && overdue_is_unfinished(oldest))
             return;
         overdue_consider(oldest);
     }
