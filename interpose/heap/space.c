@@ -196,15 +196,35 @@ OFF_PATH static struct slot *make_shortcut(struct space *space, uint64_t address
     REQUIRES(main_lock)
 {
     struct slot *slot = walk_directory(space, address);
-    if (holds(slot, address))
-        *shortcut = (struct shortcut){slot, space->slots_ended};
+    if (holds(slot, address)) {
+        shortcut->slot = slot;
+        shortcut->slots_ended = space->slots_ended;
+    }
     return slot;
+}
+
+static struct shortcut *shortcut_for(struct space *space, uint64_t address) REQUIRES(main_lock)
+{
+    return &space->shortcuts[hash_index(address, SPACE_SHORTCUT_BITS)];
 }
 
 struct slot *space_look_up(struct space *space, uint64_t address)
 {
-    struct shortcut *shortcut = &space->shortcuts[hash_index(address, SPACE_SHORTCUT_BITS)];
+    struct shortcut *shortcut = shortcut_for(space, address);
     return LIKELY(shortcut->slots_ended == space->slots_ended && holds(shortcut->slot, address))
                ? shortcut->slot
                : make_shortcut(space, address, shortcut);
+}
+
+void space_note_rested(struct space *space, uint64_t address, const struct slot *slot)
+{
+    struct shortcut *shortcut = shortcut_for(space, address),
+                    **earlier = &space->last_rested[space->rested++ % SPACE_LEAD];
+    if (LIKELY(*earlier)) {
+        (*earlier)->follower = shortcut;
+        (*earlier)->followers_slot = slot;
+    }
+    *earlier = shortcut;
+    hot_prefetch(shortcut->follower, 1);
+    hot_prefetch(shortcut->followers_slot, 1);
 }

@@ -21,6 +21,9 @@ const struct mapping *space_mapping_at(const struct space *space, uint64_t addre
 uint32_t space_cell_from(const struct mapping *mapping, uint64_t address) REQUIRES(main_lock);
 
 struct slot *space_look_up(struct space *space, uint64_t address) REQUIRES(main_lock);
+/* A buffer is used after a long rest, as a model's weights are in each step. Their slots have left the caches
+ * by then, but they come in the same order each time. So this prefetches the one that came a little later. */
+void space_note_rested(struct space *space, uint64_t address, const struct slot *slot) REQUIRES(main_lock);
 
 /* NULL unless a slot there has had a buffer. */
 static inline struct slot *space_slot_at(struct space *space, uint64_t address) REQUIRES(main_lock)

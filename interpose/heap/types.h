@@ -161,6 +161,7 @@ enum {
     LARGEST_TINY = 4 << 20, /* slot */
     SPACE_ROOT_BITS = 14,
     SPACE_SHORTCUT_BITS = 11,
+    SPACE_LEAD = 4,
     MISSES_REMEMBERED = 512,
     RECENT_BINS = 256,
     SHAPE_COUNTS = 32768
@@ -177,16 +178,20 @@ struct space {
     struct mapping *by_address GUARDED_BY(main_lock);  /* those in the reservation */
     struct mapping *past_cursor GUARDED_BY(main_lock); /* the first of them after the cursor */
     uint64_t slots_ended GUARDED_BY(main_lock);
+    struct shortcut *last_rested[SPACE_LEAD] GUARDED_BY(main_lock); /* a ring, for space_note_rested */
+    size_t rested GUARDED_BY(main_lock);
     /* Slots that were looked up lately, by a hash of the address. The directory is sparse, so each level is a
      * cache miss. An entry is good until any slot ends. */
-    struct shortcut {
+    _Alignas(ARCH_CACHE_LINE) struct shortcut {
         struct slot *slot;
         uint64_t slots_ended;
+        const void *follower, *followers_slot; /* only to prefetch */
     } shortcuts[1 << SPACE_SHORTCUT_BITS] GUARDED_BY(main_lock);
     struct space_leaf *directory[1 << SPACE_ROOT_BITS] GUARDED_BY(main_lock);
 };
 
 struct heap {
+    struct space space;
     struct heap_config config;
     atomic_bool stands_in;
     struct pool *_Atomic pools;
@@ -208,7 +213,6 @@ struct heap {
     uint64_t repaints_paid_until GUARDED_BY(main_lock); /* a steady time */
     bool refused_repaint GUARDED_BY(main_lock);
     bool saw_damage GUARDED_BY(main_lock);
-    struct space space;
     struct device_heap devices[JOURNAL_MOST_DEVICES];
     uint64_t missed[MISSES_REMEMBERED] GUARDED_BY(main_lock); /* hashes of geometries that the cache lacked */
     /* By a hash of site and size: live buffers that have a guard only because few of their shape do. */

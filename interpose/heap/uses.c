@@ -8,7 +8,8 @@ enum {
     /* PyTorch passes up to four pointers as one small array. Larger structs carry stale words from the stack.
      */
     LARGEST_CERTAIN_PARAMETER = 32,
-    MOST_POISONED_PER_GRAPH = 1024
+    MOST_POISONED_PER_GRAPH = 1024,
+    LONG_REST = 64 /* ticks */
 };
 
 /* Whether the address is in a freed buffer whose slot is neither reused nor quarantined. */
@@ -76,6 +77,9 @@ void heap_use(struct heap *heap, const struct pointer_arguments *pointers, struc
         struct slot *slot = space_slot_at(&heap->space, pointers->addresses[i]);
         if (UNLIKELY(!slot || (slot->state != SLOT_LIVE && slot->state != SLOT_POISONED)))
             continue;
+        uint64_t last_use = slot->paint.uses.by_stream[0].fence.tick;
+        if (last_use && fence.tick - last_use > LONG_REST)
+            space_note_rested(&heap->space, pointers->addresses[i], slot);
         uses_add(&slot->paint.uses, (struct use){fence, pointers->certain[i]});
         scan_queue_promote(&slot->device_heap->scan_queue, &slot->paint);
     }
