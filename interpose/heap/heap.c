@@ -74,6 +74,13 @@ bool heap_has_reserved(const struct heap *heap, uint64_t address)
     return heap->space.tried && address - heap->space.reserved < heap->space.reserved_size;
 }
 
+bool heap_is_live_on(struct heap *heap, uint64_t address, const struct device *device)
+{
+    const struct slot *slot = heap_has_reserved(heap, address) ? space_slot_at(&heap->space, address) : NULL;
+    return slot && slot->state == SLOT_LIVE && slot->device_heap == heap_on(heap, device) &&
+           address - slot->buffer.record.address < slot->buffer.record.size;
+}
+
 void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on)
 {
     struct slot *slot = space_slot_at(&heap->space, address);

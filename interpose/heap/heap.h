@@ -193,6 +193,8 @@ static inline const struct journal_buffer *heap_buffer_meant(const struct heap_b
 /* The newest buffer of the slot that holds the address, or whose guard page does. */
 bool heap_find(struct heap *heap, uint64_t address, struct heap_buffer *buffer) REQUIRES(main_lock);
 bool heap_has_reserved(const struct heap *heap, uint64_t address);
+/* Whether the address is inside a live buffer that the heap has mapped on this device. */
+bool heap_is_live_on(struct heap *heap, uint64_t address, const struct device *device) REQUIRES(main_lock);
 /* Mapped memory cannot have CU_POINTER_ATTRIBUTE_SYNC_MEMOPS for one buffer, so the heap remembers it. */
 void heap_set_sync_memops(struct heap *heap, uint64_t address, bool on) REQUIRES(main_lock);
 void heap_each_live(struct heap *heap, void (*visit)(const struct journal_buffer *record, void *data),

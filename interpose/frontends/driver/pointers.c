@@ -5,6 +5,7 @@
 #include "interpose/base/log.h"
 #include "interpose/base/numbers.h"
 #include "interpose/buffers/foreign.h"
+#include "interpose/faults/faults.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/frontends/pytorch/segments.h"
@@ -146,8 +147,20 @@ static void correct(const struct pointer *pointer, CUpointer_attribute attribute
     }
 }
 
+static bool is_on_current_device(CUdeviceptr address) EXCLUDES(main_lock)
+{
+    CUcontext handle = NULL;
+    if (UNLIKELY(driver.cuCtxGetCurrent(&handle) != CUDA_SUCCESS))
+        return false;
+    lock_take(&main_lock);
+    const struct context *context = contexts_known(handle);
+    bool is_there = context && heap_is_live_on(job_heap, address, context->device);
+    lock_drop(&main_lock);
+    return is_there;
+}
+
 /* Asking for tokens sets SYNC_MEMOPS. The driver would do that to our whole mapping, and for good. */
-CUresult hook_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+OFF_PATH static CUresult ask_driver(void *value, CUpointer_attribute attribute, CUdeviceptr address)
 {
     struct pointer pointer = look_up(address);
     if (pointer.live && value && attribute == CU_POINTER_ATTRIBUTE_P2P_TOKENS) {
@@ -160,6 +173,17 @@ CUresult hook_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, 
     if (result == CUDA_SUCCESS && pointer.live)
         correct(&pointer, attribute, address, value);
     return result;
+}
+
+/* Triton asks for the device pointer of each argument of each launch. The driver would search all our
+ * mappings, where natively it has a few segments, and then give the address back. */
+HOT_PATH CUresult hook_cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER || !value || faults_happened() ||
+        !is_on_current_device(address))
+        return ask_driver(value, attribute, address);
+    give_64(value, address);
+    return CUDA_SUCCESS;
 }
 
 /* This one takes an address that it does not know for the host's. */

@@ -182,6 +182,11 @@ static uint64_t of_pointer(CUdeviceptr address, CUpointer_attribute attribute)
     return value;
 }
 
+static CUresult ask_device_pointer(CUdeviceptr address)
+{
+    return cuPointerGetAttribute(&(CUdeviceptr){0}, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address);
+}
+
 static void pointer_queries(void)
 {
     CUcontext context;
@@ -210,8 +215,13 @@ static void pointer_queries(void)
     CHECK(cuCtxSynchronize());
     CHECK(cuMemAllocAsync(&pooled, 1000, NULL));
     EXPECT(id != of_pointer(pooled, CU_POINTER_ATTRIBUTE_BUFFER_ID));
+    EXPECT(ask_device_pointer(plain + 1000) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuCtxSetCurrent(NULL));
+    EXPECT(ask_device_pointer(plain) == CUDA_ERROR_INVALID_CONTEXT);
+    CHECK(cuCtxSetCurrent(context));
     CHECK(cuMemFree(plain));
     EXPECT(cuMemGetAddressRange(&start, &size, plain) != CUDA_SUCCESS);
+    EXPECT(ask_device_pointer(plain) == CUDA_ERROR_INVALID_VALUE);
 }
 
 static void fresh_memory_is_nan(void)
