@@ -234,7 +234,8 @@ void journal_touch_ahead(void) THREAD_SAFETY(no_thread_safety_analysis)
         touch((char *)journal + ring->offset, journal_section_size(ring), written, ahead);
         uint64_t lag = rings[i] == SECTION_LAUNCHES ? journal_section_size(ring) : 0; /* of its history */
         if (written + ahead > lag)
-            touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring), less(written, lag), ahead);
+            touch(histories[rings[i]], JOURNAL_HISTORY_FACTOR * journal_section_size(ring),
+                  less(written, lag), ahead);
     }
 }
 
@@ -263,6 +264,21 @@ uint32_t journal_string(const char *text)
             metadata_free(entry, sizeof *entry);
     }
     return id - 1;
+}
+
+uint32_t journal_literal(const char *text)
+{
+    enum {
+        RECENT_BITS = 5
+    };
+    static struct literal {
+        const char *text;
+        uint32_t string;
+    } recent[1 << RECENT_BITS];
+    struct literal *entry = &recent[hash_index((uintptr_t)text, RECENT_BITS)];
+    if (UNLIKELY(entry->text != text))
+        *entry = (struct literal){text, journal_string(text)};
+    return entry->string;
 }
 
 void journal_list_once(enum journal_section_name section, const char *text)

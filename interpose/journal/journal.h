@@ -38,6 +38,8 @@ void journal_commit(void *to, const void *record, size_t size) REQUIRES(main_loc
 void journal_touch_ahead(void);
 
 uint32_t journal_string(const char *text) REQUIRES(main_lock);
+/* The same, and quicker, for text that stays at its address for ever. */
+uint32_t journal_literal(const char *text) REQUIRES(main_lock);
 const char *journal_text(uint32_t string) REQUIRES(main_lock);
 /* Adds the text to a section of strings, unless it is there. */
 void journal_list_once(enum journal_section_name section, const char *text) REQUIRES(main_lock);

@@ -221,7 +221,7 @@ struct stream *streams_running(CUstream handle, uint64_t *ended_before)
     struct stream_key key;
     struct stream *stream = streams_key(handle, false, &key) ? known_by(&key) : NULL;
     *ended_before = last_found.streams_ended;
-    return stream && ask_state(&key) == STREAM_RUNS ? stream : NULL;
+    return stream && (LIKELY(!captures_are_open()) || ask_state(&key) == STREAM_RUNS) ? stream : NULL;
 }
 
 struct stream *streams_known(CUstream handle)

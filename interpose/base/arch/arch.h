@@ -54,8 +54,8 @@ static inline void arch_line_past_caches(char *to, const char *from)
         _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));
 }
 
-/* For a copy that will seldom be read, and should push nothing out of the caches. It writes whole cache lines,
- * from the one that starts at `to`, and pads the last with zeros. */
+/* For a copy that will seldom be read, and should push nothing out of the caches. It writes whole cache
+ * lines, from the one that starts at `to`, and pads the last with zeros. */
 static inline void arch_copy_past_caches(void *to, const void *from, size_t size)
 {
     size_t whole = size / ARCH_CACHE_LINE * ARCH_CACHE_LINE;

@@ -164,7 +164,7 @@ CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
     heap_before_graph_launch(job_heap, submission.stream->context->device);
     lock_take(&main_lock);
     submission.record.graph = graphs_id(exec);
-    submission.record.what = journal_string(shim_call.name);
+    submission.record.what = journal_literal(shim_call.name);
     lock_drop(&main_lock);
     submission_begin(&submission, NULL, 0);
     CUresult result = VIA->cuGraphLaunch(exec, stream);

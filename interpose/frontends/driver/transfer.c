@@ -105,7 +105,7 @@ bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstr
     if (!transfer->tracked)
         return true;
     lock_take(&main_lock);
-    submission->record.what = journal_string(shim_call.name);
+    submission->record.what = journal_literal(shim_call.name);
     if (devices_count() > 1) {
         const struct device *device = submission->stream->context->device;
         struct end to = end_at(ranges.to, ranges.to_length, device, false),
