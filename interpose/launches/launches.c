@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "interpose/base/arch/arch.h"
+#include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/overdue.h"
@@ -73,11 +74,11 @@ OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 static uint64_t place_bytes(size_t size) REQUIRES(main_lock)
 {
     uint64_t capacity = journal_ring_capacity(SECTION_LAUNCH_BYTES),
-             mask = (size < LEAST_PAST_CACHES ? sizeof(uint64_t) : ARCH_CACHE_LINE) - 1,
-             position = (journal_count(SECTION_LAUNCH_BYTES) + mask) & ~mask;
+             unit = size < LEAST_PAST_CACHES ? sizeof(uint64_t) : ARCH_CACHE_LINE,
+             position = round_up(journal_count(SECTION_LAUNCH_BYTES), unit);
     uint64_t left = capacity - position % capacity;
     position += left < size ? left : 0;
-    uint64_t end = position + ((size + mask) & ~mask);
+    uint64_t end = position + round_up(size, unit);
     if (UNLIKELY(lacks_launch() || lacks_bytes(end)))
         make_room(end);
     journal_set_count(SECTION_LAUNCH_BYTES, end);
