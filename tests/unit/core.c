@@ -1,5 +1,7 @@
 #include "tests/unit/core.h"
 
+#include "interpose/heap/types.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -49,4 +51,11 @@ void core_release(void)
 uint64_t core_calls(const char *function)
 {
     return cufence_sim_calls(function);
+}
+
+struct heap *core_heap(struct heap_config config)
+{
+    struct heap *heap = memset(aligned_alloc(_Alignof(struct heap), sizeof *heap), 0, sizeof *heap);
+    heap_init(heap, config);
+    return heap;
 }

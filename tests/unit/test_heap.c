@@ -27,8 +27,7 @@ static void start(uint64_t budget_mib, option_choice guard)
 {
     context = core_start();
     stream = core_stream(CU_STREAM_NON_BLOCKING);
-    heap = memset(aligned_alloc(_Alignof(struct heap), sizeof *heap), 0, sizeof *heap);
-    heap_init(heap, (struct heap_config){.budget.bytes = budget_mib * MIB, .guard = guard});
+    heap = core_heap((struct heap_config){.budget.bytes = budget_mib * MIB, .guard = guard});
     plain_pool = heap_context_pool(heap, context);
     ordered_pool = heap_add_pool(heap, "any handle", context->device);
 }

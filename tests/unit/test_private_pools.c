@@ -25,8 +25,7 @@ static struct site site;
 static void start(uint64_t budget_mib, option_choice guard)
 {
     context = core_start();
-    heap = memset(aligned_alloc(_Alignof(struct heap), sizeof *heap), 0, sizeof *heap);
-    heap_init(heap, (struct heap_config){.budget.bytes = budget_mib * MIB, .guard = guard});
+    heap = core_heap((struct heap_config){.budget.bytes = budget_mib * MIB, .guard = guard});
     key = (struct private_key){.pool = heap_tensor_pool(heap, context->device), .id = {1, 0}};
 }
 

@@ -27,8 +27,7 @@ static void start(const char *memory, option_share budget)
     setenv("CUFENCE_SIM_MEMORY", memory, true);
     context = core_start();
     stream = core_stream(CU_STREAM_NON_BLOCKING);
-    heap = memset(aligned_alloc(_Alignof(struct heap), sizeof *heap), 0, sizeof *heap);
-    heap_init(heap, (struct heap_config){.budget = budget});
+    heap = core_heap((struct heap_config){.budget = budget});
 }
 
 static uint64_t allocate_from(struct site *from, uint64_t size, struct stream *on)

@@ -400,15 +400,21 @@ static void during_a_capture(void)
     finish(tensor);
 }
 
+/* Returns as soon as its batch has begun. */
+static void set_the_bookkeeper_to_work(void)
+{
+    uint64_t asked = questions();
+    fill_the_backlog();
+    while (questions() == asked)
+        continue;
+}
+
 /* Each child takes the allocator's lock, just as the bookkeeper has been woken. */
 static void forks(void)
 {
     struct tensor tensor = settled_loop();
     for (int round = 0; round < 10; round++) {
-        uint64_t asked = questions();
-        fill_the_backlog();
-        while (questions() == asked)
-            continue;
+        set_the_bookkeeper_to_work();
         pid_t child = fork();
         if (child == 0) {
             alarm(PATIENCE_MS / 1000);
@@ -434,10 +440,7 @@ static void exits(void)
 {
     EXPECT(atexit(expect_quiet) == 0);
     allocator_free(settled_loop());
-    uint64_t asked = questions();
-    fill_the_backlog();
-    while (questions() == asked)
-        continue;
+    set_the_bookkeeper_to_work();
 }
 
 PROGRAM(SCENARIO(statistics), SCENARIO(snapshot), SCENARIO(empty_cache), SCENARIO(raw), SCENARIO(profiler),
