@@ -91,6 +91,10 @@ def peak_and_end(worker: Worker, steps: int, memory: DeviceMemory) -> int:
     return peak - settled_use(memory)
 
 
+def quartiles(ratios: list[float]) -> list[float]:
+    return [sorted(ratios)[len(ratios) * quarter // 4] for quarter in (1, 3)]
+
+
 def teams_for(name: str, rounds: int) -> int:
     """A team has one worker of each mode."""
     return CPU_BOUND_TEAMS if WORKLOADS[name].cpu_bound and rounds > 1 else 1

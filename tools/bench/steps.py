@@ -22,7 +22,7 @@ from typing import Any
 
 from catalogue import CUFENCE_MODES, DEFAULT_MODES, MODES, PEERS, WORKLOADS
 from device_memory import DeviceMemory
-from measuring import Measurement, Worker, measure, teams_for
+from measuring import Measurement, Worker, measure, quartiles, teams_for
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -66,7 +66,7 @@ def summarize(result: Measurement, native: Measurement) -> dict[str, Any]:
         "ratio": statistics.median(ratios),
         "lowest_ratio": min(ratios),
         "highest_ratio": max(ratios),
-        "quartiles": [sorted(ratios)[len(ratios) * quarter // 4] for quarter in (1, 3)],
+        "quartiles": quartiles(ratios),
         "peak_bytes": result.peak_bytes,
         "parts": {part: share * statistics.median(ratios) for part, share in result.shares.items()},
     }

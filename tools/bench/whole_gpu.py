@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from device_memory import DeviceMemory
+from measuring import quartiles
 
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
@@ -102,10 +103,7 @@ def vllm(under_cufence: list[object], folder: Path) -> None:
             job.process.terminate()
     rates.sort(key=lambda pair: pair[1] / pair[0])
     print_row("tokens a second", *rates[len(rates) // 2])
-    print(
-        "    quartiles",
-        *(f"{guarded / native:.3f}" for native, guarded in rates[len(rates) // 4 :: len(rates) // 2][:2]),
-    )
+    print("    quartiles {:.3f} {:.3f}".format(*quartiles([guarded / native for native, guarded in rates])))
     print_row("KV blocks", statistics.median(blocks[:PAIRS]), min(blocks[PAIRS:]))
     print("    native", blocks[:PAIRS], "guard", blocks[PAIRS:])
 
