@@ -11,6 +11,7 @@
 #include "interpose/heap/shortage.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
+#include "interpose/heap/spares.h"
 #include "interpose/heap/trim.h"
 #include "interpose/journal/journal.h"
 #include "interpose/redzones/scanner.h"
@@ -87,6 +88,11 @@ static CUresult reserve(struct allocation *allocation, struct slot **slot) MAY_D
     return result;
 }
 
+static bool belongs_in_arena(const struct allocation *allocation) REQUIRES(main_lock)
+{
+    return shortage_lasts(allocation->device_heap) && arena_suits(allocation->heap, allocation->request);
+}
+
 /* The same from the arena, for a buffer whose own geometry is not cached. If the arena cannot serve it for
  * other reasons than a lack of memory, this succeeds without a slot. */
 static CUresult reserve_in_arena(struct allocation *allocation, struct slot **slot) MAY_DROP(main_lock)
@@ -97,12 +103,15 @@ static CUresult reserve_in_arena(struct allocation *allocation, struct slot **sl
     CUresult result = CUDA_SUCCESS;
     if (cache_find_equal(allocation->heap, &allocation->geometry, stream))
         return result;
-    if ((*slot = cache_find_equal(allocation->heap, &geometry, stream))) {
+    *slot = cache_find_equal(allocation->heap, &geometry, stream);
+    bool has_room = *slot || arena_has_room(device_heap, &geometry, stream);
+    if (!has_room && dirty_flush(allocation->heap, stream, true).stream) {
+        *slot = cache_find_equal(allocation->heap, &geometry, stream);
+        has_room = *slot || arena_has_room(device_heap, &geometry, stream);
+    }
+    if (*slot) {
         slot_move(*slot, SLOT_RESERVED);
     } else {
-        bool has_room = arena_has_room(device_heap, &geometry, stream);
-        if (!has_room && dirty_flush(allocation->heap, stream, true).stream)
-            has_room = arena_has_room(device_heap, &geometry, stream);
         if (!device_heap->arena)
             journal_note("The GPU was nearly full, so many large tensors had redzones only; --budget 1% "
                          "keeps their guards, which is slower.");
@@ -227,16 +236,18 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     lock_take(&main_lock);
     choose_geometry(allocation, can_guard);
     CUresult result = CUDA_SUCCESS;
-    if (can_guard && shortage_lasts(allocation->device_heap) && arena_suits(allocation->heap, request))
+    if (can_guard && belongs_in_arena(allocation))
         result = reserve_in_arena(allocation, &slot);
     while (!slot && result == CUDA_SUCCESS)
         result = reserve(allocation, &slot);
     if (slot) {
-        bool is_new = !slot->buffer.record.id;
+        bool is_new = !slot_had_buffer(slot);
         *address = make_live(allocation, slot, can_paint);
         if (!slot->paint.present && can_paint &&
             (is_new || budget_pays_for_repaint(allocation->heap, slot, request)))
             batch_add(&batch, &slot->paint, REDZONE_PAINT);
+        if (batch.count && is_new && !request->is_private)
+            spares_add(slot, &batch);
         if (batch.count) /* freed slots can be scanned by a launch that is made anyway */
             dirty_collect_own(allocation->heap, &batch);
     }
@@ -291,6 +302,10 @@ HOT_PATH static uint64_t allocate_cached(struct heap *heap, const struct heap_re
         return 0;
     choose_geometry(&allocation, heap_has_guards(heap, request->pool->device));
     struct slot *slot = cache_find_equal(heap, &allocation.geometry, request->stream);
+    if (!slot && allocation.device_heap->arena && belongs_in_arena(&allocation)) {
+        allocation.geometry = geometry_in_arena(allocation.geometry);
+        slot = cache_find_equal(heap, &allocation.geometry, request->stream);
+    }
     if (!slot)
         slot = reuse_find_unpainted(heap, &allocation.geometry, request);
     else if (!slot->paint.present)

@@ -84,15 +84,15 @@ static uint64_t past_other_streams(struct tensor_arena *arena, uint64_t start, u
     return start;
 }
 
-/* The first fit, in gaps and in cached slots that the stream may use; 0 if there is none. */
-static uint64_t find_place(struct tensor_arena *arena, uint64_t length, const struct stream *stream)
-    REQUIRES(main_lock)
+/* The first fit from `start` on, in gaps and in cached slots that the stream may use; 0 if there is none. */
+static uint64_t first_fit(struct tensor_arena *arena, uint64_t start, uint64_t length,
+                          const struct stream *stream, bool keeps_spares) REQUIRES(main_lock)
 {
     const struct mapping *mapping = arena->mapping;
-    uint64_t start = mapping->base;
-    for (uint32_t cell = 0; cell <= mapping->cell_count; cell++) {
+    for (uint32_t cell = space_cell_from(mapping, start); cell <= mapping->cell_count; cell++) {
         const struct slot *slot = cell < mapping->cell_count ? mapping->cells[cell] : NULL;
-        if (slot && slot->state == SLOT_CACHED && slot_is_usable(slot, stream, false))
+        if (slot && slot->state == SLOT_CACHED && slot_is_usable(slot, stream, false) &&
+            (!keeps_spares || slot_had_buffer(slot) || slot_is_stale(slot, stream)))
             continue;
         uint64_t end = slot ? slot->start : mapping->base + mapping->length;
         start = past_other_streams(arena, start, length, end, stream);
@@ -109,6 +109,16 @@ static bool is_mapped(struct tensor_arena *arena, uint64_t start, uint64_t lengt
         if (!chunk->mapped)
             return false;
     return true;
+}
+
+/* Fresh spares are passed over, unless that would take more memory. */
+static uint64_t find_place(struct tensor_arena *arena, uint64_t length, const struct stream *stream)
+    REQUIRES(main_lock)
+{
+    uint64_t start = first_fit(arena, arena->mapping->base, length, stream, true);
+    return start && is_mapped(arena, start, length)
+               ? start
+               : first_fit(arena, arena->mapping->base, length, stream, false);
 }
 
 bool arena_has_room(struct device_heap *device_heap, const struct geometry *geometry, struct stream *stream)
@@ -133,13 +143,10 @@ static bool dissolve(struct tensor_arena *arena, struct slot *cached, struct fen
     return true;
 }
 
-static struct slot *add_slot(struct device_heap *device_heap, uint64_t length, struct stream *stream)
-    REQUIRES(main_lock)
+static struct slot *add_slot(struct device_heap *device_heap, uint64_t start, uint64_t length,
+                             struct stream *stream) REQUIRES(main_lock)
 {
-    struct tensor_arena *arena = device_heap->arena ? device_heap->arena : create(device_heap);
-    uint64_t start = arena ? find_place(arena, length, stream) : 0;
-    if (!start)
-        return NULL;
+    struct tensor_arena *arena = device_heap->arena;
     struct mapping *mapping = arena->mapping;
     struct fence now = order_advance(stream);
     uint32_t cell = space_cell_from(mapping, start);
@@ -217,8 +224,10 @@ CUresult arena_new_slot(struct device_heap *device_heap, const struct geometry *
                         struct stream *stream, struct slot **slot)
 {
     lock_take(&main_lock);
-    struct slot *made = add_slot(device_heap, geometry_capacity(geometry), stream);
-    bool mapped = made && is_mapped(device_heap->arena, made->start, made->capacity);
+    struct tensor_arena *arena = device_heap->arena ? device_heap->arena : create(device_heap);
+    uint64_t length = geometry_capacity(geometry), start = arena ? find_place(arena, length, stream) : 0;
+    struct slot *made = start ? add_slot(device_heap, start, length, stream) : NULL;
+    bool mapped = made && is_mapped(arena, start, length);
     lock_drop(&main_lock);
     CUresult result = !made ? CUDA_ERROR_NOT_SUPPORTED : mapped ? CUDA_SUCCESS : map_chunks(made);
     if (result == CUDA_SUCCESS) {
@@ -229,6 +238,15 @@ CUresult arena_new_slot(struct device_heap *device_heap, const struct geometry *
         lock_drop(&main_lock);
     }
     return result;
+}
+
+struct slot *arena_slot_after(const struct slot *slot, struct stream *stream)
+{
+    struct tensor_arena *arena = slot->mapping->arena;
+    uint64_t start = first_fit(arena, slot->start + slot->capacity, slot->capacity, stream, true);
+    return start && is_mapped(arena, start, slot->capacity)
+               ? add_slot(slot->device_heap, start, slot->capacity, stream)
+               : NULL;
 }
 
 /* The highest go first, since slots are placed low. */

@@ -40,6 +40,8 @@ bool arena_has_room(struct device_heap *device_heap, const struct geometry *geom
 /* A reserved slot that work on the stream may use. Call it inside a context scope. */
 CUresult arena_new_slot(struct device_heap *device_heap, const struct geometry *geometry,
                         struct stream *stream, struct slot **slot) EXCLUDES(main_lock);
+/* Another of this one's capacity, at the next place that fits; NULL if that would need more memory. */
+struct slot *arena_slot_after(const struct slot *slot, struct stream *stream) REQUIRES(main_lock);
 /* For mappings_destroy_slot. */
 void arena_remove(const struct slot *slot, uint32_t cell) REQUIRES(main_lock);
 

@@ -2,6 +2,7 @@
 
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
+#include "interpose/heap/spares.h"
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/order.h"
 #include "interpose/timeline/waits.h"
@@ -66,6 +67,7 @@ struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *
 void heap_note_damage(struct heap *heap)
 {
     heap->saw_damage = true;
+    spares_lose_paint(heap);
 }
 
 bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)

@@ -147,16 +147,23 @@ static CUresult create(struct heap *heap, const struct geometry *geometry, struc
     return result == CUDA_SUCCESS ? CUDA_ERROR_NOT_SUPPORTED : result;
 }
 
+struct slot *mappings_take_cell(struct heap *heap, const struct geometry *geometry)
+{
+    struct mapping *slab = open_slab(heap, geometry);
+    struct slot *slot = slab ? metadata_alloc(sizeof *slot) : NULL;
+    if (slot)
+        take_cell(heap, slab, slot);
+    return slot;
+}
+
 CUresult mappings_new_slot(struct heap *heap, const struct geometry *geometry, struct context *context,
                            struct slot **made)
 {
     lock_take(&main_lock);
-    struct slot *slot = metadata_alloc(sizeof *slot);
-    struct mapping *slab = slot ? open_slab(heap, geometry) : NULL;
-    if (slab)
-        take_cell(heap, slab, slot);
+    struct slot *cell = mappings_take_cell(heap, geometry),
+                *slot = cell ? cell : metadata_alloc(sizeof *slot);
     lock_drop(&main_lock);
-    CUresult result = slab   ? CUDA_SUCCESS
+    CUresult result = cell   ? CUDA_SUCCESS
                       : slot ? create(heap, geometry, context, slot)
                              : CUDA_ERROR_NOT_SUPPORTED;
     if (result == CUDA_SUCCESS) {

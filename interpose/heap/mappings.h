@@ -6,7 +6,8 @@
 /* A reserved slot: a vacant cell, or new memory. Call it inside a scope of `context`. */
 CUresult mappings_new_slot(struct heap *heap, const struct geometry *geometry, struct context *context,
                            struct slot **slot) EXCLUDES(main_lock);
-/* Whether that would need no new memory. */
+/* The same, but NULL if it would need new memory. */
+struct slot *mappings_take_cell(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock);
 bool mappings_have_cell(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock);
 
 /* Adds the slot's mapping to the list `emptied` if no other slot is left in it. */

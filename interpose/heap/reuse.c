@@ -13,7 +13,6 @@
 
 enum {
     WORKSPACE_SPREAD = 8, /* one slot serves workspaces down to this part of it */
-    STALE_AFTER_TICKS = 1024,
     MOST_IDLE_TINY = 256 << 20,
     LARGEST_SMALL = 16 << 20,
     /* An index that wraps goes at least 2 GiB back, and must not find the rest of the slot there. */
@@ -95,12 +94,6 @@ static void flush(struct heap *heap, const struct stream *ordered, struct stream
     lock_take(&main_lock);
 }
 
-/* Its geometry has not come round for so long that another had better have it. */
-static bool is_stale(const struct slot *slot, const struct stream *stream) REQUIRES(main_lock)
-{
-    return slot->freed.stream != stream || stream->tick - slot->freed.tick > STALE_AFTER_TICKS;
-}
-
 struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
                         const struct heap_request *request, struct stream *worker)
 {
@@ -116,7 +109,8 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
                       nearly = {capacity - at_most(capacity / 4, (fitting.most - capacity) / 2),
                                 capacity - 1};
     struct slot *alike = cache_find_alike(heap, geometry, fitting, ordered);
-    if (alike && (!alike->paint.present || (!grows && capacity <= LARGEST_TINY && is_stale(alike, worker))) &&
+    if (alike &&
+        (!alike->paint.present || (!grows && capacity <= LARGEST_TINY && slot_is_stale(alike, worker))) &&
         !dirty_is_worth_flushing(heap, worker, geometry))
         return alike;
     if (grows ? dirty_is_worth_flushing(heap, worker, geometry)

@@ -7,17 +7,21 @@
 #include "interpose/heap/cache.h"
 #include "interpose/timeline/order.h"
 
+enum {
+    STALE_AFTER_TICKS = 1024
+};
+
 #define TO(state) (1U << SLOT_##state)
 #define TO_QUARANTINE (TO(UNMAP_PENDING) | TO(POISONED))
 #define TO_FREED (TO(DIRTY) | TO(CACHED) | TO_QUARANTINE)
 
-/* A new slot starts as reserved, and in an arena may find no memory. Trimming ends only cached and unmapped
- * slots, but a context that is destroyed takes its slots with it in any state. */
+/* A new slot starts as reserved. It may become a spare, and in an arena may find no memory. Trimming ends
+ * only cached and unmapped slots, but a context that is destroyed takes its slots with it in any state. */
 static const struct {
     const char *name;
     unsigned moves;
 } states[SLOT_STATES] = {
-    [SLOT_RESERVED] = {"reserved", TO(LIVE) | TO(GONE)},
+    [SLOT_RESERVED] = {"reserved", TO(LIVE) | TO(CACHED) | TO(GONE)},
     [SLOT_LIVE] = {"live", TO_FREED | TO(DEFERRED) | TO(GONE)},
     [SLOT_DEFERRED] = {"deferred", TO_FREED | TO(GONE)},
     [SLOT_DIRTY] = {"dirty", TO(CACHED) | TO(LIVE) | TO_QUARANTINE | TO(GONE)},
@@ -135,4 +139,9 @@ bool slot_is_usable(const struct slot *slot, const struct stream *stream, bool k
 {
     return order_before(slot->freed, stream) &&
            (keeps_paint || (!slot->paint.busy && order_before(slot->paint.last, stream)));
+}
+
+bool slot_is_stale(const struct slot *slot, const struct stream *stream)
+{
+    return slot->freed.stream != stream || stream->tick - slot->freed.tick > STALE_AFTER_TICKS;
 }

@@ -14,6 +14,15 @@ bool slot_is_quiet(const struct slot *slot) REQUIRES(main_lock);
 bool slot_is_usable(const struct slot *slot, const struct stream *stream, bool keeps_paint)
     REQUIRES(main_lock);
 
+/* Whether a cached slot's geometry has not come round for so long that another had better have it. */
+bool slot_is_stale(const struct slot *slot, const struct stream *stream) REQUIRES(main_lock);
+
+/* A new slot has not, nor has a spare. */
+static inline bool slot_had_buffer(const struct slot *slot) REQUIRES(main_lock)
+{
+    return slot->buffer.record.id != 0;
+}
+
 static inline bool slot_is_among(const struct slot *slot, struct capacities capacities)
 {
     return slot->capacity >= capacities.least && slot->capacity <= capacities.most;

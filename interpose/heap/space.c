@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "interpose/base/numbers.h"
+#include "interpose/heap/slot.h"
 #include "interpose/journal/journal.h"
 
 #define GIB (UINT64_C(1) << 30)
@@ -189,7 +190,7 @@ static struct slot *walk_directory(struct space *space, uint64_t address) REQUIR
         return NULL;
     uint32_t cell = mapping->cell_count == 1 ? 0 : space_cell_from(mapping, address);
     struct slot *slot = mapping->cells[at_most(cell, mapping->cell_count - 1)];
-    return slot && slot->buffer.record.id && (!mapping->arena || holds(slot, address)) ? slot : NULL;
+    return slot && slot_had_buffer(slot) && (!mapping->arena || holds(slot, address)) ? slot : NULL;
 }
 
 OFF_PATH static struct slot *make_shortcut(struct space *space, uint64_t address, struct shortcut *shortcut)

@@ -28,7 +28,7 @@ struct goal {
     uint64_t freed;            /* if set, only while `pool` has more than this */
     bool to_ceiling;           /* in place of `mapped` and `rounding` */
     bool rounded_only;
-    bool spares_arena;
+    bool keeps_arena, keeps_small;
     uint64_t wanted;       /* if set, the device lacks memory for this many bytes */
     bool by_age, given_up; /* such slots go even when there is not too much */
     bool may_block;        /* cuMemAlloc memory may go too, although cuMemFree waits for the device */
@@ -71,7 +71,7 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
         if (!over && !goal.by_age && !(goal.given_up && !slot->idle_since))
             break;
         next = slot->next;
-        if (goal.spares_arena && slot->mapping->arena)
+        if (slot->mapping->arena ? goal.keeps_arena : goal.keeps_small && slot->capacity <= DEVICE_PAGE)
             continue;
         if ((over || is_old(slot, now)) && (!goal.pool || slot->mapping->pool == goal.pool) &&
             (!goal.rounded_only || slot->rounding) && (goal.may_block || !slot->mapping->owner) &&
@@ -84,7 +84,7 @@ static bool trim(struct device_heap *device_heap, struct goal goal) EXCLUDES(mai
     }
     if (goal.wanted)
         shortage_note(device_heap, gone, goal.wanted);
-    bool has_chunks = arena_gaps(device_heap->arena) && !goal.spares_arena && !goal.rounded_only &&
+    bool has_chunks = arena_gaps(device_heap->arena) && !goal.keeps_arena && !goal.rounded_only &&
                       (!goal.pool || goal.pool == &device_heap->tensors);
     lock_drop(&main_lock);
     bool any = emptied != NULL;
@@ -99,7 +99,8 @@ static uint64_t idle_on(const struct device_heap *device_heap) REQUIRES(main_loc
     return device_heap->bytes.idle + arena_gaps(device_heap->arena);
 }
 
-/* An arena would soon want its chunks back, so it gives none up for the headroom. */
+/* An arena would soon want its chunks back, so it gives none up for the headroom. Nor do small slots go for
+ * each other. */
 bool trim_make_room(struct device_heap *device_heap, uint64_t bytes)
 {
     size_t available = 0, total = 0;
@@ -111,7 +112,8 @@ bool trim_make_room(struct device_heap *device_heap, uint64_t bytes)
     struct goal goal = {.mapped = at_most(trim_ceiling(device_heap), less(device_heap->mapped, lacking)),
                         .rounding = UINT64_MAX,
                         .given_up = true,
-                        .spares_arena = shortage_lasts(device_heap),
+                        .keeps_arena = shortage_lasts(device_heap),
+                        .keeps_small = lacking && bytes <= DEVICE_PAGE,
                         .wanted = lacking ? bytes : 0};
     bool plentiful = available == SIZE_MAX || available + idle >= bytes + 2 * device_heap->budget ||
                      available + idle >= total / 2;

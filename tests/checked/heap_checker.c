@@ -81,6 +81,15 @@ static void check_buffer(struct heap *heap, const struct slot *slot) REQUIRES(ma
     }
 }
 
+static void check_spare(struct heap *heap, const struct slot *slot) REQUIRES(main_lock)
+{
+    uint64_t address = slot->start + geometry_offset(&slot->geometry, slot->capacity, heap->config.guard);
+    const struct zone *zones = slot->paint.zones;
+    EXPECT_OF(slot, slot->state == SLOT_CACHED && slot->capacity == geometry_capacity(&slot->geometry));
+    EXPECT_OF(slot, !slot->paint.zone_count || (zones[0].address + zones[0].length == address &&
+                                                zones[1].address == address + slot->geometry.size));
+}
+
 static void check_member(struct census *census, const struct slot *slot) REQUIRES(main_lock)
 {
     const struct journal_buffer *extent = &slot->buffer.record, *newest = &slot->member->newest.record;
@@ -162,9 +171,11 @@ static void check_mapping(struct heap *heap, struct census *census, const struct
             !slot->paint.busy) /* or else it is being unmapped just now */
             EXPECT_OF(slot, mapping->mapped == (slot->state != SLOT_UNMAPPED));
         if (slot->state == SLOT_RESERVED) /* only a new slot stays so while the lock is free */
-            EXPECT_OF(slot, !slot->buffer.record.id);
-        else
+            EXPECT_OF(slot, !slot_had_buffer(slot));
+        else if (slot_had_buffer(slot))
             check_buffer(heap, slot);
+        else
+            check_spare(heap, slot);
         if (slot->member)
             check_member(census, slot);
         count_slot(census, slot);

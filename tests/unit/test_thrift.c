@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "interpose/heap/arena.h"
+#include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
 #include "interpose/timeline/order.h"
@@ -223,6 +224,66 @@ START_TEST(on_a_full_device_changing_sizes_stop_needing_the_driver)
 }
 END_TEST
 
+static uint64_t own_launches(void)
+{
+    CHECK(driver.cuCtxSynchronize());
+    return cufence_sim_launches(REDZONE_KERNEL);
+}
+
+START_TEST(layers_of_a_new_size_are_painted_several_at_a_time)
+{
+    uint64_t size = _i ? 10 * MIB + 16 : 5008;
+    start("1G", AUTOMATIC);
+    crowd();
+    for (int i = 0; i < 20; i++) /* so that small buffers are packed */
+        allocate(16);
+    uint64_t before = own_launches();
+    for (int layer = 0; layer < LAYERS; layer++) {
+        allocate(size);
+        allocate(size / 4); /* which would fit where the others' spares are */
+    }
+    ck_assert_uint_le(own_launches() - before, LAYERS / 2);
+}
+END_TEST
+
+static size_t painted_spares(void)
+{
+    size_t count = 0;
+    lock_take(&main_lock);
+    for (const struct slot *slot = heap_on(heap, context->device)->cached; slot; slot = slot->next)
+        count += !slot_had_buffer(slot) && slot->paint.present;
+    lock_drop(&main_lock);
+    return count;
+}
+
+START_TEST(after_any_damage_no_spare_is_trusted)
+{
+    start("1G", AUTOMATIC);
+    crowd();
+    for (int layer = 0; layer < 3; layer++)
+        allocate(3 * MIB);
+    ck_assert_uint_gt(painted_spares(), 0);
+    LOCKED((heap_note_damage(heap), 0));
+    for (int layer = 0; layer < 8; layer++)
+        allocate(3 * MIB);
+    ck_assert_uint_eq(painted_spares(), 0);
+}
+END_TEST
+
+/* The large buffer leaves less than the headroom that a trim aims for. */
+START_TEST(on_a_full_device_small_slots_are_not_unmapped_for_each_other)
+{
+    start("4G", AUTOMATIC);
+    allocate(4040 * MIB);
+    for (uint64_t size = 4096; size <= 65536; size *= 2) {
+        release_on(allocate(size), stream);
+        CHECK(driver.cuCtxSynchronize());
+        heap_sweep_all(heap, context);
+    }
+    ck_assert_uint_eq(core_calls("cuMemUnmap"), 0);
+}
+END_TEST
+
 START_TEST(a_chosen_budget_keeps_the_guards_of_large_buffers)
 {
     start("1G", (option_share){.percent = 1});
@@ -329,6 +390,9 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, only_a_long_clean_site_gets_its_slot_again_without_a_scan, 0, 4);
     tcase_add_test(tests, a_site_with_several_buffers_gets_each_of_their_slots_again);
     tcase_add_test(tests, on_a_full_device_changing_sizes_stop_needing_the_driver);
+    tcase_add_loop_test(tests, layers_of_a_new_size_are_painted_several_at_a_time, 0, 2);
+    tcase_add_test(tests, after_any_damage_no_spare_is_trusted);
+    tcase_add_test(tests, on_a_full_device_small_slots_are_not_unmapped_for_each_other);
     tcase_add_test(tests, a_chosen_budget_keeps_the_guards_of_large_buffers);
     tcase_add_test(tests, a_device_with_room_keeps_them_too);
     tcase_add_test(tests, gaps_in_the_arena_do_not_keep_a_large_buffer_from_fitting);
