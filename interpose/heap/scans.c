@@ -80,9 +80,9 @@ void heap_sweep(struct heap *heap, struct context *context)
     if (end == start || !sweep_begin(&batch, context))
         return;
     lock_take(&main_lock);
-    for (bool more = true; more && time_steady() < end;) {
+    for (size_t batches = 0, more = true; more && time_steady() < end; batches++) {
         dirty_collect(heap, &batch);
-        more = sweep_some(&batch, &heap_on(heap, context->device)->scan_queue);
+        more = sweep_some(&batch, &heap_on(heap, context->device)->scan_queue, batches);
     }
     sweep_charge(&heap->sweep_allowance, time_steady() - start);
     lock_drop(&main_lock);

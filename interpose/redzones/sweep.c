@@ -70,11 +70,15 @@ static size_t collect(struct batch *batch, struct scan_queue *queue, size_t most
     return walked;
 }
 
-bool sweep_some(struct batch *batch, struct scan_queue *queue)
+/* It waits for the first batch, so that launches do not pile up on a stream that is held up. */
+bool sweep_some(struct batch *batch, struct scan_queue *queue, size_t batches_before)
 {
     collect(batch, queue, LONGEST_WALK, false);
     bool more = batch_is_full(batch) && queue->first && queue->first->exposed;
-    return batch_submit_and_wait(batch) && more;
+    if (!more || batches_before % BATCHES_PER_WAIT == 0)
+        return batch_submit_and_wait(batch) && more;
+    batch_submit(batch);
+    return true;
 }
 
 void sweep_all(struct batch *batch, struct scan_queue *queue)

@@ -18,7 +18,7 @@ void scan_queue_promote(struct scan_queue *queue, struct paint *paint) REQUIRES(
 bool sweep_begin(struct batch *batch, struct context *context);
 /* Fills the batch from the front of the queue with buffers whose work has finished, and runs it. Returns
  * whether another batch would be worth its time. */
-bool sweep_some(struct batch *batch, struct scan_queue *queue) MAY_DROP(main_lock);
+bool sweep_some(struct batch *batch, struct scan_queue *queue, size_t batches_before) MAY_DROP(main_lock);
 /* Scans the whole queue, and waits. */
 void sweep_all(struct batch *batch, struct scan_queue *queue) MAY_DROP(main_lock);
 /* Runs what is in the batch, and waits long enough for a GPU that other processes keep busy. */

@@ -61,6 +61,7 @@ static struct timing {
     struct fence stalled; /* that event */
     bool missed;          /* a stream, because its context was closing */
 } current GUARDED_BY(main_lock), answered GUARDED_BY(main_lock);
+static uint64_t last_began GUARDED_BY(main_lock);
 static CUresult fault GUARDED_BY(main_lock); /* the poll that meets one stays current */
 
 static struct polled_event *event_at(struct event_ring *ring, uint64_t index)
@@ -260,7 +261,7 @@ struct poll polls_take(enum poll_kind kind)
     if (current.began)
         return (struct poll){.pending = true, .fault = fault};
     struct poll poll = {0};
-    current.began = time_steady();
+    last_began = current.began = time_steady();
     bool by_marks = kind == POLL_UNLESS_MOVING && all_are_moving();
     for (size_t i = 0; i < ring_count && !fault; i++) {
         struct event_ring *ring = rings[i];
@@ -278,6 +279,11 @@ struct poll polls_take(enum poll_kind kind)
     if (!fault)
         current = (struct timing){0};
     return poll;
+}
+
+bool polls_are_recent(void)
+{
+    return time_steady() - last_began <= NOTICE_OF_OTHERS / 2;
 }
 
 /* The poll that met the fault proves nothing, since its thread may have been held up while the GPU went on.

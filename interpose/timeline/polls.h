@@ -29,6 +29,8 @@ enum poll_kind {
 /* Brings each stream's `done` up to date. It waits for no work, but the driver may hold it up. */
 struct poll polls_take(enum poll_kind kind) MAY_DROP(main_lock);
 
+/* Whether the last poll is new enough to see a stream stop. */
+bool polls_are_recent(void) REQUIRES(main_lock);
 /* Whether a poll came after the GPU had stopped, given a steady time by which the driver knew of the fault.
  */
 bool polls_saw_the_stop(uint64_t noticed, bool is_page_fault) REQUIRES(main_lock);

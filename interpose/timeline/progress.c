@@ -10,7 +10,9 @@
 #include "interpose/timeline/poller.h"
 
 enum {
-    LAUNCHES_PER_MARK = 16
+    LAUNCHES_PER_MARK = 16,
+    LAUNCHES_PER_SPARSE_MARK = 64,
+    DEEP_QUEUE = 128 /* ticks */
 };
 
 static unsigned always_marked GUARDED_BY(main_lock) = PROGRESS_TO_REUSE;
@@ -73,6 +75,13 @@ OFF_PATH void progress_ask(struct fence fence, unsigned reasons)
         place(mark);
 }
 
+/* Where the GPU is the limit, each mark adds to the job's time, and a punctual poller can do without most. */
+OFF_PATH static unsigned launches_per_mark(struct stream *stream) REQUIRES(main_lock)
+{
+    bool deep = !order_passed((struct fence){stream, less(stream->tick, DEEP_QUEUE)});
+    return deep && polls_are_recent() ? LAUNCHES_PER_SPARSE_MARK : LAUNCHES_PER_MARK;
+}
+
 /* Marks are what is left if the poller is starved. They come before a launch, because only then is it known
  * whether that would keep two launches from overlapping. Most faults come soon, so a new site gets one on
  * each side. */
@@ -88,7 +97,7 @@ void progress_before_launch(struct launch_progress *launch, struct stream *strea
     if (UNLIKELY(launch->is_new || !stream->until_mark) && !launch->keeps_overlap) {
         if (stream->polled > stream->done)
             launch->mark = plan((struct fence){stream, stream->tick}, PROGRESS_TO_NAME_LAUNCH);
-        stream->until_mark = LAUNCHES_PER_MARK;
+        stream->until_mark = launches_per_mark(stream);
     }
     stream->until_mark = launch->is_new ? 0 : (unsigned)less(stream->until_mark, 1);
 }

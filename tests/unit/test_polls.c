@@ -58,12 +58,36 @@ START_TEST(the_poller_sees_work_finish_and_one_launch_in_sixteen_has_a_mark)
 {
     start();
     core_hold(stream);
-    struct fence last = launch_many(161);
+    struct fence last = launch_many(113);
     ck_assert(LOCKED(progress_survey()).pending && !LOCKED(order_passed(last)));
     core_release();
     ck_assert(is_soon_seen_to_pass(last));
-    ck_assert_uint_eq(core_calls("cuStreamWriteValue32"), 10);
-    ck_assert_uint_eq(core_calls("cuEventRecord"), 161);
+    ck_assert_uint_eq(core_calls("cuStreamWriteValue32"), 7);
+    ck_assert_uint_eq(core_calls("cuEventRecord"), 113);
+}
+END_TEST
+
+static void starve(void)
+{
+    while (poller_runs())
+        usleep(1000);
+}
+
+START_TEST(a_deep_queue_gets_fewer_marks_unless_the_poller_is_starved)
+{
+    bool polled = _i;
+    context = core_start();
+    stream = core_stream(CU_STREAM_NON_BLOCKING);
+    progress_start(PROGRESS_TO_NAME_LAUNCH);
+    poller_start(starve);
+    core_hold(stream);
+    for (int i = 0; i < 801; i++) {
+        if (polled)
+            LOCKED(polls_take(POLL_ALL));
+        launch_many(1);
+    }
+    uint64_t marks = core_calls("cuStreamWriteValue32");
+    ck_assert_msg(polled ? marks >= 801 / 64 && marks < 30 : marks == 50, "%u marks", (unsigned)marks);
 }
 END_TEST
 
@@ -234,6 +258,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, poller_stop);
     tcase_add_test(tests, the_poller_sees_work_finish_and_one_launch_in_sixteen_has_a_mark);
+    tcase_add_loop_test(tests, a_deep_queue_gets_fewer_marks_unless_the_poller_is_starved, 0, 2);
     tcase_add_test(tests, with_nothing_pending_the_driver_is_not_asked);
     tcase_add_test(tests, no_mark_comes_before_a_programmatic_dependent_launch);
     tcase_add_test(tests, without_a_poll_any_launch_before_the_next_mark_may_have_begun);

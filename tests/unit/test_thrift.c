@@ -277,7 +277,7 @@ START_TEST(on_a_full_device_small_slots_are_not_unmapped_for_each_other)
     allocate(4040 * MIB);
     for (uint64_t size = 4096; size <= 65536; size *= 2) {
         release_on(allocate(size), stream);
-        CHECK(driver.cuCtxSynchronize());
+        CHECK(waits_for_context(context));
         heap_sweep_all(heap, context);
     }
     ck_assert_uint_eq(core_calls("cuMemUnmap"), 0);
