@@ -1,33 +1,74 @@
 #include "shim/exports.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
 
+#include "interpose/base/hot.h"
 #include "shim/hooks.h"
 
 _Thread_local struct shim_call shim_call;
 
+enum route {
+    TO_HOOK,
+    TO_DRIVER,
+    NO_DRIVER
+};
+
 /* A call made from inside a hook comes from the driver or from another interposer, and is not the job's. */
-#define DEFINE(symbol, base, table, direct, target, parameters, arguments)             \
-    static CUresult stand_in_##symbol parameters                                       \
-    {                                                                                  \
-        if (!driver_is_bound() && !shim_bind())                                        \
-            return CUDA_ERROR_NOT_INITIALIZED;                                         \
-        if (shim_call.name || !hooks_active())                                         \
-            return direct.base arguments;                                              \
-        int saved_errno = errno;                                                       \
-        unsigned attempt = 0;                                                          \
-        CUresult result;                                                               \
-        shim_call = (struct shim_call){#base, &table, __builtin_return_address(0), 0}; \
-        do                                                                             \
-            result = target arguments;                                                 \
-        while (result != CUDA_SUCCESS && hooks_failed(result, attempt++));             \
-        shim_call.name = NULL;                                                         \
-        errno = saved_errno;                                                           \
-        return result;                                                                 \
-    }                                                                                  \
+HOT_PATH static enum route enter(const char *name, const struct driver *via, const void *caller)
+{
+    static atomic_bool bound;
+    if (UNLIKELY(!bound) && !(bound = driver_is_bound() || shim_bind()))
+        return NO_DRIVER;
+    if (UNLIKELY(shim_call.name || !hooks_active()))
+        return TO_DRIVER;
+    shim_call = (struct shim_call){.name = name, .via = via, .caller = caller, .jobs_errno = errno};
+    return TO_HOOK;
+}
+
+/* False if the call is to be made again. */
+OFTEN static bool leave(CUresult result)
+{
+    if (UNLIKELY(result != CUDA_SUCCESS) && hooks_failed(result, shim_call.attempt++))
+        return false;
+    shim_call.name = NULL;
+    errno = shim_call.jobs_errno;
+    return true;
+}
+
+#define DEFINE(symbol, base, table, direct, target, parameters, arguments)                  \
+    static CUresult stand_in_##symbol parameters                                            \
+    {                                                                                       \
+        enum route route = enter(#base, &table, __builtin_return_address(0));               \
+        if (UNLIKELY(route != TO_HOOK))                                                     \
+            return route == TO_DRIVER ? direct.base arguments : CUDA_ERROR_NOT_INITIALIZED; \
+        CUresult result;                                                                    \
+        do                                                                                  \
+            result = target arguments;                                                      \
+        while (UNLIKELY(!leave(result)));                                                   \
+        return result;                                                                      \
+    }                                                                                       \
     SHIM_EXPORT __typeof__(base) symbol __attribute__((alias("stand_in_" #symbol)));
+
+/* What a framework calls in every step. */
+#define EVERY_STEP(name) OFTEN static __typeof__(name) stand_in_##name
+EVERY_STEP(cuLaunchKernel);
+EVERY_STEP(cuLaunchKernelEx);
+EVERY_STEP(cuGraphLaunch);
+EVERY_STEP(cuMemcpyHtoDAsync_v2);
+EVERY_STEP(cuMemcpyDtoHAsync_v2);
+EVERY_STEP(cuMemcpyDtoDAsync_v2);
+EVERY_STEP(cuPointerGetAttribute);
+EVERY_STEP(cuPointerGetAttributes);
+EVERY_STEP(cuStreamIsCapturing);
+EVERY_STEP(cuStreamWaitEvent);
+EVERY_STEP(cuEventCreate);
+EVERY_STEP(cuEventRecordWithFlags);
+EVERY_STEP(cuEventQuery);
+EVERY_STEP(cuEventSynchronize);
+EVERY_STEP(cuEventDestroy_v2);
 
 #define HOOK(name, ...) DEFINE(name, name, driver, driver_direct, hook_##name, __VA_ARGS__)
 #define WATCH(name, ...) DEFINE(name, name, driver, driver_direct, driver.name, __VA_ARGS__)

@@ -19,6 +19,8 @@ struct shim_call {
     const struct driver *via; /* the table through which a hook passes that call on */
     const void *caller;       /* where it returns to */
     uint64_t bytes;           /* of device memory that it asks for, if its hook has said */
+    int jobs_errno;
+    unsigned attempt; /* counted from 0 */
 };
 extern _Thread_local struct shim_call shim_call;
 

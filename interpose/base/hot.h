@@ -12,6 +12,8 @@
 
 /* Takes in every function that it calls, but for those that are marked as below. */
 #define HOT_PATH __attribute__((hot, flatten, noinline))
+/* Called in most steps of some jobs. It lies beside the hot paths, to share their pages. */
+#define OFTEN __attribute__((hot, noinline))
 /* Off the usual path, though some jobs take it often. */
 #define OFF_PATH __attribute__((noinline))
 /* Seldom called, and compiled for size. */

@@ -21,7 +21,7 @@ bool ranges_break_heap(uint64_t address, uint64_t length, struct journal_buffer 
            leaves(address, length, valid->address - answer.padding, valid->size + 2 * answer.padding);
 }
 
-bool ranges_break_foreign(uint64_t address, uint64_t length, struct journal_buffer *buffer)
+OFF_PATH bool ranges_break_foreign(uint64_t address, uint64_t length, struct journal_buffer *buffer)
 {
     const struct journal_buffer *found = length ? foreign_find(address) : NULL;
     /* The job's own mappings may lie end to end, and a copy may span them. */

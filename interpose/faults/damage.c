@@ -61,7 +61,7 @@ static bool owner_of(const struct redzone_damage *damage, struct journal_buffer 
     return graphs || records_find_freed(id, buffer);
 }
 
-static size_t take(struct context *context, struct damaged_zone *zones, size_t count) EXCLUDES(main_lock)
+RARE static size_t take(struct context *context, struct damaged_zone *zones, size_t count) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
     for (struct damaged_zone *zone = zones + count;
@@ -149,7 +149,7 @@ static void keep_launches(struct journal_evidence *evidence, const struct redzon
                              evidence->references ? damage->zone.since : evidence->buffer.born);
 }
 
-static void record_span(const struct damaged_zone *span, size_t length) REQUIRES(main_lock)
+RARE static void record_span(const struct damaged_zone *span, size_t length) REQUIRES(main_lock)
 {
     const struct damaged_zone *last = &span[length - 1];
     struct journal_evidence draft = {.kind = EVIDENCE_DAMAGE, .access = JOURNAL_WRITE};
@@ -180,7 +180,7 @@ static void record_span(const struct damaged_zone *span, size_t length) REQUIRES
     }
 }
 
-static bool has_damage(struct context *context) EXCLUDES(main_lock)
+HOT_PATH static bool has_damage(struct context *context) EXCLUDES(main_lock)
 {
     lock_take(&main_lock);
     bool any = scanner_has_damage(context);
@@ -188,7 +188,7 @@ static bool has_damage(struct context *context) EXCLUDES(main_lock)
     return any;
 }
 
-static bool collect(struct context *context, bool gpu_works) EXCLUDES(main_lock)
+OFTEN static bool collect(struct context *context, bool gpu_works) EXCLUDES(main_lock)
 {
     struct damaged_zone *zones = has_damage(context) ? malloc(MOST_ZONES * sizeof *zones) : NULL;
     size_t count = zones ? take(context, zones, 0) : 0;
@@ -218,7 +218,7 @@ void damage_collect(struct context *context, bool gpu_works)
     turn_end(&collecting);
 }
 
-void damage_report(struct context *context)
+OFTEN void damage_report(struct context *context)
 {
     if (!turn_begin(&collecting, REPORTER_LONGEST))
         return;

@@ -181,7 +181,7 @@ void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number)
     }
 }
 
-void graphs_scan(CUgraphExec handle, struct stream *stream)
+OFF_PATH void graphs_scan(CUgraphExec handle, struct stream *stream)
 {
     struct pointer_arguments pointers = {0};
     for (size_t node = 0, reference = 0, more = true; more; pointers.count = 0) {

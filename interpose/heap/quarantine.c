@@ -125,7 +125,7 @@ static void wait_for_newest(struct heap *heap, uint64_t limit) EXCLUDES(main_loc
 }
 
 /* unmap_lock keeps a launch from overtaking another thread that is half-way through unmapping its buffer. */
-OFF_PATH bool heap_unmap_quarantined(struct heap *heap, uint64_t wait)
+OFTEN bool heap_unmap_quarantined(struct heap *heap, uint64_t wait)
 {
     if (!heap->unmap_pending_count)
         return false;

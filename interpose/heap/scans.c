@@ -70,7 +70,7 @@ void heap_capture_redzones(struct heap *heap, const struct pointer_arguments *po
         scanner_capture(stream, &work, count);
 }
 
-void heap_sweep(struct heap *heap, struct context *context)
+OFTEN void heap_sweep(struct heap *heap, struct context *context)
 {
     struct batch batch;
     uint64_t start = time_steady();

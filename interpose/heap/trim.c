@@ -145,7 +145,7 @@ void heap_trim_waited(struct heap *heap, const struct device *device)
         trim(heap_on(heap, device), (struct goal){.to_ceiling = true, .may_block = true});
 }
 
-void heap_release_freed(struct heap *heap, struct context *context, enum pool_kind kind)
+OFTEN void heap_release_freed(struct heap *heap, struct context *context, enum pool_kind kind)
 {
     for (const struct pool *pool = heap->pools; pool; pool = pool->next) {
         if (pool->kind != kind || pool->device != context->device)

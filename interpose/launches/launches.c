@@ -55,7 +55,7 @@ static bool lacks_bytes(uint64_t end) REQUIRES(main_lock)
 
 /* For one more launch, whose parameters will end at this position. Finished launches are passed over early,
  * while their records are still in the cache. */
-OFF_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
+HOT_PATH static void make_room(uint64_t bytes_end) REQUIRES(main_lock)
 {
     if (lacks_launch())
         copy_to_history();

@@ -10,7 +10,7 @@
 #include "interpose/lifecycle/lifecycle.h"
 #include "interpose/timeline/waits.h"
 
-void checkpoint_after_wait(struct context *context)
+OFTEN void checkpoint_after_wait(struct context *context)
 {
     if (ending_is_over() || faults_happened())
         return;

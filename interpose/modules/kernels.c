@@ -14,7 +14,6 @@
 
 enum {
     RECENT_HANDLE_BITS = 7,
-    USUAL_NAME = 192, /* bytes */
     MOST_PARAMETERS = 8192,
     MOST_PARAMETER_BYTES = 32764
 };
@@ -25,6 +24,7 @@ static struct handle {
     const void *container; /* the module or library that it came from */
     char *name;            /* NULL unless it was looked up by name */
     CUcontext context;     /* for a library kernel's function, which runs only there */
+    bool given;            /* we saw the call that gave it to the job */
     struct kernel *kernel;
     uint64_t era;
     UT_hash_handle hh;
@@ -44,7 +44,7 @@ static uint64_t era GUARDED_BY(main_lock); /* how often the handles have been fo
 static _Thread_local struct recent {
     CUfunction function;
     struct kernel *kernel;
-    const char *drivers_name; /* only to prefetch */
+    bool given;
 } recent[1 << RECENT_HANDLE_BITS];
 static _Thread_local uint64_t changes_seen;
 static _Atomic uint64_t changes;
@@ -81,6 +81,7 @@ static void set_origin(const void *key, bool from_library, const void *container
     handle->from_library = from_library;
     handle->container = container;
     handle->context = context;
+    handle->given = true;
     handle->kernel = NULL;
 }
 
@@ -267,6 +268,7 @@ RARE static struct kernel *learn(CUfunction function, const struct device *devic
         kernel = intern(kernel, name);
         if ((handle = handle_for(function))) {
             handle->from_library = from_library;
+            handle->given &= named;
             handle->kernel = kernel;
             handle->era = era;
         }
@@ -277,7 +279,7 @@ RARE static struct kernel *learn(CUfunction function, const struct device *devic
     return kernel;
 }
 
-OFF_PATH static void remember(struct recent *entry, CUfunction function) EXCLUDES(main_lock)
+OFTEN static void remember(struct recent *entry, CUfunction function) EXCLUDES(main_lock)
 {
     struct handle *handle;
     lock_take(&main_lock);
@@ -285,7 +287,8 @@ OFF_PATH static void remember(struct recent *entry, CUfunction function) EXCLUDE
     if (changes_seen != changes)
         memset(recent, 0, sizeof recent);
     changes_seen = changes;
-    *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL, NULL};
+    *entry = (struct recent){function, handle && handle->era == era ? handle->kernel : NULL,
+                             handle && handle->given};
     lock_drop(&main_lock);
 }
 
@@ -296,13 +299,15 @@ static struct recent *recent_for(CUfunction function)
 
 void kernels_prefetch(CUfunction function)
 {
-    const struct recent *entry = recent_for(function);
-    hot_prefetch(function, 1);
-    hot_prefetch(entry->drivers_name, USUAL_NAME);
-    if (LIKELY(entry->kernel)) {
-        hot_prefetch(entry->kernel->parameters, 1);
-        hot_prefetch(entry->kernel->name, USUAL_NAME);
-    }
+    hot_prefetch(recent_for(function)->kernel, 2 * (size_t)ARCH_CACHE_LINE);
+}
+
+/* A runtime that gets its handles through private tables may also unload code that way, and a stale layout
+ * would have us read past the job's arguments. */
+OFF_PATH static bool still_has_name(CUfunction function, const struct kernel *kernel)
+{
+    const char *name = kernel->name ? ask_name(function, kernel->from_library) : NULL;
+    return !name || strcmp(name, kernel->name) == 0;
 }
 
 struct kernel *kernels_find(CUfunction function, const struct device *device)
@@ -313,11 +318,8 @@ struct kernel *kernels_find(CUfunction function, const struct device *device)
     if (UNLIKELY(entry->function != function || changes_seen != changes))
         remember(entry, function);
     struct kernel *kernel = entry->kernel;
-    /* A runtime can unload code through private tables, and a stale layout would have us read past the job's
-     * arguments. */
-    const char *name = entry->drivers_name =
-        kernel && kernel->name ? ask_name(function, kernel->from_library) : NULL;
-    return kernel && (!name || strcmp(name, kernel->name) == 0) ? kernel : learn(function, device);
+    return LIKELY(kernel && (entry->given || still_has_name(function, kernel))) ? kernel
+                                                                                : learn(function, device);
 }
 
 RARE CUfunction kernels_function(const struct kernel *kernel, CUfunction handle)

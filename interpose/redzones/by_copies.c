@@ -120,7 +120,7 @@ static void compare(const struct copies *copies, const struct pending *pending, 
     ring->entries[(damage.ticket - 1) % REDZONE_RING_ENTRIES] = damage;
 }
 
-void by_copies_compare(struct copies *copies, struct redzone_ring *ring)
+OFF_PATH void by_copies_compare(struct copies *copies, struct redzone_ring *ring)
 {
     for (uint64_t n = copies->first; n < copies->end; n++) {
         struct pending *pending = pending_at(copies, n);

@@ -14,6 +14,7 @@ enum {
 };
 
 struct site {
+    /* What each launch, allocation and free touches comes first, to share cache lines. */
     uint32_t id;                 /* in the journal, or JOURNAL_UNRECORDED_SITE */
     bool in_vendor_library;      /* one of NVIDIA's closed libraries is on the native stack */
     bool in_framework_allocator; /* or the library that `allocator_library` names */
@@ -29,12 +30,12 @@ struct site {
 
     /* What the heap knows of buffers allocated here. */
     bool made_workspace GUARDED_BY(main_lock); /* the last that was freed in a stream was one */
+    uint64_t freed GUARDED_BY(main_lock);      /* in a stream; this and the other numbers are counts */
+    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
+    uint64_t repainted GUARDED_BY(main_lock);
     struct site_buffer {
         uint64_t address, size;                          /* the size is cleared at a renewal */
     } last_freed[SITE_LAST_FREED] GUARDED_BY(main_lock); /* a ring */
-    uint64_t freed GUARDED_BY(main_lock);                /* in a stream; this and the rest are counts */
-    uint64_t guarded GUARDED_BY(main_lock);              /* live ones */
-    uint64_t repainted GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);
 

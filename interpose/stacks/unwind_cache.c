@@ -11,27 +11,22 @@
 
 enum {
     SETS = 1024,
-    WAYS = 4,
-    PREFETCHED_OF_ENTRY = 256,
-    PREFETCHED_OF_VALUE = 192
+    WAYS = 4
 };
 
-/* Jobs run in loops, so the stack that came after one will probably do so again. */
-struct follower {
-    struct entry *entry;
-    const void *value;
-    uint64_t evictions; /* the entry is good while that count stands */
-};
-
+/* With the depth that is usual under Python, it takes two cache lines. */
 struct entry {
-    uint64_t key;
-    const void *frame;
+    uint64_t key; /* takes in the frame's address */
     void *value;
-    size_t count;
-    struct follower follower;
+    /* Jobs run in loops, so the stack that came after this one will probably do so again. */
+    struct entry *follower;
+    const void *followers_value;
+    uint32_t evictions; /* the follower is good while that count stands */
+    uint32_t sum;       /* of the return addresses */
+    uint32_t count;
     struct {
-        uint32_t word;    /* counted from `frame` */
-        uint32_t address; /* its low half */
+        uint16_t distance; /* in words, from the frame or the one before */
+        uint16_t address;  /* its lowest bits */
     } returns[];
 };
 
@@ -41,36 +36,37 @@ struct table {
 
 static _Thread_local struct table *cache;
 static _Thread_local struct entry *last_found;
-static _Thread_local uint64_t evictions;
+static _Thread_local uint32_t evictions;
 static pthread_key_t at_thread_exit;
 static bool has_key;
 
-static struct entry **set_for(uint64_t key, const void *frame)
-{
-    return cache->sets[hash_mix(key, (uintptr_t)frame) % SETS];
-}
-
 /* It stops at the first difference, so it never reads beyond the frames that are really there. */
 __attribute__((no_sanitize("address", "thread"))) static bool matches(const struct entry *entry, uint64_t key,
-                                                                      const void *frame)
+                                                                      const uintptr_t *word)
 {
-    const uintptr_t *words = frame;
-    if (UNLIKELY(entry->key != key || entry->frame != frame))
+    uint32_t sum = 0;
+    if (UNLIKELY(entry->key != key))
         return false;
 #pragma GCC unroll 3
-    for (size_t i = 0; i < entry->count; i++)
-        if (UNLIKELY((uint32_t)words[entry->returns[i].word] != entry->returns[i].address))
+    for (size_t i = 0; i < entry->count; i++) {
+        word += entry->returns[i].distance;
+        if (UNLIKELY((uint16_t)*word != entry->returns[i].address))
             return false;
-    return true;
+        sum += (uint32_t)*word;
+    }
+    return sum == entry->sum;
 }
 
-OFF_PATH static struct entry *search(uint64_t key, const void *frame)
+OFTEN static struct entry *search(uint64_t key, const void *frame)
 {
-    struct entry **set = cache ? set_for(key, frame) : NULL;
+    struct entry **set = cache ? cache->sets[key % SETS] : NULL;
     for (size_t way = 0; set && way < WAYS && set[way]; way++)
         if (matches(set[way], key, frame)) {
-            if (last_found)
-                last_found->follower = (struct follower){set[way], set[way]->value, evictions};
+            if (last_found) {
+                last_found->follower = set[way];
+                last_found->followers_value = set[way]->value;
+                last_found->evictions = evictions;
+            }
             return set[way];
         }
     return NULL;
@@ -79,13 +75,14 @@ OFF_PATH static struct entry *search(uint64_t key, const void *frame)
 void *unwind_cache_find(uint64_t key, const void *frame)
 {
     struct entry *entry =
-        LIKELY(last_found && last_found->follower.evictions == evictions) ? last_found->follower.entry : NULL;
+        LIKELY(last_found && last_found->evictions == evictions) ? last_found->follower : NULL;
+    key = hash_mix(key, (uintptr_t)frame);
     if (UNLIKELY(!entry || !matches(entry, key, frame)))
         entry = search(key, frame);
     if (UNLIKELY(!(last_found = entry)))
         return NULL;
-    hot_prefetch(entry->follower.entry, PREFETCHED_OF_ENTRY);
-    hot_prefetch(entry->follower.value, PREFETCHED_OF_VALUE);
+    hot_prefetch(entry->follower, 2 * (size_t)ARCH_CACHE_LINE);
+    hot_prefetch(entry->followers_value, 1);
     return entry->value;
 }
 
@@ -142,12 +139,18 @@ RARE void unwind_cache_add(uint64_t key, const void *frame, size_t count, void *
     lock_drop(&main_lock);
     if (!entry)
         return;
-    *entry = (struct entry){.key = key, .frame = frame, .value = value, .count = count};
+    *entry = (struct entry){.key = hash_mix(key, (uintptr_t)frame), .value = value, .count = (uint32_t)count};
     for (size_t i = 0; i < count; i++) {
-        entry->returns[i].word = (uint32_t)(places[i] - (const uintptr_t *)frame);
-        entry->returns[i].address = (uint32_t)*places[i];
+        ptrdiff_t distance = places[i] - (i ? places[i - 1] : (const uintptr_t *)frame);
+        if (distance != (uint16_t)distance) {
+            forget(entry);
+            return;
+        }
+        entry->returns[i].distance = (uint16_t)distance;
+        entry->returns[i].address = (uint16_t)*places[i];
+        entry->sum += (uint32_t)*places[i];
     }
-    struct entry **set = set_for(key, frame);
+    struct entry **set = cache->sets[entry->key % SETS];
     forget(set[WAYS - 1]);
     memmove(set + 1, set, (WAYS - 1) * sizeof *set);
     set[0] = entry;

@@ -1,30 +1,30 @@
 #include "interpose/timeline/events.h"
 
-#include <stdlib.h>
-
 #include "interpose/base/lock.h"
+#include "interpose/base/metadata.h"
+#include "interpose/timeline/order.h"
 
 static struct event {
     CUevent key;
-    struct vector_clock clock;
+    UT_hash_handle hh;
     uint64_t recording; /* the number of the one that gave the clock; 0 while there is none */
     unsigned recorders; /* threads that are recording it */
     bool raced;         /* there have been two at once, so the driver's order is unknown */
     bool distrusted;
-    UT_hash_handle hh;
+    struct vector_clock clock;
 } * events GUARDED_BY(main_lock);
 
-static struct event *find(CUevent handle) REQUIRES(main_lock)
+HOT_PATH static struct event *find(CUevent handle) REQUIRES(main_lock)
 {
     struct event *event;
     TABLE_FIND(events, &handle, event);
     return event;
 }
 
-static struct event *find_or_add(CUevent handle) REQUIRES(main_lock)
+HOT_PATH static struct event *find_or_add(CUevent handle) REQUIRES(main_lock)
 {
     struct event *event = find(handle);
-    if (!event && (event = calloc(1, sizeof *event))) {
+    if (!event && (event = metadata_alloc(sizeof *event))) {
         event->key = handle;
         TABLE_ADD(events, event);
     }
@@ -49,7 +49,7 @@ void events_end_recording(CUevent handle, const struct vector_clock *clock)
     struct event *event = find(handle);
     if (event && event->recorders && --event->recorders == 0 && clock && !event->raced &&
         !event->distrusted) {
-        event->clock = *clock;
+        order_copy_clock(&event->clock, clock);
         event->recording = ++recordings;
     }
     lock_drop(&main_lock);
@@ -72,8 +72,8 @@ void events_forget(CUevent handle)
     struct event *event = find(handle);
     if (event)
         HASH_DEL(events, event);
+    metadata_free(event, sizeof *event);
     lock_drop(&main_lock);
-    free(event);
 }
 
 uint64_t events_before_wait(CUevent handle)
@@ -91,6 +91,6 @@ void events_after_wait(CUevent handle, uint64_t token, struct vector_clock *cloc
     lock_take(&main_lock);
     const struct event *event = token ? find(handle) : NULL;
     if (event && event->recording == token)
-        *clock = event->clock;
+        order_copy_clock(clock, &event->clock);
     lock_drop(&main_lock);
 }

@@ -54,7 +54,7 @@ CUresult marks_write(struct fence fence)
 }
 
 /* Two threads' marks may land out of order, so a cell can step back. */
-OFF_PATH void marks_read(struct stream *stream)
+OFTEN void marks_read(struct stream *stream)
 {
     const uint32_t *cells = stream->context->owner->marks->cells;
     if (!cells)

@@ -16,7 +16,7 @@ bool order_passed(struct fence fence)
     return fence.tick <= fence.stream->done;
 }
 
-OFF_PATH static bool is_seen_by(struct fence fence, const struct stream *stream) REQUIRES(main_lock)
+HOT_PATH static bool is_seen_by(struct fence fence, const struct stream *stream) REQUIRES(main_lock)
 {
     for (size_t i = 0; stream && i < stream->clock.count; i++)
         if (stream->clock.seen[i].stream == fence.stream && stream->clock.seen[i].tick >= fence.tick)
@@ -37,7 +37,7 @@ bool order_implied(struct fence fence, const struct stream *stream)
 }
 
 /* The newest entry goes last; finished ones, and if need be the oldest, make room. */
-static void learn(struct vector_clock *clock, struct fence fence) REQUIRES(main_lock)
+OFTEN static void learn(struct vector_clock *clock, struct fence fence) REQUIRES(main_lock)
 {
     size_t kept = 0;
     for (size_t i = 0; i < clock->count; i++) {
@@ -53,10 +53,15 @@ static void learn(struct vector_clock *clock, struct fence fence) REQUIRES(main_
     clock->count = kept + 1;
 }
 
+void order_copy_clock(struct vector_clock *to, const struct vector_clock *from)
+{
+    to->count = from->count;
+    memcpy(to->seen, from->seen, from->count * sizeof *to->seen);
+}
+
 void order_snapshot(struct stream *stream, struct vector_clock *clock)
 {
-    clock->count = stream->clock.count;
-    memcpy(clock->seen, stream->clock.seen, clock->count * sizeof *clock->seen);
+    order_copy_clock(clock, &stream->clock);
     learn(clock, (struct fence){stream, stream->tick});
 }
 

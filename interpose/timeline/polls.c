@@ -97,7 +97,7 @@ RARE static struct event_ring *attach(struct stream *stream) REQUIRES(main_lock)
     return stream->ring = ring;
 }
 
-OFF_PATH static void collect_handles(struct event_ring *ring) REQUIRES(main_lock)
+OFTEN static void collect_handles(struct event_ring *ring) REQUIRES(main_lock)
 {
     for (; ring->collected < ring->oldest; ring->collected++)
         if (event_at(ring, ring->collected)->handle)

@@ -25,7 +25,7 @@ void progress_start(unsigned wanted)
     lock_drop(&main_lock);
 }
 
-OFF_PATH static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(main_lock)
+HOT_PATH static struct pending_mark plan(struct fence fence, unsigned reasons) REQUIRES(main_lock)
 {
     struct stream *stream = fence.stream;
     if (!stream || !(reasons & (always_marked | (stream->key.thread ? PROGRESS_AT_EXIT : 0))))
@@ -58,7 +58,7 @@ RARE static void withdraw(struct pending_mark mark, CUresult result) EXCLUDES(ma
     lock_drop(&main_lock);
 }
 
-OFF_PATH static bool place(struct pending_mark mark) EXCLUDES(main_lock)
+HOT_PATH static bool place(struct pending_mark mark) EXCLUDES(main_lock)
 {
     CUresult result = marks_write(mark.fence);
     if (result != CUDA_SUCCESS)
@@ -76,7 +76,7 @@ OFF_PATH void progress_ask(struct fence fence, unsigned reasons)
 }
 
 /* Where the GPU is the limit, each mark adds to the job's time, and a punctual poller can do without most. */
-OFF_PATH static unsigned launches_per_mark(struct stream *stream) REQUIRES(main_lock)
+HOT_PATH static unsigned launches_per_mark(struct stream *stream) REQUIRES(main_lock)
 {
     bool deep = !order_passed((struct fence){stream, less(stream->tick, DEEP_QUEUE)});
     return deep && polls_are_recent() ? LAUNCHES_PER_SPARSE_MARK : LAUNCHES_PER_MARK;

@@ -190,7 +190,7 @@ static bool was_found_last(const struct stream_key *key)
                   last_found.streams_ended == ended);
 }
 
-OFF_PATH static struct stream *look_up(struct stream_key key) EXCLUDES(main_lock)
+OFTEN static struct stream *look_up(struct stream_key key) EXCLUDES(main_lock)
 {
     struct stream *stream;
     lock_take(&main_lock);

@@ -71,6 +71,12 @@ START_TEST(a_handle_of_unknown_origin_is_probed)
 }
 END_TEST
 
+START_TEST(only_such_a_handle_has_its_name_checked_at_each_launch)
+{
+    job_check(&(struct job_case){"code relaunched", SILENT});
+}
+END_TEST
+
 static const struct job_case vanished[] = {
     {"code closed_plugin correct", SILENT},
     {LOGGED "code closed_plugin correct", SILENT},
@@ -100,5 +106,6 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, the_arguments_are_known_however_they_were_counted, 0, COUNT(ways));
     tcase_add_loop_test(tests, so_do_other_images_and_jobs, 0, COUNT(others));
     tcase_add_test(tests, a_handle_of_unknown_origin_is_probed);
+    tcase_add_test(tests, only_such_a_handle_has_its_name_checked_at_each_launch);
     tcase_add_loop_test(tests, an_image_may_go_once_it_is_loaded, 0, COUNT(vanished));
 }

@@ -38,7 +38,7 @@ OFF_PATH struct context *call_context(void)
                : NULL;
 }
 
-enum stream_state call_stream(CUstream handle, struct stream **stream)
+HOT_PATH enum stream_state call_stream(CUstream handle, struct stream **stream)
 {
     *stream = NULL;
     if (UNLIKELY(!(LIKELY(lifecycle_started()) || call_context()) || faults_happened()))

@@ -67,7 +67,7 @@ static bool staged(const struct transfer *transfer, const CUDA_MEMCPY3D *copy, b
            staging_capture(stream->key.handle, copy, crossing);
 }
 
-static bool staged_line(const struct transfer *transfer, bool peer_call)
+OFTEN static bool staged_line(const struct transfer *transfer, bool peer_call)
 {
     const struct journal_copy *ranges = &transfer->ranges;
     return may_need_stage(transfer) && staged(transfer,
@@ -140,21 +140,21 @@ CUresult hook_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstr
                                                             : VIA->cuMemcpyAsync(to, from, size, stream));
 }
 
-CUresult hook_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream)
+OFTEN CUresult hook_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream)
 {
     struct transfer transfer;
     return TRANSFER_CHECKED(&transfer, linear(to, 0, size), stream,
                             VIA->cuMemcpyHtoDAsync_v2(to, from, size, stream));
 }
 
-CUresult hook_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream)
+OFTEN CUresult hook_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream)
 {
     struct transfer transfer;
     return TRANSFER_CHECKED(&transfer, linear(0, from, size), stream,
                             VIA->cuMemcpyDtoHAsync_v2(to, from, size, stream));
 }
 
-CUresult hook_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
+OFTEN CUresult hook_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
     struct transfer transfer;
     return TRANSFER_CHECKED(&transfer, linear(to, from, size), stream,

@@ -156,7 +156,7 @@ CUresult hook_cuGraphDestroy(CUgraph graph)
     return VIA->cuGraphDestroy(graph);
 }
 
-CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
+HOT_PATH CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     struct submission submission;
     if (!submission_open(&submission, stream, LAUNCH_GRAPH))

@@ -146,7 +146,8 @@ CUresult hook_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid
     return launch(&(struct kernel_call){PLAIN, &config, function, params, extra});
 }
 
-CUresult hook_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params, void **extra)
+OFTEN CUresult hook_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params,
+                                     void **extra)
 {
     struct kernel_call call = {EXTENDED, config, function, params, extra};
     for (unsigned i = 0; config && config->attrs && i < config->numAttrs; i++)

@@ -42,8 +42,8 @@ static void describe_own(struct pointer *pointer, const struct heap_buffer *answ
     pointer->pool = answer->pool->handle;
 }
 
-static void describe_imported(struct pointer *pointer, const struct imported *imported, CUdeviceptr address)
-    REQUIRES(main_lock)
+OFF_PATH static void describe_imported(struct pointer *pointer, const struct imported *imported,
+                                       CUdeviceptr address) REQUIRES(main_lock)
 {
     const struct journal_buffer *buffer = foreign_find(address);
     buffer = buffer ? buffer : foreign_find(address - 1);
@@ -53,7 +53,7 @@ static void describe_imported(struct pointer *pointer, const struct imported *im
     pointer->context = imported->context;
 }
 
-static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
+HOT_PATH static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
 {
     struct pointer pointer = {.ours = true, .asked = address};
     struct heap_buffer answer;
@@ -73,7 +73,7 @@ static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
 }
 
 /* A pool's buffer does not make a copy between two device buffers wait (driver 580). */
-bool pointers_has_sync_memops(CUdeviceptr address, CUdeviceptr other_end)
+OFF_PATH bool pointers_has_sync_memops(CUdeviceptr address, CUdeviceptr other_end)
 {
     struct pointer pointer = look_up(address);
     return pointer.live && pointer.sync_memops && !(pointer.pool && look_up(other_end).live);
@@ -187,8 +187,8 @@ HOT_PATH CUresult hook_cuPointerGetAttribute(void *value, CUpointer_attribute at
 }
 
 /* This one takes an address that it does not know for the host's. */
-CUresult hook_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
-                                     CUdeviceptr address)
+OFTEN CUresult hook_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                           CUdeviceptr address)
 {
     struct pointer pointer = look_up(address);
     CUresult result = VIA->cuPointerGetAttributes(count, attributes, values, pointer.asked);

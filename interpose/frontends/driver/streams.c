@@ -52,7 +52,7 @@ CUresult hook_cuStreamDestroy_v2(CUstream stream)
 }
 
 /* NULL, with an empty clock, unless the stream runs. */
-static struct stream *snapshot(CUstream handle, struct vector_clock *clock)
+HOT_PATH static struct stream *snapshot(CUstream handle, struct vector_clock *clock)
 {
     struct stream *stream;
     clock->count = 0;
@@ -64,7 +64,7 @@ static struct stream *snapshot(CUstream handle, struct vector_clock *clock)
     return stream;
 }
 
-static CUresult completed(CUresult result, const struct vector_clock *clock, bool waited)
+HOT_PATH static CUresult completed(CUresult result, const struct vector_clock *clock, bool waited)
 {
     if (result != CUDA_SUCCESS || !clock->count)
         return result;
@@ -91,7 +91,7 @@ CUresult hook_cuStreamQuery(CUstream stream)
     return completed(VIA->cuStreamQuery(stream), &clock, false);
 }
 
-static CUresult wait_for_event(CUevent event, CUresult (*real)(CUevent), bool waits)
+HOT_PATH static CUresult wait_for_event(CUevent event, CUresult (*real)(CUevent), bool waits)
 {
     struct vector_clock clock;
     uint64_t token = events_before_wait(event);
@@ -110,7 +110,7 @@ CUresult hook_cuEventQuery(CUevent event)
     return wait_for_event(event, VIA->cuEventQuery, false);
 }
 
-static CUresult recorded(CUresult result, CUevent event, const struct vector_clock *clock)
+HOT_PATH static CUresult recorded(CUresult result, CUevent event, const struct vector_clock *clock)
 {
     events_end_recording(event, result == CUDA_SUCCESS ? clock : NULL);
     return result;
@@ -124,7 +124,7 @@ CUresult hook_cuEventRecord(CUevent event, CUstream stream)
     return recorded(VIA->cuEventRecord(event, stream), event, &clock);
 }
 
-CUresult hook_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
+HOT_PATH CUresult hook_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags)
 {
     struct vector_clock clock;
     snapshot(stream, &clock);
@@ -144,7 +144,7 @@ CUresult hook_cuGreenCtxRecordEvent(CUgreenCtx green, CUevent event)
     return recorded(VIA->cuGreenCtxRecordEvent(green, event), event, NULL);
 }
 
-CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
+HOT_PATH CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
 {
     struct vector_clock clock;
     struct stream *stream;
@@ -179,7 +179,7 @@ CUresult hook_cuEventDestroy(CUevent event)
     return VIA->cuEventDestroy(event);
 }
 
-CUresult hook_cuEventDestroy_v2(CUevent event)
+HOT_PATH CUresult hook_cuEventDestroy_v2(CUevent event)
 {
     events_forget(event);
     return VIA->cuEventDestroy_v2(event);

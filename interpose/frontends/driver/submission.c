@@ -12,7 +12,7 @@ enum {
     NEW_FOR_LAUNCHES = 4
 };
 
-bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
+HOT_PATH bool submission_open(struct submission *submission, CUstream handle, enum journal_launch_kind kind)
 {
     submission->handle = handle;
     submission->state = call_stream(handle, &submission->stream);
@@ -58,7 +58,8 @@ static void plan_progress(struct submission *submission) REQUIRES(main_lock)
     progress_before_launch(progress, submission->stream);
 }
 
-void submission_begin(struct submission *submission, const struct journal_parameter *layout, size_t count)
+HOT_PATH void submission_begin(struct submission *submission, const struct journal_parameter *layout,
+                               size_t count)
 {
     bool runs = LIKELY(submission->state == STREAM_RUNS);
     lock_take(&main_lock);
@@ -82,7 +83,7 @@ OFF_PATH static void add_captured(const struct submission *submission) EXCLUDES(
         origins_add_captured(submission->stream->key.handle, submission->record.site, &submission->pointers));
 }
 
-struct fence submission_end(struct submission *submission, CUresult result)
+HOT_PATH struct fence submission_end(struct submission *submission, CUresult result)
 {
     if (UNLIKELY(submission->state != STREAM_RUNS)) {
         if (result == CUDA_SUCCESS)

@@ -24,7 +24,8 @@ static bool either_end(bool (*breaks)(uint64_t, uint64_t, struct journal_buffer 
 }
 
 /* The driver knows only the mappings of these buffers, and not their bounds. */
-static bool breaks_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer) REQUIRES(main_lock)
+HOT_PATH static bool breaks_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer)
+    REQUIRES(main_lock)
 {
     return ranges_break_heap(address, length, buffer) ||
            (!buffer->id && ipc_find(address) && ranges_break_foreign(address, length, buffer));
@@ -51,8 +52,8 @@ struct end {
 /* An end has a context only if it is device memory that the driver would copy to or from on this device if
  * it were its own: it stages a copy of plain memory, but refuses an unreachable pool's except in a peer call.
  */
-static struct end end_at(uint64_t address, uint64_t length, const struct device *device, bool peer_call)
-    REQUIRES(main_lock)
+OFF_PATH static struct end end_at(uint64_t address, uint64_t length, const struct device *device,
+                                  bool peer_call) REQUIRES(main_lock)
 {
     struct heap_buffer answer;
     struct journal_buffer unreachable;
@@ -93,7 +94,7 @@ bool transfer_needs_stage(struct journal_copy ranges, const struct device *devic
     return in_order && cross(to, from) && (is_in_the_way(to) || is_in_the_way(from));
 }
 
-bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstream stream)
+HOT_PATH bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstream stream)
 {
     struct submission *submission = &transfer->submission;
     transfer->ranges = ranges;
@@ -120,7 +121,7 @@ bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstr
     return transfer_check(transfer, ranges);
 }
 
-void transfer_explain(struct transfer *transfer, struct journal_copy ranges, CUresult result)
+RARE void transfer_explain(struct transfer *transfer, struct journal_copy ranges, CUresult result)
 {
     if (!transfer->tracked || transfer->refused || result != CUDA_ERROR_INVALID_VALUE)
         return;
@@ -152,12 +153,13 @@ static bool must_finish(const struct transfer *transfer)
             pointers_has_sync_memops(transfer->ranges.from, transfer->ranges.to));
 }
 
-CUresult transfer_end(struct transfer *transfer, CUresult result)
+HOT_PATH CUresult transfer_end(struct transfer *transfer, CUresult result)
 {
     if (!transfer->tracked)
         return submission_refused_untracked(&transfer->submission, result);
     submission_end(&transfer->submission, result);
-    transfer_explain(transfer, transfer->ranges, result);
+    if (UNLIKELY(result != CUDA_SUCCESS))
+        transfer_explain(transfer, transfer->ranges, result);
     struct context_scope scope;
     if (result == CUDA_SUCCESS && must_finish(transfer) &&
         contexts_enter(transfer->submission.stream->context, &scope)) {

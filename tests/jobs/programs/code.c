@@ -103,14 +103,35 @@ static void listed_library(void)
 }
 
 /* A function that comes from a call which cufence does not see. */
-static void unseen(void)
+static CUfunction unseen_function(const char *name)
 {
     CUfunction function;
     __typeof__(dlsym) *real_dlsym = dlsym(dlopen("libdl.so.2", RTLD_NOW), "dlsym");
     __typeof__(cuModuleGetFunction) *real =
         real_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuModuleGetFunction");
-    CHECK(real(&function, module_of(support_ptx), "fill_bytes"));
-    fill(function);
+    CHECK(real(&function, module_of(support_ptx), name));
+    return function;
+}
+
+static void unseen(void)
+{
+    fill(unseen_function("fill_bytes"));
+}
+
+static uint64_t names_asked_in_relaunch(CUfunction function)
+{
+    uint64_t before = 0;
+    for (int i = 0; i < 2; i++) {
+        before = SIMULATOR(cufence_sim_calls)("cuFuncGetName");
+        CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, PARAMETERS(0), NULL));
+    }
+    return SIMULATOR(cufence_sim_calls)("cuFuncGetName") - before;
+}
+
+static void relaunched(void)
+{
+    EXPECT(names_asked_in_relaunch(function_in(support_ptx, "do_nothing")) == 0);
+    EXPECT(names_asked_in_relaunch(unseen_function("do_nothing")) == 1);
 }
 
 /* The image on standard input, made from tests/images/sample.cu. */
@@ -158,5 +179,5 @@ static void unmapped(void)
 }
 
 SCENARIOS(SCENARIO(module), SCENARIO(library), SCENARIO(module_of_library), SCENARIO(listed_module),
-          SCENARIO(listed_library), SCENARIO(unseen), SCENARIO(binary), SCENARIO(closed_plugin),
-          SCENARIO(overwritten), SCENARIO(unmapped))
+          SCENARIO(listed_library), SCENARIO(unseen), SCENARIO(relaunched), SCENARIO(binary),
+          SCENARIO(closed_plugin), SCENARIO(overwritten), SCENARIO(unmapped))
