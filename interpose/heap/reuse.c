@@ -8,6 +8,7 @@
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
 #include "interpose/heap/mappings.h"
+#include "interpose/heap/shortage.h"
 #include "interpose/heap/slot.h"
 #include "interpose/timeline/waits.h"
 
@@ -32,8 +33,8 @@ static bool recurs(struct heap *heap, const struct geometry *geometry) REQUIRES(
 /* Geometries that come round in a loop would take slots from each other for ever, so they may make the heap
  * grow a little beyond what the job has needed. The smallest may also keep enough freed slots to fill a batch
  * of scans, however much other memory is idle. */
-static bool may_grow(const struct device_heap *device_heap, const struct geometry *geometry,
-                     uint64_t capacity) REQUIRES(main_lock)
+static bool may_grow(struct device_heap *device_heap, const struct geometry *geometry, uint64_t capacity)
+    REQUIRES(main_lock)
 {
     const struct slot_counters *bytes = &device_heap->bytes;
     uint64_t budget = device_heap->budget, needed = at_least(device_heap->most_live, bytes->live),
@@ -41,7 +42,7 @@ static bool may_grow(const struct device_heap *device_heap, const struct geometr
     bool recurring = recurs(device_heap->heap, geometry);
     if (mappings_have_cell(device_heap->heap, geometry))
         return true;
-    if (bytes->rounding + rounding > budget)
+    if (bytes->rounding + rounding > budget || shortage_lasts(device_heap))
         return false;
     if (geometry->guarded && capacity <= LARGEST_TINY &&
         bytes->idle_tiny + capacity <= at_most(budget / 4, MOST_IDLE_TINY))

@@ -9,6 +9,7 @@
 #include "interpose/base/hot.h"
 #include "interpose/base/loader.h"
 #include "interpose/shared/hash.h"
+#include "interpose/stacks/serials.h"
 
 enum {
     MOST_STEPS = 4 * PYTHON_MOST_FRAMES,
@@ -40,6 +41,8 @@ const char *python_start(void)
         for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
             if (cpython_layouts[i].minor == strtol(text + 2, NULL, 10))
                 python.layout = &cpython_layouts[i];
+    if (python.layout && python.is_initialized())
+        serials_watch();
     return python.layout
                ? NULL
                : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.15 can be read.";
@@ -122,10 +125,10 @@ static inline __attribute__((always_inline)) void walk(uintptr_t thread, struct 
         struct python_frame *frame = &stack->frames[stack->count];
         if (is_entry_frame(at, trail))
             continue;
+        uint64_t position = load_noted(at + layout->position, trail);
         frame->code = load_noted(at + layout->code, trail) & ~(uintptr_t)REFERENCE_TAG;
         if (!frame->code || load(frame->code + OBJECT_TYPE, trail) != (uintptr_t)python.code_type)
             continue;
-        uint64_t position = load_noted(at + layout->position, trail);
         frame->position =
             layout->scale ? (int)position * layout->scale : (int)(position - frame->code - layout->bytecode);
         frame->key = frame_key(frame, trail);
@@ -158,12 +161,13 @@ uint64_t python_fingerprint_own(uintptr_t thread)
     if (UNLIKELY(!python.layout->owner))
         return key_by_walking(thread);
     uint64_t key = 0;
+    uint32_t era = serials_era();
     uintptr_t at = innermost_frame(thread, NULL);
     for (int step = 0; at && step < MOST_STEPS; step++, at = load(at + FRAME_PREVIOUS, NULL)) {
         uintptr_t code = load(at + FRAME_CODE, NULL) & ~(uintptr_t)REFERENCE_TAG;
         if (UNLIKELY(is_entry_frame(at, NULL) || !code))
             continue;
-        uint64_t serial = (uint32_t)load(code + CODE_SERIAL, NULL);
+        uint64_t serial = serials_of(code, at, era);
         if (UNLIKELY(!serial))
             return key_by_walking(thread);
         key = (key << 29 | key >> 35) * 0x9e3779b97f4a7c15ULL +
@@ -231,16 +235,32 @@ bool python_walk_waiting(uintptr_t thread, const char *const *functions, struct 
     return stack->count && stack->frames[0].key == innermost && python_trail_holds(trail);
 }
 
+/* The kernel's time goes by the number of ranges, so neighbours are read as one. From the last word back,
+ * addresses mostly rise. */
 bool python_trail_holds(const struct python_trail *trail)
 {
     enum {
-        MOST_WORDS = sizeof trail->values / sizeof *trail->values
+        MOST_WORDS = sizeof trail->values / sizeof *trail->values,
+        WORD = sizeof *trail->values,
+        WIDEST_GAP = 1024
     };
-    uint64_t values[MOST_WORDS];
-    struct iovec remote[MOST_WORDS], local = {values, trail->count * sizeof *values};
-    for (size_t i = 0; i < trail->count; i++)
-        remote[i] = (struct iovec){(void *)trail->addresses[i], sizeof *values};
-    return trail->count &&
-           process_vm_readv(getpid(), &local, 1, remote, trail->count, 0) == (ssize_t)local.iov_len &&
-           memcmp(values, trail->values, local.iov_len) == 0;
+    char copy[MOST_WORDS * WORD + ARCH_PAGE];
+    uint16_t offsets[MOST_WORDS];
+    struct iovec remote[MOST_WORDS], local = {copy, 0};
+    size_t ranges = 0, room = ARCH_PAGE;
+    for (size_t i = trail->count; i--;) {
+        uintptr_t gap = ranges ? trail->addresses[i] - (trail->addresses[i + 1] + WORD) : UINTPTR_MAX;
+        if (gap > WIDEST_GAP || gap > room) {
+            remote[ranges++] = (struct iovec){(void *)trail->addresses[i], 0};
+            gap = 0;
+        }
+        room -= gap;
+        offsets[i] = (uint16_t)(local.iov_len + gap);
+        remote[ranges - 1].iov_len += gap + WORD;
+        local.iov_len += gap + WORD;
+    }
+    bool holds = ranges && process_vm_readv(getpid(), &local, 1, remote, ranges, 0) == (ssize_t)local.iov_len;
+    for (size_t i = 0; holds && i < trail->count; i++)
+        holds = memcmp(copy + offsets[i], &trail->values[i], WORD) == 0;
+    return holds;
 }

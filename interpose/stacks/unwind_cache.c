@@ -10,8 +10,8 @@
 #include "interpose/stacks/native.h"
 
 enum {
-    SETS = 1024,
-    WAYS = 4
+    SETS = 256,
+    WAYS = 32 /* in autograd's threads, many stacks have the same key and depth */
 };
 
 /* With the depth that is usual under Python, it takes two cache lines. */

@@ -44,6 +44,22 @@ START_TEST(stacks_of_equal_depth_are_told_apart)
 }
 END_TEST
 
+#define FOUR_LINES(call) (call, call, call, call)
+
+START_TEST(many_stacks_of_one_key_and_depth_are_all_kept)
+{
+#ifdef __SANITIZE_THREAD__
+    suite_skip("libunwind is not used under ThreadSanitizer");
+#else
+    int known = 0;
+    native_start();
+    for (volatile int round = 0; round < 2; round++)
+        FOUR_LINES(FOUR_LINES(known += through_a_helper(0, "a line") != NULL));
+    ck_assert_int_eq(known, 16);
+#endif
+}
+END_TEST
+
 /* Far more keys than the cache holds, so that entries which others expect to follow them are evicted. */
 START_TEST(an_evicted_stack_is_never_taken_for_another)
 {
@@ -68,5 +84,6 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, stacks_of_equal_depth_are_told_apart);
+    tcase_add_test(tests, many_stacks_of_one_key_and_depth_are_all_kept);
     tcase_add_test(tests, an_evicted_stack_is_never_taken_for_another);
 }

@@ -85,6 +85,9 @@ for number in range(10, 40):
 for number in range(10, 40):
     run("allocate(here())", f"/cache/{number}/a_long_and_constant_name_{number}_of_a_generated_module.py")
 
+for number in range(10, 40):  # often enough to be recognised without a walk
+    run("for size in [here()] * 4: allocate(size)", f"<again {number}>")
+
 # As in PyTorch, backward() is installed code, and nothing else calls CUDA between the two passes.
 scope = {"engine": engine, "here": here}
 source = "def backward():\n    engine.engine_allocate_elsewhere(here())"
