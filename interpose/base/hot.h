@@ -19,6 +19,9 @@
 /* Seldom called, and compiled for size. */
 #define RARE __attribute__((cold, noinline))
 
+/* For a static variable of kilobytes. Without those between them, the small ones share a page. */
+#define LARGE __attribute__((section(".bss.large")))
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "interpose/base/arch/arch.h"
+#include "interpose/base/hot.h"
 
 bool loader_peek(void *to, uintptr_t from, size_t size)
 {
@@ -19,7 +20,7 @@ bool loader_peek(void *to, uintptr_t from, size_t size)
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-static char program[PATH_MAX];
+LARGE static char program[PATH_MAX];
 
 static void find_program(void)
 {

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "interpose/base/arch/arch.h"
+#include "interpose/base/numbers.h"
 
 enum {
     CHUNK = ARCH_HUGE_PAGE,
@@ -36,6 +37,14 @@ OFF_PATH static void *cut(size_t size) REQUIRES(main_lock)
     left -= size;
     rest += size;
     return rest - size;
+}
+
+void *metadata_alloc_lasting(size_t size)
+{
+    if (UNLIKELY(metadata_avoid_malloc))
+        return NULL;
+    void *record = MOST_LINES ? cut(round_up(size, ARCH_CACHE_LINE)) : malloc(size);
+    return record ? memset(record, 0, size) : NULL;
 }
 
 void *metadata_alloc(size_t size)

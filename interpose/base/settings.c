@@ -8,7 +8,7 @@
 #include "interpose/base/hot.h"
 #include "interpose/base/log.h"
 
-static struct options options;
+LARGE static struct options options;
 static bool driver_logs, launches_block;
 static atomic_bool loaded;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "interpose/base/metadata.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
 
@@ -81,7 +82,7 @@ static struct context *add(CUcontext handle, const struct device *device, struct
 {
     struct journal_context record = {.handle = (uintptr_t)handle, .device = (uint32_t)device->index};
     uint32_t id = journal_append(SECTION_CONTEXTS, &record, 1);
-    struct context *context = id ? malloc(sizeof *context) : NULL;
+    struct context *context = id ? metadata_alloc(sizeof *context) : NULL;
     if (!context) {
         journal_note("The job made more contexts than can be recorded; the later ones are unchecked.");
         return NULL;

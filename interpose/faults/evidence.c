@@ -9,7 +9,7 @@ enum {
     CAPACITY = 1024
 };
 
-static uint64_t keys[CAPACITY] GUARDED_BY(main_lock);
+LARGE static uint64_t keys[CAPACITY] GUARDED_BY(main_lock);
 
 struct journal_evidence *evidence_at(uint32_t id)
 {

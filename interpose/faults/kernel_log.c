@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "interpose/base/hot.h"
 #include "interpose/base/time.h"
 
 static const char *after(const char *line, const char *text)
@@ -37,7 +38,7 @@ bool kernel_log_parse(const char *line, int pid, struct journal_evidence *eviden
 /* Each read gives one record: "priority,number,microseconds,flags;text". */
 void kernel_log_read(struct journal_evidence *evidence)
 {
-    static char record[8192];
+    LARGE static char record[8192];
     int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     uint64_t now = time_steady();
     if (log < 0)

@@ -30,7 +30,7 @@ enum outcome {
     NO_REPORT
 };
 
-static char command[PATH_MAX];
+LARGE static char command[PATH_MAX];
 static void (*before_report)(void);
 static struct turn showing;
 static atomic_bool showed_error, runs_command;

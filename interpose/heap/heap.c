@@ -7,7 +7,7 @@
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
 
-static struct heap heap_of_job;
+LARGE static struct heap heap_of_job;
 struct heap *const job_heap = &heap_of_job;
 
 void heap_init(struct heap *heap, struct heap_config config)

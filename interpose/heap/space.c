@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
 #include "interpose/heap/slot.h"
 #include "interpose/journal/journal.h"
@@ -18,6 +19,7 @@
 
 enum {
     PAGE_BITS = 21,
+    SHORTCUT_BITS = 11,
     LEAF_BITS = 13,
     LEAF_PAGES = 1 << LEAF_BITS
 };
@@ -120,7 +122,9 @@ bool space_enter(struct space *space, struct mapping *mapping)
 {
     uint64_t first, end;
     pages_of(mapping, &first, &end);
-    if (end >> (LEAF_BITS + SPACE_ROOT_BITS))
+    if (!space->shortcuts)
+        space->shortcuts = metadata_alloc_lasting(sizeof *space->shortcuts << SHORTCUT_BITS);
+    if (!space->shortcuts || end >> (LEAF_BITS + SPACE_ROOT_BITS))
         return false;
     for (uint64_t page = first; page < end; page++) {
         struct space_leaf **leaf = &space->directory[page >> LEAF_BITS];
@@ -206,7 +210,7 @@ OFF_PATH static struct slot *make_shortcut(struct space *space, uint64_t address
 
 static struct shortcut *shortcut_for(struct space *space, uint64_t address) REQUIRES(main_lock)
 {
-    return &space->shortcuts[hash_index(address, SPACE_SHORTCUT_BITS)];
+    return &space->shortcuts[hash_index(address, SHORTCUT_BITS)];
 }
 
 struct slot *space_look_up(struct space *space, uint64_t address)

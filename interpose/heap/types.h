@@ -160,7 +160,6 @@ struct device_heap {
 enum {
     LARGEST_TINY = 4 << 20, /* slot */
     SPACE_ROOT_BITS = 14,
-    SPACE_SHORTCUT_BITS = 11,
     SPACE_LEAD = 4,
     MISSES_REMEMBERED = 512,
     DEMANDS_REMEMBERED = 256,
@@ -170,6 +169,9 @@ enum {
 
 /* Device addresses: one large reservation, and a directory from any address to its mapping. */
 struct space {
+    /* This comes first, so that the rest lies beside the heap's other members. */
+    struct space_leaf *directory[1 << SPACE_ROOT_BITS] GUARDED_BY(main_lock);
+
     atomic_bool tried; /* to reserve; after that `reserved` and `reserved_size` do not change */
     uint64_t reserved, reserved_size;
 
@@ -183,12 +185,11 @@ struct space {
     size_t rested GUARDED_BY(main_lock);
     /* Slots that were looked up lately, by a hash of the address. The directory is sparse, so each level is a
      * cache miss. An entry is good until any slot ends. */
-    _Alignas(ARCH_CACHE_LINE) struct shortcut {
+    struct shortcut {
         struct slot *slot;
         uint64_t slots_ended;
         const void *follower, *followers_slot; /* only to prefetch */
-    } shortcuts[1 << SPACE_SHORTCUT_BITS] GUARDED_BY(main_lock);
-    struct space_leaf *directory[1 << SPACE_ROOT_BITS] GUARDED_BY(main_lock);
+    } * shortcuts GUARDED_BY(main_lock);       /* made with the first mapping */
 };
 
 struct heap {

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "interpose/base/hot.h"
 #include "interpose/base/log.h"
 #include "interpose/base/settings.h"
 #include "interpose/base/time.h"
@@ -23,7 +24,7 @@ enum {
 };
 
 /* `path` is empty unless the journal has been on disk. */
-static char folder[PATH_MAX], name[128], path[PATH_MAX + NAME_MAX], draft[sizeof path], memory_path[64];
+LARGE static char folder[PATH_MAX], name[128], path[PATH_MAX + NAME_MAX], draft[sizeof path], memory_path[64];
 static struct journal_header *mapped;
 static uint64_t always_usable;
 /* The file behind the mapping: where it is, if anywhere, and what tells it from another at that path. */

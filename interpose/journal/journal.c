@@ -269,7 +269,7 @@ uint32_t journal_string(const char *text)
 uint32_t journal_literal(const char *text)
 {
     enum {
-        RECENT_BITS = 8
+        RECENT_BITS = 6
     };
     static struct literal {
         const char *text;

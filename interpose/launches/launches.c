@@ -272,7 +272,7 @@ static void each_begun_after(uint64_t first, struct journal_evidence *evidence,
 void launches_each_current(struct journal_evidence *evidence, enum current_launches which,
                            void (*visit)(struct journal_evidence *, const struct journal_launch *))
 {
-    static uint64_t first_places[STREAM_LIMIT]; /* each plus 1 */
+    LARGE static uint64_t first_places[STREAM_LIMIT]; /* each plus 1 */
     const struct journal_launch *launch;
     memset(first_places, 0, sizeof first_places);
     for (uint64_t place = 0; (launch = on_record(place)); place++)

@@ -203,18 +203,23 @@ static struct kernel *with_layout(const struct image_parameter *parameters, int 
     return kernel;
 }
 
-/* Takes over `kernel`. */
-static struct kernel *intern(struct kernel *kernel, const char *name) REQUIRES(main_lock)
+/* The lasting record that is equal to `draft`. */
+static struct kernel *intern(const struct kernel *draft, const char *name) REQUIRES(main_lock)
 {
-    uint64_t key = hash_mix(hash_bytes(kernel->image, name, strlen(name)),
-                            (uintptr_t)kernel->context + kernel->from_library + 2UL * kernel->layout_known);
-    key = hash_bytes(key, kernel->parameters, kernel->count * sizeof *kernel->parameters);
+    size_t layout_size = draft->count * sizeof *draft->parameters;
+    uint64_t key = hash_mix(hash_bytes(draft->image, name, strlen(name)),
+                            (uintptr_t)draft->context + draft->from_library + 2UL * draft->layout_known);
+    key = hash_bytes(key, draft->parameters, layout_size);
     struct identity *identity;
     TABLE_FIND(identities, &key, identity);
-    if (identity || !(identity = malloc(sizeof *identity))) {
-        free(kernel);
-        return identity ? identity->kernel : NULL;
+    if (identity)
+        return identity->kernel;
+    struct kernel *kernel = metadata_alloc(sizeof *kernel + layout_size);
+    if (!kernel || !(identity = malloc(sizeof *identity))) {
+        metadata_free(kernel, sizeof *kernel + layout_size);
+        return NULL;
     }
+    memcpy(kernel, draft, sizeof *kernel + layout_size);
     struct journal_kernel record = {journal_string(name), kernel->image, 0, kernel->count};
     if (kernel->layout_known)
         record.layout = journal_append(SECTION_LAYOUTS, kernel->parameters, kernel->count);
@@ -265,7 +270,9 @@ RARE static struct kernel *learn(CUfunction function, const struct device *devic
         kernel->image = image.id;
         kernel->context = context ? context : image.context;
         lock_take(&main_lock);
-        kernel = intern(kernel, name);
+        struct kernel *draft = kernel;
+        kernel = intern(draft, name);
+        free(draft);
         if ((handle = handle_for(function))) {
             handle->from_library = from_library;
             handle->given &= named;

@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-    const struct cpython_layout *layout;
+    struct cpython_layout layout; /* `minor` is 0 if there is no Python that we can read */
     void *code_type;
     int (*is_initialized)(void);
     void *(*this_thread)(void);
@@ -40,10 +40,10 @@ const char *python_start(void)
         !traces_references && strncmp(text, "3.", 2) == 0 && !strstr(text, "free-threading"))
         for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
             if (cpython_layouts[i].minor == strtol(text + 2, NULL, 10))
-                python.layout = &cpython_layouts[i];
-    if (python.layout && python.is_initialized())
+                python.layout = cpython_layouts[i];
+    if (python.layout.minor && python.is_initialized())
         serials_watch();
-    return python.layout
+    return python.layout.minor
                ? NULL
                : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.15 can be read.";
 }
@@ -88,7 +88,7 @@ digest(uintptr_t data, uint64_t size, uint64_t most, const struct python_trail *
  * that is replaced by a near copy, so there the table counts in full. */
 static inline uint64_t frame_key(const struct python_frame *frame, const struct python_trail *trail)
 {
-    const struct cpython_layout *layout = python.layout;
+    const struct cpython_layout *layout = &python.layout;
     uintptr_t names = frame->code + layout->file, file = load(names, trail), name = load(names + 8, trail),
               lines = load(names + (layout->minor >= 11 ? 24 : 16), trail);
     uint64_t first_line = (uint32_t)load(frame->code + layout->first_line, trail),
@@ -104,19 +104,19 @@ static inline uint64_t frame_key(const struct python_frame *frame, const struct 
 
 static inline uintptr_t innermost_frame(uintptr_t thread, struct python_trail *trail)
 {
-    uintptr_t at = load_noted(thread + python.layout->top, trail);
-    return at && python.layout->top_inner >= 0 ? load_noted(at + python.layout->top_inner, trail) : at;
+    uintptr_t at = load_noted(thread + python.layout.top, trail);
+    return at && python.layout.top_inner >= 0 ? load_noted(at + python.layout.top_inner, trail) : at;
 }
 
 static inline bool is_entry_frame(uintptr_t at, const struct python_trail *trail)
 {
-    return python.layout->owner && (uint8_t)load(at + python.layout->owner, trail) >= 3;
+    return python.layout.owner && (uint8_t)load(at + python.layout.owner, trail) >= 3;
 }
 
 static inline __attribute__((always_inline)) void walk(uintptr_t thread, struct python_stack *stack,
                                                        struct python_trail *trail, size_t most)
 {
-    const struct cpython_layout *layout = python.layout;
+    const struct cpython_layout *layout = &python.layout;
     uintptr_t at = innermost_frame(thread, trail);
     stack->count = 0;
     stack->key = 0;
@@ -139,7 +139,7 @@ static inline __attribute__((always_inline)) void walk(uintptr_t thread, struct 
 
 uintptr_t python_this_thread(void)
 {
-    return python.layout && python.is_initialized() ? (uintptr_t)python.this_thread() : 0;
+    return python.layout.minor && python.is_initialized() ? (uintptr_t)python.this_thread() : 0;
 }
 
 void python_walk_own(uintptr_t thread, struct python_stack *stack)
@@ -158,16 +158,16 @@ OFF_PATH static uint64_t key_by_walking(uintptr_t thread)
  * that address. */
 uint64_t python_fingerprint_own(uintptr_t thread)
 {
-    if (UNLIKELY(!python.layout->owner))
+    if (UNLIKELY(!python.layout.owner))
         return key_by_walking(thread);
     uint64_t key = 0;
-    uint32_t era = serials_era();
+    struct serials *serials = serials_of_thread();
     uintptr_t at = innermost_frame(thread, NULL);
     for (int step = 0; at && step < MOST_STEPS; step++, at = load(at + FRAME_PREVIOUS, NULL)) {
         uintptr_t code = load(at + FRAME_CODE, NULL) & ~(uintptr_t)REFERENCE_TAG;
         if (UNLIKELY(is_entry_frame(at, NULL) || !code))
             continue;
-        uint64_t serial = serials_of(code, at, era);
+        uint64_t serial = serials_find(serials, code, at);
         if (UNLIKELY(!serial))
             return key_by_walking(thread);
         key = (key << 29 | key >> 35) * 0x9e3779b97f4a7c15ULL +
@@ -198,7 +198,7 @@ static void copy_string(uintptr_t string, char *text, size_t size, const struct 
     if ((state & STRING_COMPACT) && (width == 1 || width == 2 || width == 4)) {
         uint64_t length = load(string + OBJECT_SIZE, trail),
                  most = (size - 1) / (state & STRING_ASCII ? 1 : 4);
-        uintptr_t data = string + (state & STRING_ASCII ? python.layout->ascii : python.layout->wide);
+        uintptr_t data = string + (state & STRING_ASCII ? python.layout.ascii : python.layout.wide);
         /* Each load ends at the character, so none passes the end of the object. */
         for (uint64_t i = length > most ? length - most : 0; i < length && out + 4 < text + size; i++)
             out = put_utf8(out, (uint32_t)(load(data + (i + 1) * width - 8, trail) >> (64 - 8 * width)) &
@@ -209,11 +209,11 @@ static void copy_string(uintptr_t string, char *text, size_t size, const struct 
 
 void python_describe(const struct python_frame *frame, struct python_place *place)
 {
-    uintptr_t names = frame->code + python.layout->file;
+    uintptr_t names = frame->code + python.layout.file;
     copy_string(load(names, NULL), place->file, sizeof place->file, NULL);
     copy_string(load(names + 8, NULL), place->function, sizeof place->function, NULL);
     int line = python.line_of((void *)frame->code, frame->position);
-    place->line = line > 0 ? (uint32_t)line : (uint32_t)load(frame->code + python.layout->first_line, NULL);
+    place->line = line > 0 ? (uint32_t)line : (uint32_t)load(frame->code + python.layout.first_line, NULL);
 }
 
 bool python_walk_waiting(uintptr_t thread, const char *const *functions, struct python_stack *stack,
@@ -224,7 +224,7 @@ bool python_walk_waiting(uintptr_t thread, const char *const *functions, struct 
     walk(thread, stack, trail, 1);
     if (!stack->count)
         return false;
-    copy_string(load(stack->frames[0].code + python.layout->file + 8, trail), name, sizeof name, trail);
+    copy_string(load(stack->frames[0].code + python.layout.file + 8, trail), name, sizeof name, trail);
     while (*functions && strcmp(name, *functions) != 0)
         functions++;
     if (!*functions)

@@ -7,17 +7,20 @@
 #include "interpose/base/hot.h"
 
 enum {
-    FRAMES_REMEMBERED = 128,
-    USUAL_FRAME = 128, /* bytes; a thread's frames lie one after another */
-    UNWATCHED = 0,
-    FIRST_ERA = 2
+    FRAMES_REMEMBERED = 256,
+    LEAST_FRAME = 64 /* bytes; a thread's frames lie one after another */
 };
 
-static _Thread_local struct remembered {
-    uintptr_t code;
-    uint32_t serial, era;
-} remembered[FRAMES_REMEMBERED];
-static _Atomic uint32_t current_era = UNWATCHED;
+struct serials {
+    uint64_t era;
+    struct remembered {
+        uintptr_t code;
+        uint64_t serial;
+    } frames[FRAMES_REMEMBERED];
+};
+
+/* Grows with each death; 0 while they go unseen. */
+static _Atomic uint64_t era;
 
 static struct {
     int (*add_watcher)(int (*)(int event, void *code));
@@ -29,14 +32,14 @@ static int note_event(int event, void *code)
 {
     (void)code;
     if (event == CODE_EVENT_DESTROY)
-        current_era++;
+        era++;
     return 0;
 }
 
 /* A program may start another interpreter afterwards, which has no watcher. */
 static void stop_watching(void)
 {
-    current_era = UNWATCHED;
+    era = 0;
 }
 
 /* Python has room for eight watchers. */
@@ -44,7 +47,7 @@ static int begin_watching(void *unused)
 {
     (void)unused;
     if (python.at_exit(stop_watching) == 0 && python.add_watcher(note_event) >= 0)
-        current_era = FIRST_ERA;
+        era = 1;
     else
         python.clear_error();
     return 0;
@@ -61,17 +64,20 @@ void serials_watch(void)
         add_pending_call(begin_watching, NULL);
 }
 
-uint32_t serials_era(void)
+OFTEN struct serials *serials_of_thread(void)
 {
-    return current_era;
+    static _Thread_local struct serials serials;
+    uint64_t now = era;
+    if (UNLIKELY(!now || serials.era != now))
+        serials = (struct serials){.era = now};
+    return &serials;
 }
 
-__attribute__((no_sanitize("address", "thread"))) uint32_t serials_of(uintptr_t code, uintptr_t frame,
-                                                                      uint32_t era)
+__attribute__((no_sanitize("address", "thread"))) uint64_t serials_find(struct serials *serials,
+                                                                        uintptr_t code, uintptr_t frame)
 {
-    struct remembered *entry = &remembered[frame / USUAL_FRAME % FRAMES_REMEMBERED];
-    if (entry->code != code || entry->era != era)
-        *entry = (struct remembered){code, *(const uint32_t *)(code + CODE_SERIAL),
-                                     era == UNWATCHED ? FIRST_ERA - 1 : era};
+    struct remembered *entry = &serials->frames[frame / LEAST_FRAME % FRAMES_REMEMBERED];
+    if (entry->code != code)
+        *entry = (struct remembered){code, *(const uint32_t *)(code + CODE_SERIAL)};
     return entry->serial;
 }

@@ -8,7 +8,7 @@
 /* Asks the interpreter to tell us of those deaths, which it begins to do once its main thread runs. Until
  * then nothing is remembered. Needs no GIL. */
 void serials_watch(void);
-/* Changes with each death. */
-uint32_t serials_era(void);
-/* Of the code object in a running frame of this thread; 0 if it has none. */
-uint32_t serials_of(uintptr_t code, uintptr_t frame, uint32_t era);
+/* What the calling thread remembers. It is good for one walk of its own frames. */
+struct serials *serials_of_thread(void);
+/* That of the frame's code object; 0 if it has none. */
+uint64_t serials_find(struct serials *serials, uintptr_t code, uintptr_t frame);

@@ -13,7 +13,8 @@ enum {
     NEWEST_LAUNCHES_KEPT = 1024
 };
 
-static struct site *by_key GUARDED_BY(main_lock), *by_index[JOURNAL_MOST_SITES] GUARDED_BY(main_lock);
+static struct site *by_key GUARDED_BY(main_lock);
+LARGE static struct site *by_index[JOURNAL_MOST_SITES] GUARDED_BY(main_lock);
 /* Collected sites: those that had a record, and those that had none. Their memory only ever becomes another
  * site, so a thread that was stopped for very long with a pointer to one gets a wrong line at worst. */
 static struct site *vacant GUARDED_BY(main_lock), *vacant_unrecorded GUARDED_BY(main_lock);

@@ -1,8 +1,8 @@
 #include "interpose/timeline/polls.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
+#include "interpose/base/metadata.h"
 #include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/journal.h"
@@ -82,7 +82,8 @@ RARE static struct event_ring *attach(struct stream *stream) REQUIRES(main_lock)
     size_t index = 0;
     while (index < ring_count && !is_spare(rings[index], stream->context))
         index++;
-    if (index == MOST_RINGS || (index == ring_count && !(rings[index] = calloc(1, sizeof **rings))))
+    if (index == MOST_RINGS ||
+        (index == ring_count && !(rings[index] = metadata_alloc_lasting(sizeof **rings))))
         return NULL;
     struct event_ring *ring = rings[index];
     ring_count += index == ring_count;

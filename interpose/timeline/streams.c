@@ -16,10 +16,11 @@ enum {
     DESTROYED_REMEMBERED = 256
 };
 
-static struct stream *by_key GUARDED_BY(main_lock), *records[STREAM_LIMIT] GUARDED_BY(main_lock);
+static struct stream *by_key GUARDED_BY(main_lock);
+LARGE static struct stream *records[STREAM_LIMIT] GUARDED_BY(main_lock);
 static size_t record_count GUARDED_BY(main_lock);
 
-static struct {
+LARGE static struct {
     CUstream handle;
     uint32_t site;
 } destroyed[DESTROYED_REMEMBERED] GUARDED_BY(main_lock);

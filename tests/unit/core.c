@@ -55,7 +55,7 @@ uint64_t core_calls(const char *function)
 
 struct heap *core_heap(struct heap_config config)
 {
-    struct heap *heap = memset(aligned_alloc(_Alignof(struct heap), sizeof *heap), 0, sizeof *heap);
+    struct heap *heap = calloc(1, sizeof *heap);
     heap_init(heap, config);
     return heap;
 }

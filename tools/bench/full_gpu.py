@@ -1,17 +1,17 @@
 """A job of whole_gpu.py: training in what 62 GiB of other tensors leave of an 80 GB GPU. Prints JSON.
 
-It finds the largest batch that fits. Then it times steps of changing lengths, with the batch that is given as
-its argument, or else with 85% of that largest one.
+It waits for a line of standard input, and finds the largest batch that fits. Then it times steps of changing
+lengths, with the batch that was on that line, or else with 85% of that largest one.
 """
 
 from __future__ import annotations
 
 import json
 import random
-import sys
 import time
 
 import torch
+import torch._dynamo  # The optimizer would import it later, while other jobs wait.
 from torch import nn
 
 BALLAST, WIDTH, LONGEST, TIMED_STEPS = 62 << 30, 1024, 256, 12
@@ -55,12 +55,14 @@ class Training:
 
 
 def main() -> None:
+    print("RESULT {}", flush=True)
+    wanted = input()
     torch.backends.cuda.enable_cudnn_sdp(False)  # which would plan anew for each length
     ballast = torch.empty(BALLAST, dtype=torch.uint8, device="cuda")
     ballast[:8].zero_()
     training = Training()
     largest = training.largest_batch()
-    batch = int(sys.argv[1]) if sys.argv[1:] else int(0.85 * largest)
+    batch = int(wanted) if wanted else int(0.85 * largest)
     print(
         "RESULT", json.dumps({"largest": largest, "batch": batch, "seconds": training.seconds_a_step(batch)})
     )

@@ -22,8 +22,8 @@ from measuring import quartiles
 
 ROOT = Path(__file__).resolve().parents[2]
 LEAST_MEMORY = 80e9
-PAIRS = 3  # of engines; one process is a few percent faster than the next
-ROUNDS = 9
+PAIRS = 3  # of jobs; one process is a few percent faster than the next
+ROUNDS = 20
 
 
 class Job:
@@ -49,8 +49,8 @@ class Job:
             output += line
         sys.exit(f"{output[-3000:]}\nwhole_gpu.py: a job gave no result, and status {self.process.wait()}")
 
-    def ask(self) -> dict[str, Any]:
-        print(file=self.process.stdin)
+    def ask(self, line: object = "") -> dict[str, Any]:
+        print(line, file=self.process.stdin)
         return self.next_result()
 
     def end(self) -> None:
@@ -59,22 +59,24 @@ class Job:
             sys.exit(f"{output[-3000:]}\nwhole_gpu.py: a job ended with status {self.process.returncode}")
 
 
-def result_of(job: Job) -> dict[str, Any]:
-    result = job.next_result()
-    job.end()
-    return result
-
-
 def print_row(name: str, native: float, guarded: float) -> None:
     print(f"  {name:30} native {native:9.6g}   guard {guarded:9.6g}   {guarded / native:6.3f}x", flush=True)
 
 
 def near_a_full_gpu(under_cufence: list[object]) -> None:
-    job = [sys.executable, Path(__file__).with_name("full_gpu.py")]
-    native = result_of(Job(*job))
-    guarded = result_of(Job(*under_cufence, *job, native["batch"]))
-    print_row("the largest batch", native["largest"], guarded["largest"])
-    print_row("changing lengths, ms a step", 1000 * native["seconds"], 1000 * guarded["seconds"])
+    """All import PyTorch at once, and then run in turn. Each pair is printed."""
+    words = [sys.executable, Path(__file__).with_name("full_gpu.py")]
+    pairs = [(Job(*words), Job(*under_cufence, *words)) for _ in range(PAIRS)]
+    for pair in pairs:
+        for job in pair:
+            job.next_result()
+    for native_job, guarded_job in pairs:
+        native = native_job.ask()
+        native_job.end()
+        guarded = guarded_job.ask(native["batch"])
+        guarded_job.end()
+        print_row("the largest batch", native["largest"], guarded["largest"])
+        print_row("changing lengths, ms a step", 1000 * native["seconds"], 1000 * guarded["seconds"])
 
 
 def vllm(under_cufence: list[object], folder: Path) -> None:
@@ -89,7 +91,8 @@ def vllm(under_cufence: list[object], folder: Path) -> None:
     jobs = [Job(*prefix, *words, gate) for prefix, gate in zip(prefixes, gates)]
     try:
         gates[0].touch()
-        result_of(jobs[0])
+        jobs[0].next_result()
+        jobs[0].end()
         blocks = []
         for job, gate in zip(jobs[1:], gates[1:]):
             gate.touch()

@@ -38,7 +38,7 @@ struct call {
 };
 
 /* Calls are added under main_lock. Those that are there belong to the thread that has the turn. */
-static struct {
+LARGE static struct {
     atomic_size_t count;
     size_t next GUARDED_BY(main_lock); /* how many there have been */
     atomic_uint calm;                  /* allocations since the last growth */

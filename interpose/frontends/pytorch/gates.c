@@ -31,7 +31,7 @@ static const char *const WITHOUT_SEQUEL[] = {"14getDeviceStatsE",
                                              "18createOrIncrefPoolE",
                                              NULL};
 
-static struct gate {
+LARGE static struct gate {
     void *target;
     bool stops;
 } gates[ARCH_GATES];

@@ -81,7 +81,7 @@ enum {
     TABLE_HEADER_WORDS = 2
 };
 
-static struct {
+LARGE static struct {
     struct loaded_object library;
     struct loader_patch patches[ARCH_GATES + IMPORT_COUNT * MOST_WORDS_PER_IMPORT];
     size_t patch_count;
