@@ -4,6 +4,7 @@
 #include "interpose/heap/arena.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/slot.h"
+#include "interpose/timeline/order.h"
 
 enum {
     MOST_SPARES = 16,
@@ -36,6 +37,7 @@ void spares_add(struct slot *made, struct batch *batch)
         if (!slot)
             return;
         slot->geometry = *geometry;
+        slot->freed = order_advance(batch->stream); /* another stream would overtake the paint */
         geometry_outline(geometry, slot->start + (made->buffer.record.address - made->start), slot->start,
                          slot->start + slot->capacity, &slot->paint);
         batch_add(batch, &slot->paint, REDZONE_PAINT);

@@ -270,6 +270,24 @@ START_TEST(after_any_damage_no_spare_is_trusted)
 }
 END_TEST
 
+START_TEST(another_stream_gets_no_spare_whose_paint_is_pending)
+{
+    start("1G", AUTOMATIC);
+    struct stream *other = core_stream(CU_STREAM_NON_BLOCKING);
+    for (int i = 0; i < 20; i++) /* so that small buffers are packed */
+        allocate(16);
+    core_hold(stream);
+    size_t before = painted_spares();
+    for (int layer = 0; layer < 5; layer++)
+        allocate(5008);
+    size_t spares = painted_spares();
+    ck_assert_uint_gt(spares, before);
+    allocate_from(&site, 5008, other);
+    ck_assert_uint_ge(painted_spares(), spares);
+    core_release();
+}
+END_TEST
+
 /* The large buffer leaves less than the headroom that a trim aims for. */
 START_TEST(on_a_full_device_small_slots_are_not_unmapped_for_each_other)
 {
@@ -392,6 +410,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, on_a_full_device_changing_sizes_stop_needing_the_driver);
     tcase_add_loop_test(tests, layers_of_a_new_size_are_painted_several_at_a_time, 0, 2);
     tcase_add_test(tests, after_any_damage_no_spare_is_trusted);
+    tcase_add_test(tests, another_stream_gets_no_spare_whose_paint_is_pending);
     tcase_add_test(tests, on_a_full_device_small_slots_are_not_unmapped_for_each_other);
     tcase_add_test(tests, a_chosen_budget_keeps_the_guards_of_large_buffers);
     tcase_add_test(tests, a_device_with_room_keeps_them_too);
