@@ -19,9 +19,12 @@ enum route {
 /* A call made from inside a hook comes from the driver or from another interposer, and is not the job's. */
 HOT_PATH static enum route enter(const char *name, const struct driver *via, const void *caller)
 {
-    static atomic_bool bound;
-    if (UNLIKELY(!bound) && !(bound = driver_is_bound() || shim_bind()))
-        return NO_DRIVER;
+    static atomic_bool bound; /* which spares a call into another file */
+    if (UNLIKELY(!bound)) {
+        if (!driver_is_bound() && !shim_bind())
+            return NO_DRIVER;
+        bound = true;
+    }
     if (UNLIKELY(shim_call.name || !hooks_active()))
         return TO_DRIVER;
     shim_call = (struct shim_call){.name = name, .via = via, .caller = caller, .jobs_errno = errno};

@@ -37,12 +37,13 @@ const char *python_start(void)
         return NULL;
     const char *text = version();
     if (python.code_type && python.is_initialized && python.this_thread && python.line_of &&
-        !traces_references && strncmp(text, "3.", 2) == 0 && !strstr(text, "free-threading"))
+        !traces_references && strncmp(text, "3.", 2) == 0 && !strstr(text, "free-threading")) {
         for (size_t i = 0; i < sizeof cpython_layouts / sizeof *cpython_layouts; i++)
             if (cpython_layouts[i].minor == strtol(text + 2, NULL, 10))
                 python.layout = cpython_layouts[i];
-    if (python.layout.minor && python.is_initialized())
-        serials_watch();
+        if (python.layout.minor && python.is_initialized())
+            serials_watch();
+    }
     return python.layout.minor
                ? NULL
                : "Python lines are missing: only ordinary builds of CPython 3.7 to 3.15 can be read.";

@@ -71,7 +71,7 @@ def may_include(source: str, header: str) -> bool:
     top, folder = source.split("/")[:2]
     if "/" not in header:
         return False
-    if header.startswith("interpose/base/arch/"):
+    if header.startswith("interpose/base/arch/") or (top, header) == ("shim", "interpose/base/hot.h"):
         return True
     if top == "interpose":
         stays_a_leaf = not source.startswith(LEAVES) or header.startswith(LEAVES)
