@@ -16,10 +16,13 @@ enum {
 static unsigned spares_wanted(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock)
 {
     uint64_t hash = hash_bytes(0, geometry, sizeof *geometry);
-    struct demand *demand = &heap->demands[hash % DEMANDS_REMEMBERED];
-    demand->slots = demand->geometry == hash ? (unsigned)at_most(2 * demand->slots, MOST_SPARES) : 1;
-    demand->geometry = hash;
-    return demand->slots > 2 ? demand->slots : 0;
+    for (struct demand *demand = heap->demands; demand < heap->demands + DEMANDS_REMEMBERED; demand++)
+        if (demand->geometry == hash) {
+            demand->slots = (unsigned)at_most(2 * (uint64_t)demand->slots, MOST_SPARES);
+            return demand->slots > 2 ? demand->slots : 0;
+        }
+    heap->demands[heap->demand_count++ % DEMANDS_REMEMBERED] = (struct demand){hash, 1};
+    return 0;
 }
 
 /* Other pools would count a spare in the statistics that the job can ask for. */

@@ -162,7 +162,7 @@ enum {
     SPACE_ROOT_BITS = 14,
     SPACE_LEAD = 4,
     MISSES_REMEMBERED = 512,
-    DEMANDS_REMEMBERED = 256,
+    DEMANDS_REMEMBERED = 32,
     RECENT_BINS = 256,
     SHAPE_COUNTS = 32768
 };
@@ -218,9 +218,10 @@ struct heap {
     struct device_heap devices[JOURNAL_MOST_DEVICES];
     uint64_t missed[MISSES_REMEMBERED] GUARDED_BY(main_lock); /* hashes of geometries that the cache lacked */
     struct demand {
-        uint64_t geometry; /* its hash */
-        unsigned slots;    /* doubles each time that it needs a new one */
-    } demands[DEMANDS_REMEMBERED] GUARDED_BY(main_lock);
+        uint64_t geometry;                               /* its hash */
+        unsigned slots;                                  /* doubles each time that it needs a new one */
+    } demands[DEMANDS_REMEMBERED] GUARDED_BY(main_lock); /* a ring */
+    size_t demand_count GUARDED_BY(main_lock);
     /* By a hash of site and size: live buffers that have a guard only because few of their shape do. */
     uint8_t shape_guards[SHAPE_COUNTS] GUARDED_BY(main_lock);
     struct dirty_list dirty[STREAM_LIMIT + 1] GUARDED_BY(main_lock); /* by `scan_stream` */
