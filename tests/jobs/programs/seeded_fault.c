@@ -7,13 +7,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/jobs/programs/scenario.h"
 
 enum {
     WORDS = 1024,
-    MOST_STREAMS = 4
+    MOST_STREAMS = 4,
+    STARVED_SECONDS = 5,
+    MOST_SECONDS = 40 /* so that a stall fails the test with its seed */
 };
 enum layout {
     ONE_STREAM,
@@ -67,9 +70,10 @@ static CUresult launch(CUstream stream, struct launch work)
                           support_point_at(work.values, (void *[SUPPORT_PARAMETERS]){0}), NULL);
 }
 
+/* It ends, because a starved thread that is inside the driver holds up every other. */
 static void *spin(void *unused)
 {
-    for (volatile bool spins = true; spins;)
+    for (time_t end = time(NULL) + STARVED_SECONDS; time(NULL) < end;)
         continue;
     return unused;
 }
@@ -139,6 +143,7 @@ int main(int argc, char **argv)
 {
     EXPECT(argc > 1);
     seed = (unsigned)strtoul(argv[1], NULL, 10);
+    alarm(MOST_SECONDS);
     support_start(argc, argv);
     bool hangs = support_has_argument(argc, argv, "hang");
     enum layout layout = below(hangs ? SEVERAL_STREAMS : LAYOUTS);
