@@ -8,6 +8,7 @@ CUresult mappings_new_slot(struct heap *heap, const struct geometry *geometry, s
                            struct slot **slot) EXCLUDES(main_lock);
 /* The same, but NULL if it would need new memory. */
 struct slot *mappings_take_cell(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock);
+/* Whether there is such a cell. */
 bool mappings_have_cell(struct heap *heap, const struct geometry *geometry) REQUIRES(main_lock);
 
 /* Adds the slot's mapping to the list `emptied` if no other slot is left in it. */

@@ -11,8 +11,9 @@ bool order_before(struct fence fence, const struct stream *stream) REQUIRES(main
 /* The same by the legacy stream's implicit rule. That orders only real work, so a caller that relies on it
  * must place a progress mark. */
 bool order_implied(struct fence fence, const struct stream *stream) REQUIRES(main_lock);
-/* Gives the stream's present point and all that is known to come before it: what an event records. */
+/* Only the entries in use. */
 void order_copy_clock(struct vector_clock *to, const struct vector_clock *from);
+/* Gives the stream's present point and all that is known to come before it: what an event records. */
 void order_snapshot(struct stream *stream, struct vector_clock *clock) REQUIRES(main_lock);
 /* The stream has been told to wait for these points. */
 void order_wait(struct stream *stream, const struct vector_clock *clock) REQUIRES(main_lock);
