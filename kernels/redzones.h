@@ -17,7 +17,9 @@ enum {
     REDZONE_BATCH_ZONES = 120, /* keeps the parameters under 4 KiB */
     REDZONE_SAMPLE_BYTES = 32,
     REDZONE_RING_ENTRIES = 16384,
-    REDZONE_PERIOD = 65536,
+    REDZONE_LONGEST = 65536,
+    REDZONE_PERIOD = 131072, /* of the pattern */
+    REDZONE_RUN = 2 << 20,   /* at each multiple of this, the pattern starts at another phase */
 };
 
 enum redzone_action {
@@ -54,13 +56,22 @@ struct redzone_batch {
     struct redzone zones[REDZONE_BATCH_ZONES];
 };
 
-/* The eight pattern bytes at an address that is a multiple of 8. They depend on the address, so that bytes
- * copied from another redzone still show. Every byte is 0x90 to 0x9f: rare in real data, and small and finite
- * in every float format, so a kernel that reads its slack and multiplies by zero keeps its result. */
+/* Where in the pattern an address is. Guarded buffers all end on a page's edge, and must not have the same
+ * paint: a kernel that overruns two of them would copy one's onto the other's unseen. */
+REDZONE_INLINE uint64_t redzone_phase(uint64_t address)
+{
+    return (address + (address / REDZONE_RUN * 0x9e3779b97f4a7c15ULL >> 56) * 512) % REDZONE_PERIOD;
+}
+
+/* The eight pattern bytes at an address that is a multiple of 8. Every byte is 0x90 to 0x9f: rare in real
+ * data, and small and finite in every float format, so a kernel that reads its slack and multiplies by zero
+ * keeps its result. The upper half of a 32-bit word changes only each 512 bytes. If the word is used as an
+ * index, that half survives in the faulting page, and tells whose paint it was. */
 REDZONE_INLINE uint64_t redzone_word(uint64_t address)
 {
-    uint64_t mixed = (address % REDZONE_PERIOD / 8 + 1) * 0x9e3779b97f4a7c15ULL;
-    return ((mixed ^ mixed >> 29) & 0x0f0f0f0f0f0f0f0fULL) | 0x9090909090909090ULL;
+    uint64_t phase = redzone_phase(address), mixed = (phase / 8 + 1) * 0x9e3779b97f4a7c15ULL;
+    uint64_t upper = (phase >> 9 & 0xf) << 16 | (phase >> 13) << 24;
+    return ((mixed ^ mixed >> 29) & 0x00000f0f00000f0fULL) | upper << 32 | upper | 0x9090909090909090ULL;
 }
 
 REDZONE_INLINE uint8_t redzone_byte(uint64_t address)

@@ -7,6 +7,7 @@
 
 /* What drivers have gained since the oldest header that we build with. */
 #if CUDA_VERSION < 13020
+CUresult cuLaunchHostFunc_v2(CUstream, CUhostFn, void *, unsigned);
 CUresult cuFuncGetParamCount(CUfunction, size_t *);
 CUresult cuKernelGetParamCount(CUkernel, size_t *);
 CUresult cuMemcpyWithAttributesAsync(CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes *, CUstream);

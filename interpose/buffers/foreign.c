@@ -9,6 +9,7 @@
 
 static struct range {
     struct buffer buffer;
+    bool unwatched;
     struct range *prev, *next;
 } * ranges GUARDED_BY(main_lock);
 static void *tree GUARDED_BY(main_lock);
@@ -92,6 +93,21 @@ const struct journal_buffer *foreign_find(uint64_t address)
 {
     const struct range *range = address < UINT64_MAX ? overlapping(address, 1) : NULL;
     return range ? &range->buffer.record : NULL;
+}
+
+void foreign_never_watch(uint64_t address)
+{
+    lock_take(&main_lock);
+    struct range *range = address < UINT64_MAX ? overlapping(address, 1) : NULL;
+    if (range)
+        range->unwatched = true;
+    lock_drop(&main_lock);
+}
+
+const struct journal_buffer *foreign_find_watchable(uint64_t address)
+{
+    const struct range *range = overlapping(address, 1);
+    return range && !range->unwatched ? &range->buffer.record : NULL;
 }
 
 void foreign_each(void (*visit)(const struct journal_buffer *record, void *data), void *data)

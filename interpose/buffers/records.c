@@ -25,8 +25,8 @@ void records_open(struct buffer *buffer)
         journal->guarded++;
     else if (record->protection == PROTECTION_REDZONES)
         journal->redzoned++;
-    else if (record->memory != MEMORY_PINNED)
-        journal->unchecked++;
+    else
+        journal->unchecked++, journal->unchecked_kinds[record->memory]++;
     enter(buffer);
 }
 

@@ -24,6 +24,7 @@ void brief_log(const struct journal_evidence *evidence)
         [EVIDENCE_REFUSED] = "refused call",
         [EVIDENCE_LEAK] = "leak",
         [EVIDENCE_HANG] = "hang",
+        [EVIDENCE_CHANGED_SOURCE] = "change to pinned memory under a queued copy",
     };
     lock_take(&main_lock);
     const struct journal_launch *launch = journal_record(SECTION_KEPT, evidence->kept);

@@ -6,6 +6,7 @@
 #include "interpose/faults/reporter.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
+#include "interpose/replay/launch_data.h"
 
 atomic_bool calls_held;
 static atomic_bool ignoring_refusals;
@@ -47,6 +48,19 @@ void calls_record(struct journal_evidence draft, const char *call, const struct 
         aborts_watch();
     else if (evidence)
         reporter_show(REPORTER_ROUTINE);
+}
+
+void calls_keep_saved(const struct journal_launch *launch, const void *bytes)
+{
+    lock_take(&main_lock);
+    struct journal_evidence *evidence = evidence_begin(
+        launch->what, (struct journal_evidence){.kind = EVIDENCE_SAVED_INPUTS, .flags = EVIDENCE_DISMISSED});
+    if (evidence) {
+        launches_keep(evidence, *launch, bytes);
+        evidence_commit();
+    }
+    lock_drop(&main_lock);
+    launch_data_save();
 }
 
 static void dismiss_held(bool (*was_probe)(const struct journal_evidence *, const struct journal_launch *),

@@ -12,6 +12,8 @@
 void calls_record(struct journal_evidence evidence, const char *call, const struct site *site,
                   const struct journal_launch *launch, const void *bytes) EXCLUDES(main_lock);
 
+/* Keeps a kernel's first launch whose inputs were saved, so that it can be replayed without a finding. */
+void calls_keep_saved(const struct journal_launch *launch, const void *bytes) EXCLUDES(main_lock);
 /* CUDA is being torn down, so a refusal is no longer the job's fault. */
 void calls_ignore_refusals(void);
 

@@ -4,6 +4,7 @@
 
 #include "interpose/base/lock.h"
 #include "interpose/base/turn.h"
+#include "interpose/buffers/foreign.h"
 #include "interpose/buffers/records.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/reporter.h"
@@ -11,6 +12,7 @@
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/launches/launches.h"
+#include "interpose/redzones/by_host.h"
 #include "interpose/redzones/scanner.h"
 #include "interpose/redzones/spans.h"
 #include "interpose/replay/launch_data.h"
@@ -55,10 +57,11 @@ static bool owner_of(const struct redzone_damage *damage, struct journal_buffer 
         *buffer = answer.is_private ? nearest_private(&answer, damage) : answer.record;
         return true;
     }
-    const struct journal_buffer *graphs = suspects_buffer_by_id(id);
-    if (graphs)
-        *buffer = *graphs;
-    return graphs || records_find_freed(id, buffer);
+    const struct journal_buffer *other = foreign_find(damage->zone.address - 1);
+    other = other && other->id == id ? other : suspects_buffer_by_id(id);
+    if (other)
+        *buffer = *other;
+    return other || records_find_freed(id, buffer);
 }
 
 RARE static size_t take(struct context *context, struct damaged_zone *zones, size_t count) EXCLUDES(main_lock)
@@ -225,4 +228,50 @@ OFTEN void damage_report(struct context *context)
     if (collect(context, true))
         reporter_show(REPORTER_ROUTINE);
     turn_end(&collecting);
+}
+
+struct foreign_scan {
+    uint32_t context;
+    bool damaged;
+};
+
+static void scan_foreign(const struct journal_buffer *buffer, void *data) REQUIRES(main_lock)
+{
+    struct foreign_scan *scan = data;
+    struct damaged_zone zone = {.damage.zone = {buffer->address + buffer->size, FOREIGN_REDZONE, REDZONE_SCAN,
+                                                buffer->id, buffer->born},
+                                .side = ZONE_AFTER};
+    uint8_t *bytes = (uint8_t *)(uintptr_t)zone.damage.zone.address;
+    if (buffer->protection != PROTECTION_REDZONES || buffer->context != scan->context ||
+        !by_host_scan(&zone.damage, bytes))
+        return;
+    by_host_paint(&zone.damage.zone, bytes);
+    record_span(&zone, 1);
+    scan->damaged = true;
+}
+
+void damage_scan_foreign(const struct context *context)
+{
+    struct foreign_scan scan = {context->id, false};
+    lock_take(&main_lock);
+    if (context->state == CONTEXT_OPEN)
+        foreign_each(scan_foreign, &scan);
+    lock_drop(&main_lock);
+    if (scan.damaged)
+        launch_data_save();
+}
+
+void damage_report_foreign(uint64_t address)
+{
+    struct foreign_scan scan = {0};
+    lock_take(&main_lock);
+    const struct journal_buffer *buffer = foreign_find(address);
+    const struct context *context = buffer ? contexts_by_id(scan.context = buffer->context) : NULL;
+    if (context && context->state == CONTEXT_OPEN)
+        scan_foreign(buffer, &scan);
+    lock_drop(&main_lock);
+    if (scan.damaged) {
+        launch_data_save();
+        reporter_show(REPORTER_ROUTINE);
+    }
 }

@@ -30,7 +30,7 @@ struct journal_evidence *evidence_begin(uint64_t key, struct journal_evidence ev
             earlier->count++;
             earlier->length += evidence.kind == EVIDENCE_LEAK ? evidence.length : 0;
             earlier->launches = journal->launches;
-            earlier->flags &= ~(uint32_t)EVIDENCE_DISMISSED;
+            earlier->flags &= ~(uint32_t)EVIDENCE_DISMISSED | evidence.flags;
             return NULL;
         }
     /* The last place is kept for a fault. */

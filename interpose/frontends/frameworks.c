@@ -17,13 +17,26 @@ struct framework *frameworks_find(const char *name)
     return *row;
 }
 
+struct stack_hints frameworks_stack_hints(void)
+{
+#define ALLOCATOR(name) &name##_framework.allocator,
+    static const struct allocator_hint *const allocators[] = {FRAMEWORKS(ALLOCATOR) NULL};
+    return (struct stack_hints){allocators, pytorch_framework.backward_functions};
+}
+
+void frameworks_set_pool_note(struct framework *framework, const char *note, bool is_checked)
+{
+    framework->pool_is_checked = is_checked;
+    framework->pool_note = note;
+}
+
 static void note_pool(const char *path, void *unused)
 {
     (void)unused;
     for (struct framework *const *row = frameworks; *row; row++) {
         const char *note = (*row)->pool_note;
         if (note && strstr(path, (*row)->library))
-            journal_note_unlocked(note);
+            ((*row)->pool_is_checked ? journal_note_routine : journal_note_unlocked)(note);
     }
 }
 

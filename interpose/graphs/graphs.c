@@ -7,6 +7,8 @@
 #include "interpose/graphs/exec.h"
 #include "interpose/graphs/origins.h"
 #include "interpose/heap/heap.h"
+#include "interpose/replay/input_files.h"
+#include "interpose/replay/staged.h"
 #include "interpose/timeline/order.h"
 
 enum {
@@ -172,6 +174,13 @@ uint32_t graphs_id(CUgraphExec handle)
     return exec ? exec->id : 0;
 }
 
+const struct nodes *graphs_nodes(uint32_t id)
+{
+    const struct exec *exec;
+    DL_SEARCH_SCALAR(all, exec, id, id);
+    return exec ? &exec->nodes : NULL;
+}
+
 void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number)
 {
     struct exec *exec = find(handle);
@@ -198,4 +207,26 @@ OFF_PATH void graphs_scan(CUgraphExec handle, struct stream *stream)
         lock_drop(&main_lock);
         heap_scan_pointers(job_heap, &pointers, stream, number);
     }
+}
+
+/* Those of the first node from `*index` on that has any, which then moves past that node. */
+static const struct staged_inputs *next_inputs(uint32_t id, size_t *index) EXCLUDES(main_lock)
+{
+    const struct staged_inputs *inputs = NULL;
+    lock_take(&main_lock);
+    for (const struct nodes *nodes = graphs_nodes(id); nodes && !inputs && *index < nodes->count;)
+        inputs = nodes->items[(*index)++].inputs;
+    lock_drop(&main_lock);
+    return inputs;
+}
+
+OFF_PATH void graphs_save_inputs(const struct inputs_request *launch)
+{
+    size_t number = 0;
+    bool any = false;
+    for (const struct staged_inputs *inputs; (inputs = next_inputs(launch->launch->graph, &number));
+         any = true)
+        staged_save(inputs, launch, number);
+    if (any)
+        input_files_end_launch(launch->launch->number);
 }

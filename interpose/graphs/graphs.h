@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpose/graphs/nodes.h"
+#include "interpose/replay/inputs.h"
 #include "interpose/timeline/streams.h"
 
 /* The executable graph has been made from `graph`, or updated to it. */
@@ -15,6 +16,10 @@ void graphs_destroy(CUgraphExec handle) EXCLUDES(main_lock);
 
 /* The number that reports give the graph; 0 if it is not known. */
 uint32_t graphs_id(CUgraphExec handle) REQUIRES(main_lock);
+/* Those of the graph with that number, if it is still on record; else NULL. */
+const struct nodes *graphs_nodes(uint32_t id) REQUIRES(main_lock);
 void graphs_launched(CUgraphExec handle, struct fence fence, uint64_t number) REQUIRES(main_lock);
 /* Scans the redzones of the graph's buffers, in stream order after that launch. */
 void graphs_scan(CUgraphExec handle, struct stream *stream) EXCLUDES(main_lock);
+/* If the graph copies the inputs of any nodes, waits for that launch and saves them. */
+void graphs_save_inputs(const struct inputs_request *launch) EXCLUDES(main_lock);

@@ -10,6 +10,7 @@
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
 #include "interpose/redzones/scanner.h"
+#include "interpose/replay/staged.h"
 #include "interpose/timeline/events.h"
 
 enum {
@@ -92,7 +93,8 @@ static bool read_work(CUgraphNode handle, CUgraphNodeType type, uint32_t site, s
         !scanner_is_kernel(kernel.func))
         *node = nodes_kernel(&kernel, site);
     else if (type == CU_GRAPH_NODE_TYPE_MEMCPY &&
-             driver.cuGraphMemcpyNodeGetParams(handle, &copy) == CUDA_SUCCESS)
+             driver.cuGraphMemcpyNodeGetParams(handle, &copy) == CUDA_SUCCESS &&
+             !staged_holds(arguments_of_copy(&copy).to))
         *node = nodes_copy(&copy, site);
     else if (type == CU_GRAPH_NODE_TYPE_MEMSET &&
              driver.cuGraphMemsetNodeGetParams(handle, &memset) == CUDA_SUCCESS)
@@ -101,6 +103,7 @@ static bool read_work(CUgraphNode handle, CUgraphNodeType type, uint32_t site, s
         return false;
     node->handle = handle;
     node->tag = suspects_tag(handle);
+    node->inputs = staged_find(&node->record, node->bytes);
     node->record.flags |= type == CU_GRAPH_NODE_TYPE_KERNEL ? attributes_node_flags(handle) : 0;
     return true;
 }
@@ -115,6 +118,9 @@ static void read_node(struct nodes *nodes, CUgraphNode handle, uint32_t site, in
     struct node node;
     if (driver.cuGraphNodeGetType(handle, &type) != CUDA_SUCCESS)
         return;
+    nodes->has_host_work |= type == CU_GRAPH_NODE_TYPE_HOST || type == CU_GRAPH_NODE_TYPE_WAIT_EVENT ||
+                            type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT ||
+                            type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
     if (read_work(handle, type, site, &node))
         append(nodes, node);
     else if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD &&

@@ -12,12 +12,14 @@ struct node {
     void *bytes;
     struct references references;
     struct bounds bounds;
-    uint64_t tag; /* of any scan that was captured behind it */
+    const struct staged_inputs *inputs; /* where the graph copies them before it runs, or NULL */
+    uint64_t tag;                       /* of any scan that was captured behind it */
 };
 
 struct nodes {
     struct node *items;
     size_t count;
+    bool has_host_work; /* as for order_add_host_work */
 };
 
 /* Reads the nodes of the graph, its child graphs and its conditional bodies, and distrusts the events that

@@ -5,6 +5,8 @@
 #include "interpose/heap/budget.h"
 #include "interpose/heap/cache.h"
 #include "interpose/heap/dirty.h"
+#include "interpose/heap/fill.h"
+#include "interpose/heap/flips.h"
 #include "interpose/heap/mappings.h"
 #include "interpose/heap/quarantine.h"
 #include "interpose/heap/reuse.h"
@@ -20,7 +22,6 @@
 #include "interpose/timeline/waits.h"
 
 enum {
-    NOT_A_NUMBER = 0xff, /* in every float format */
     /* cuDNN's workspaces have odd sizes. Off the GPU's cache lines they cost ResNet-50 3% of its step. */
     LEAST_LARGE_WORKSPACE = 4 << 20,
     WORKSPACE_ALIGNMENT = 128
@@ -101,12 +102,12 @@ static CUresult reserve_in_arena(struct allocation *allocation, struct slot **sl
     struct stream *stream = allocation->request->stream;
     struct geometry geometry = geometry_in_arena(allocation->geometry);
     CUresult result = CUDA_SUCCESS;
-    if (cache_find_equal(allocation->heap, &allocation->geometry, stream))
+    if (cache_find_equal(allocation->heap, &allocation->geometry, stream, false))
         return result;
-    *slot = cache_find_equal(allocation->heap, &geometry, stream);
+    *slot = cache_find_equal(allocation->heap, &geometry, stream, false);
     bool has_room = *slot || arena_has_room(device_heap, &geometry, stream);
     if (!has_room && dirty_flush(allocation->heap, stream, true).stream) {
-        *slot = cache_find_equal(allocation->heap, &geometry, stream);
+        *slot = cache_find_equal(allocation->heap, &geometry, stream, false);
         has_room = *slot || arena_has_room(device_heap, &geometry, stream);
     }
     if (*slot) {
@@ -132,7 +133,7 @@ static struct journal_buffer describe(const struct allocation *allocation, const
     const struct heap_request *request = allocation->request;
     const struct geometry *geometry = &slot->geometry;
     return (struct journal_buffer){
-        .address = slot->start + geometry_offset(geometry, slot->capacity, allocation->heap->config.guard),
+        .address = slot->start + geometry_offset(geometry, slot->capacity, flips_guard_of(slot)),
         .size = request->size,
         .access = request->pool->access,
         .site = request->site->id,
@@ -153,6 +154,8 @@ static uint64_t open_buffer(struct slot *slot) REQUIRES(main_lock)
 {
     struct pool *pool = slot->geometry.pool;
     slot->device_heap->newest = slot;
+    slot->site->allocated++;
+    slot->site->last_size = slot->buffer.record.size;
     slot->graph_references = 0;
     slot->sync_memops = false;
     records_open(&slot->buffer);
@@ -176,6 +179,10 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
         slot->unused = slot->geometry.guarded ? slot->capacity - geometry_capacity(&slot->geometry) : 0;
         slot->paint.present = false;
     }
+    bool flipped = request->flipped && slot->geometry.guarded && !slot->geometry.padding &&
+                   slot->capacity != request->size;
+    slot->paint.present &= slot->flipped == flipped;
+    slot->flipped = flipped;
     slot->site = request->site;
     slot->shape_guards = slot->geometry.guarded ? allocation->shape_guards : NULL;
     slot->excused = request->site->never_quarantined;
@@ -189,7 +196,7 @@ static uint64_t make_live(const struct allocation *allocation, struct slot *slot
         geometry_outline(&slot->geometry, record->address, slot->start, slot->start + slot->capacity,
                          &slot->paint);
     slot->paint.clean_since = journal_count(SECTION_LAUNCHES) + 1;
-    if (slot->geometry.guarded && request->size & (request->alignment - 1) &&
+    if (slot->geometry.guarded && !flipped && request->size & (request->alignment - 1) &&
         request->alignment > journal->alignment && request->notes_slack)
         journal->alignment = request->alignment;
     return open_buffer(slot);
@@ -206,22 +213,6 @@ static uint64_t renew(struct slot *slot, const struct heap_request *request) REQ
     record->context = (uint16_t)request->context->owner->id;
     record->access = request->pool->access;
     return open_buffer(slot);
-}
-
-/* Unlike paint, this writes where the job will, so a buffer that is wanted at once has to wait for it. The
- * job may also free a buffer that it never used without waiting for its stream, hence `freed`. */
-static void fill_with_nans(const struct allocation *allocation, struct slot *slot, uint64_t address)
-    EXCLUDES(main_lock)
-{
-    CUstream handle = allocation->worker->key.handle;
-    if (driver.cuMemsetD8Async(address, NOT_A_NUMBER, allocation->geometry.size, handle) != CUDA_SUCCESS)
-        return;
-    lock_take(&main_lock);
-    struct fence filled = slot->freed = order_advance(allocation->worker);
-    lock_drop(&main_lock);
-    progress_ask(filled, PROGRESS_TO_REUSE);
-    if (!allocation->request->stream)
-        driver.cuStreamSynchronize(handle);
 }
 
 static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *address) EXCLUDES(main_lock)
@@ -241,10 +232,10 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     while (!slot && result == CUDA_SUCCESS)
         result = reserve(allocation, &slot);
     if (slot) {
-        bool is_new = !slot_had_buffer(slot);
+        bool is_new = !slot_had_buffer(slot), was_flipped = slot->flipped;
         *address = make_live(allocation, slot, can_paint);
         if (!slot->paint.present && can_paint &&
-            (is_new || budget_pays_for_repaint(allocation->heap, slot, request)))
+            (is_new || was_flipped || budget_pays_for_repaint(allocation->heap, slot, request)))
             batch_add(&batch, &slot->paint, REDZONE_PAINT);
         if (batch.count && is_new && !request->is_private)
             spares_add(slot, &batch);
@@ -254,8 +245,8 @@ static CUresult allocate_in_scope(struct allocation *allocation, CUdeviceptr *ad
     struct fence painted = batch_submit(&batch);
     lock_drop(&main_lock);
     bool held_up = !request->stream && !waits_for_internal(painted);
-    if (slot && allocation->heap->config.fill_with_nans && !held_up)
-        fill_with_nans(allocation, slot, *address);
+    if (slot && allocation->heap->config.fills && !held_up)
+        fill_buffer(slot, request, allocation->worker);
     return result;
 }
 
@@ -301,14 +292,14 @@ HOT_PATH static uint64_t allocate_cached(struct heap *heap, const struct heap_re
     if (!scanner_can_paint(request->context))
         return 0;
     choose_geometry(&allocation, heap_has_guards(heap, request->pool->device));
-    struct slot *slot = cache_find_equal(heap, &allocation.geometry, request->stream);
+    struct slot *slot = cache_find_equal(heap, &allocation.geometry, request->stream, false);
     if (!slot && allocation.device_heap->arena && belongs_in_arena(&allocation)) {
         allocation.geometry = geometry_in_arena(allocation.geometry);
-        slot = cache_find_equal(heap, &allocation.geometry, request->stream);
+        slot = cache_find_equal(heap, &allocation.geometry, request->stream, false);
     }
     if (!slot)
         slot = reuse_find_unpainted(heap, &allocation.geometry, request);
-    else if (!slot->paint.present)
+    else if (!slot->paint.present || slot->flipped)
         return 0;
     if (!slot)
         return 0;
@@ -319,7 +310,8 @@ HOT_PATH static uint64_t allocate_cached(struct heap *heap, const struct heap_re
 
 uint64_t heap_allocate_at_once(struct heap *heap, const struct heap_request *request)
 {
-    if (UNLIKELY(request->context->state != CONTEXT_OPEN || heap->config.fill_with_nans))
+    if (UNLIKELY(request->context->state != CONTEXT_OPEN || heap->config.fills ||
+                 flips_is_due(heap, request)))
         return 0;
     struct slot *slot = LIKELY(request->stream) ? dirty_find_renewable(heap, request) : NULL;
     return slot ? renew(slot, request) : allocate_cached(heap, request);
@@ -330,8 +322,9 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
     struct pool *pool = request->pool;
     ASSERT(request->size && pool->device == request->context->device);
     ASSERT(request->alignment && !(request->alignment & (request->alignment - 1)));
+    struct heap_request decided = *request;
     struct allocation allocation = {
-        .request = request,
+        .request = &decided,
         .heap = heap,
         .device_heap = heap_on(heap, pool->device),
         .worker = request->stream ? request->stream : streams_internal(request->context),
@@ -339,7 +332,8 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
     if (request->size > pool->device->memory || !allocation.worker)
         return CUDA_ERROR_NOT_SUPPORTED;
     lock_take(&main_lock);
-    uint64_t at_once = heap_allocate_at_once(heap, request);
+    decided.flipped = flips_take(heap, request);
+    uint64_t at_once = decided.flipped ? 0 : heap_allocate_at_once(heap, request);
     lock_drop(&main_lock);
     if (!at_once)
         return allocate_with_driver(&allocation, address);
@@ -349,12 +343,14 @@ CUresult heap_allocate(struct heap *heap, const struct heap_request *request, CU
 
 bool heap_revive(struct heap *heap, const struct heap_request *request, uint64_t address)
 {
-    struct allocation allocation = {.request = request, .heap = heap};
+    struct heap_request as_before = *request;
+    struct allocation allocation = {.request = &as_before, .heap = heap};
     quarantine_lift(heap, address, request->context);
     lock_take(&main_lock);
     struct slot *slot = space_slot_at(&heap->space, address);
     if (slot) {
         struct geometry wanted = geometry_for(request);
+        as_before.flipped = slot->flipped;
         wanted.alignment = (uint32_t)at_least(wanted.alignment, slot->geometry.alignment);
         allocation.geometry = slot->geometry.in_arena ? geometry_in_arena(wanted)
                                                       : geometry_with_guard(wanted, slot->geometry.guarded);

@@ -1,6 +1,7 @@
 #include "interpose/heap/budget.h"
 
 #include "interpose/base/numbers.h"
+#include "interpose/heap/flips.h"
 #include "interpose/journal/journal.h"
 
 enum {
@@ -66,7 +67,7 @@ RARE static void note_unpainted(struct heap *heap) REQUIRES(main_lock)
 static bool repaint_is_rationed(const struct heap *heap, const struct slot *slot,
                                 const struct heap_request *request) REQUIRES(main_lock)
 {
-    return slot->geometry.guarded && heap->config.guard == GUARD_AFTER && !heap->config.fill_with_nans &&
+    return slot->geometry.guarded && flips_guard_of(slot) == GUARD_AFTER && !heap->config.paints_all &&
            !request->is_private;
 }
 

@@ -109,7 +109,8 @@ void cache_forget(struct slot *slot)
     slot->alike = NULL;
 }
 
-struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)
+struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream,
+                              bool flipped)
 {
     struct bin **recent = recent_bin(heap, geometry);
     if (!*recent || !geometry_equal(&(*recent)->key, geometry))
@@ -117,10 +118,10 @@ struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry
     const struct bin *bin = *recent;
     struct slot *newer = bin ? bin->slots : NULL, *older = newer;
     for (int i = 0; newer && i < SEARCH_DEPTH; i++, newer = newer->next_equal) {
-        if (slot_is_usable(newer, stream, newer->paint.present))
+        if (slot_is_usable(newer, stream, newer->paint.present && !newer->flipped && !flipped))
             return newer;
         older = older->prev_equal;
-        if (slot_is_usable(older, stream, older->paint.present))
+        if (slot_is_usable(older, stream, older->paint.present && !older->flipped && !flipped))
             return older;
     }
     return NULL;

@@ -13,8 +13,8 @@ void cache_forget(struct slot *slot) REQUIRES(main_lock);
 
 /* These find a slot that work on `stream` may use from now on; with no stream, work anywhere. It stays
  * cached. */
-struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream)
-    REQUIRES(main_lock);
+struct slot *cache_find_equal(struct heap *heap, const struct geometry *geometry, const struct stream *stream,
+                              bool flipped) REQUIRES(main_lock);
 struct slot *cache_find_alike(struct heap *heap, const struct geometry *geometry,
                               struct capacities capacities, const struct stream *stream) REQUIRES(main_lock);
 

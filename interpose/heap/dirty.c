@@ -19,7 +19,7 @@ enum {
 bool dirty_would_call_for_scan(const struct slot *slot, const struct stream *stream)
 {
     return slot->paint.present && slot->paint.zone_count &&
-           ((slot->device_heap->heap->dirty[stream->id].count + 1) % BATCH_BUFFERS == 0 ||
+           ((slot->device_heap->heap->dirty[stream->id].count + 1) % BATCH_BUFFERS == 0 || slot->flipped ||
             (slot->renewed &&
              journal_count(SECTION_LAUNCHES) > slot->paint.clean_since + MOST_LAUNCHES_UNSCANNED));
 }
@@ -57,17 +57,18 @@ struct slot *dirty_find_renewable(struct heap *heap, const struct heap_request *
         return NULL;
     struct slot *slot = space_slot_at(&heap->space, take_last_freed(site, request->size));
     return LIKELY(slot && slot->state == SLOT_DIRTY && slot->scan_stream == request->stream->id &&
-                  slot->paint.present && slot->site == site && slot->buffer.record.site == site->id &&
-                  slot->buffer.record.size == request->size && slot->geometry.pool == request->pool &&
-                  slot->geometry.alignment >= request->alignment)
+                  slot->paint.present && !slot->flipped && slot->site == site &&
+                  slot->buffer.record.site == site->id && slot->buffer.record.size == request->size &&
+                  slot->geometry.pool == request->pool && slot->geometry.alignment >= request->alignment)
                ? slot
                : NULL;
 }
 
 void heap_note_damage(struct heap *heap)
 {
+    if (!heap->saw_damage)
+        spares_lose_paint(heap);
     heap->saw_damage = true;
-    spares_lose_paint(heap);
 }
 
 bool dirty_has(struct heap *heap, const struct stream *stream, struct capacities capacities)

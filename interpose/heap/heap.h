@@ -16,8 +16,11 @@ extern struct heap *const job_heap;
 
 struct heap_config {
     option_share budget;
-    option_choice guard;            /* GUARD_AFTER, GUARD_BEFORE or GUARD_NONE */
-    bool fill_with_nans;            /* each new buffer */
+    option_choice guard; /* GUARD_AFTER, GUARD_BEFORE or GUARD_NONE */
+    bool flips;          /* with GUARD_AFTER: in a loop, some buffers get their guard before */
+    bool paints_all;     /* each buffer gets fresh paint where it lacks some, whatever that costs */
+    bool fills;          /* each new buffer: with NaNs or zeros, */
+    option_range poison; /* as its site's `fill_key` is in this range or not */
     void (*on_unmap_pending)(void); /* must not block; somebody should then call heap_unmap_quarantined */
 };
 
@@ -78,6 +81,7 @@ struct heap_request {
     struct stream *stream;   /* the memory is ready in this stream's order; with NULL, at once */
     uint64_t capture; /* the driver's id of the capture that it is made in, or 0; there is then no stream */
     bool is_private;  /* heap_allocate_private sets it */
+    bool flipped;     /* heap_allocate sets it */
     bool keeps_alignment; /* or else a large workspace may get more, for speed */
     bool notes_slack;     /* the summary should say if the alignment leaves a gap before the guard page */
 };

@@ -40,7 +40,7 @@ static void poison(struct slot *slot) REQUIRES(main_lock)
     slot->paint.present = false;
     slot->paint.zone_count = 1;
     slot->paint.zones[0] =
-        (struct zone){slot->buffer.record.address, at_most(slot->geometry.size, REDZONE_PERIOD)};
+        (struct zone){slot->buffer.record.address, at_most(slot->geometry.size, REDZONE_LONGEST)};
     slot_move(slot, SLOT_POISONED);
     scan_queue_promote(&device_heap->scan_queue, &slot->paint);
 }

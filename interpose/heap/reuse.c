@@ -99,7 +99,7 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
                         const struct heap_request *request, struct stream *worker)
 {
     const struct stream *ordered = request->stream;
-    struct slot *slot = cache_find_equal(heap, geometry, ordered);
+    struct slot *slot = cache_find_equal(heap, geometry, ordered, request->flipped);
     if (slot)
         return slot;
     struct device_heap *device_heap = heap_on(heap, geometry->pool->device);
@@ -114,10 +114,11 @@ struct slot *reuse_find(struct heap *heap, const struct geometry *geometry,
         (!alike->paint.present || (!grows && capacity <= LARGEST_TINY && slot_is_stale(alike, worker))) &&
         !dirty_is_worth_flushing(heap, worker, geometry))
         return alike;
-    if (grows ? dirty_is_worth_flushing(heap, worker, geometry)
-              : dirty_has(heap, worker, (struct capacities){large ? nearly.least : capacity, fitting.most})) {
+    if (grows && !request->flipped
+            ? dirty_is_worth_flushing(heap, worker, geometry)
+            : dirty_has(heap, worker, (struct capacities){large ? nearly.least : capacity, fitting.most})) {
         flush(heap, ordered, worker);
-        slot = cache_find_equal(heap, geometry, ordered);
+        slot = cache_find_equal(heap, geometry, ordered, request->flipped);
         alike = slot || grows ? NULL : cache_find_alike(heap, geometry, fitting, ordered);
     }
     if (slot || grows)
@@ -135,7 +136,9 @@ struct slot *reuse_find_unpainted(struct heap *heap, const struct geometry *geom
     uint64_t capacity = geometry_capacity(geometry);
     struct slot *slot =
         cache_find_alike(heap, geometry, (struct capacities){capacity, capacity}, request->stream);
-    return slot && !slot->paint.present && budget_refuses_repaint(heap, slot, request) ? slot : NULL;
+    return slot && !slot->paint.present && !slot->flipped && budget_refuses_repaint(heap, slot, request)
+               ? slot
+               : NULL;
 }
 
 struct slot *reuse_borrow(struct heap *heap, struct geometry *geometry, const struct heap_request *request,

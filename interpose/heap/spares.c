@@ -41,8 +41,9 @@ void spares_add(struct slot *made, struct batch *batch)
             return;
         slot->geometry = *geometry;
         slot->freed = order_advance(batch->stream); /* another stream would overtake the paint */
-        geometry_outline(geometry, slot->start + (made->buffer.record.address - made->start), slot->start,
-                         slot->start + slot->capacity, &slot->paint);
+        geometry_outline(geometry,
+                         slot->start + geometry_offset(geometry, slot->capacity, heap->config.guard),
+                         slot->start, slot->start + slot->capacity, &slot->paint);
         batch_add(batch, &slot->paint, REDZONE_PAINT);
         slot_move(slot, SLOT_CACHED);
     }

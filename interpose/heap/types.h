@@ -39,6 +39,7 @@ struct slot {
     bool waited_for GUARDED_BY(main_lock);       /* a launch has been held back for its unmapping once */
     bool held_workspace GUARDED_BY(main_lock);   /* its last buffer was freed before any other was made */
     bool renewed GUARDED_BY(main_lock);          /* it has had more than one buffer since its last scan */
+    bool flipped GUARDED_BY(main_lock);          /* its buffer and paint lie as for GUARD_BEFORE */
     struct device_heap *device_heap;
     struct paint paint GUARDED_BY(main_lock); /* `busy` is also set while it is being unmapped */
 

@@ -112,6 +112,8 @@ bool journal_open(uint32_t driver_version)
         .start_time = time_wall(),
         .mode = settings()->mode,
         .guard = settings()->guard,
+        .pattern = JOURNAL_PATTERN,
+        .filled_with_nans = options_fill(settings()) == FILL_NAN,
     };
     memcpy(header.magic, JOURNAL_MAGIC, sizeof header.magic);
     snprintf(header.run, sizeof header.run, "%s", run ? run : "");
@@ -293,6 +295,16 @@ void journal_list_once(enum journal_section_name section, const char *text)
 RARE void journal_note(const char *text)
 {
     journal_list_once(SECTION_NOTES, text);
+}
+
+RARE void journal_note_routine(const char *text)
+{
+    lock_take(&main_lock);
+    journal_note(text);
+    for (uint32_t id = 1; id <= journal_count(SECTION_NOTES); id++)
+        if (*(uint32_t *)journal_record(SECTION_NOTES, id) == journal_string(text))
+            journal->routine_notes |= UINT64_C(1) << (id - 1);
+    lock_drop(&main_lock);
 }
 
 RARE void journal_note_unlocked(const char *text)

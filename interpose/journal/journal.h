@@ -47,3 +47,5 @@ void journal_list_once(enum journal_section_name section, const char *text) REQU
 void journal_note(const char *text) REQUIRES(main_lock);
 /* The same, for a caller without the lock. */
 void journal_note_unlocked(const char *text) EXCLUDES(main_lock);
+/* A note that tells of nothing given up, which the summary of a run without findings leaves out. */
+void journal_note_routine(const char *text) EXCLUDES(main_lock);

@@ -84,7 +84,7 @@ uint64_t arguments_extent(uint64_t width, uint64_t height, uint64_t depth, uint6
 static void one_side(const CUDA_MEMCPY3D *copy, CUmemorytype type, uint64_t base, const size_t origin[3],
                      uint64_t pitch, uint64_t layer_height, uint64_t *start, uint64_t *length)
 {
-    if (type != CU_MEMORYTYPE_DEVICE && type != CU_MEMORYTYPE_UNIFIED)
+    if (type == CU_MEMORYTYPE_ARRAY)
         return;
     pitch = pitch ? pitch : copy->WidthInBytes;
     layer_height = layer_height ? layer_height : copy->Height;
@@ -97,10 +97,12 @@ struct journal_copy arguments_of_copy(const CUDA_MEMCPY3D *copy)
     struct journal_copy ranges = {0};
     if (!copy)
         return ranges;
-    one_side(copy, copy->dstMemoryType, copy->dstDevice,
+    one_side(copy, copy->dstMemoryType,
+             copy->dstMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->dstHost : copy->dstDevice,
              (size_t[]){copy->dstXInBytes, copy->dstY, copy->dstZ}, copy->dstPitch, copy->dstHeight,
              &ranges.to, &ranges.to_length);
-    one_side(copy, copy->srcMemoryType, copy->srcDevice,
+    one_side(copy, copy->srcMemoryType,
+             copy->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->srcHost : copy->srcDevice,
              (size_t[]){copy->srcXInBytes, copy->srcY, copy->srcZ}, copy->srcPitch, copy->srcHeight,
              &ranges.from, &ranges.from_length);
     return ranges;

@@ -41,6 +41,7 @@ static void wait_and_scan(struct context *context)
         return;
     heap_sweep_all(job_heap, context);
     damage_collect(context, true);
+    damage_scan_foreign(context);
 }
 
 /* Counts the occurrences. The caller shows them, so we need not. */

@@ -31,6 +31,11 @@
 
 static atomic_bool exiting, finished;
 
+bool ending_has_begun(void)
+{
+    return exiting;
+}
+
 bool ending_is_over(void)
 {
     return finished;
@@ -52,6 +57,7 @@ static void last_scan(struct context *context)
         return;
     heap_sweep_all(job_heap, context);
     damage_collect(context, true);
+    damage_scan_foreign(context);
 }
 
 /* Once its own exit handler has run, the driver refuses every call. */
@@ -117,10 +123,12 @@ static void record_exit(int status)
     lock_drop(&main_lock);
 }
 
+/* `cufence hunt` reads a journal with saved inputs or poisoned sites, even if it has no finding. */
 static void seal(int status)
 {
     lock_take(&main_lock);
-    bool clean = !evidence_stands() && (status == 0 || !progress_survey().pending);
+    bool clean = !evidence_stands() && !*settings()->capture && settings()->fill != FILL_NAN &&
+                 (status == 0 || !progress_survey().pending);
     lock_drop(&main_lock);
     file_seal(journal, clean);
     file_prune(journal);

@@ -13,3 +13,5 @@ void ending_after_context(struct context *context, bool gone, uint32_t site) EXC
 void ending_precede_teardown(void);
 /* Whether they are settled. Other threads may still call the driver afterwards. */
 bool ending_is_over(void);
+/* Whether the process is exiting. Its redzones have then been scanned, and the driver may be gone. */
+bool ending_has_begun(void);

@@ -39,11 +39,17 @@ static void start(void)
     if (!journal_open((uint32_t)version))
         return;
     devices_start();
-    sites_start(&pytorch_framework.stack_hints);
+    sites_start(frameworks_stack_hints());
     option_set naming = options->evidence & (EVIDENCE_MARKS | EVIDENCE_EVENTS);
     progress_start((naming ? PROGRESS_TO_NAME_LAUNCH : 0) | (options->hang ? PROGRESS_FOR_WATCHDOG : 0));
-    heap_init(job_heap, (struct heap_config){options->budget, options->guard, options->mode == MODE_STRICT,
-                                             background_wake});
+    heap_init(job_heap, (struct heap_config){
+                            .budget = options->budget,
+                            .guard = options->guard == GUARD_AUTO ? GUARD_AFTER : options->guard,
+                            .flips = options->guard == GUARD_AUTO,
+                            .paints_all = options->mode == MODE_STRICT,
+                            .fills = options_fill(options) != FILL_OFF,
+                            .poison = options_fill(options) == FILL_NAN ? options->poison : (option_range){0},
+                            .on_unmap_pending = background_wake});
     reporter_start(frameworks_list_libraries);
     watchdog_start(options->hang);
     frameworks_note_pools();

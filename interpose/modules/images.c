@@ -13,6 +13,7 @@
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 #include "interpose/shared/hash.h"
+#include "interpose/shared/ownership.h"
 
 /* The job may free or overwrite an image once it is loaded, so we copy it, up to these limits. One that came
  * with a shared object, as do the hundreds of megabytes of a framework, is borrowed instead. */
@@ -225,11 +226,38 @@ static uint32_t journal_code(struct code *code) EXCLUDES(main_lock)
     return code->id;
 }
 
+struct own_memory {
+    bool searched;
+    struct image_own_memory found;
+};
+
+static void find_own_memory(struct code *code, void *data)
+{
+    struct own_memory *memory = data;
+    memory->searched = image_find_own_memory(&code->image, &memory->found);
+}
+
+/* For the summary's list of what is not checked. A closed library's memory is not the user's to mend. */
+static void count_own_memory(struct code *code) EXCLUDES(main_lock)
+{
+    struct own_memory memory = {0};
+    if (code->path && ownership_is_vendor_library(code->path))
+        return;
+    with_bytes(code, find_own_memory, &memory);
+    lock_take(&main_lock);
+    journal->device_arrays += memory.found.arrays;
+    journal->images_with_malloc += memory.found.calls_malloc;
+    journal->images_unsearched += !memory.searched;
+    lock_drop(&main_lock);
+}
+
 struct image_facts images_describe(const void *handle)
 {
     struct image_facts facts;
     lock_take(&images_lock);
     struct code *code = code_of(handle, &facts.context);
+    if (code && !code->id)
+        count_own_memory(code);
     facts.id = code ? journal_code(code) : 0;
     lock_drop(&images_lock);
     return facts;

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include "interpose/base/lock.h"
+#include "interpose/base/numbers.h"
+#include "interpose/redzones/by_host.h"
 #include "interpose/timeline/order.h"
 
 enum {
@@ -23,7 +25,7 @@ struct pending {
 };
 
 struct copies {
-    uint8_t pattern[2 * REDZONE_PERIOD]; /* any zone's pattern is one run of it */
+    uint8_t pattern[2 * REDZONE_PERIOD]; /* by phase */
     uint8_t staging[STAGING_BYTES];
     struct pending pending[MOST_PENDING];
     uint64_t
@@ -36,8 +38,8 @@ struct copies *by_copies_create(void)
 {
     CUdeviceptr unused;
     struct copies *copies = contexts_pin(sizeof *copies, &unused);
-    for (size_t i = 0; copies && i < sizeof copies->pattern; i++)
-        copies->pattern[i] = redzone_byte(i);
+    if (copies)
+        by_host_paint(&(struct redzone){.length = sizeof copies->pattern}, copies->pattern);
     return copies;
 }
 
@@ -64,6 +66,17 @@ static bool reserve(struct copies *copies, const struct redzone *zone, uint64_t 
     return true;
 }
 
+static bool paint(const struct copies *copies, const struct redzone *zone, CUstream stream)
+{
+    for (uint64_t at = zone->address, end = at + zone->length, length; at < end; at += length) {
+        length = at_most(end - at, REDZONE_RUN - at % REDZONE_RUN);
+        if (driver.cuMemcpyHtoDAsync_v2(at, copies->pattern + redzone_phase(at), length, stream) !=
+            CUDA_SUCCESS)
+            return false;
+    }
+    return true;
+}
+
 bool by_copies_submit(struct copies *copies, struct redzone_ring *ring, const struct stream *stream,
                       const struct redzone_batch *batch, size_t count, struct by_copies_ticket *ticket)
 {
@@ -83,9 +96,7 @@ bool by_copies_submit(struct copies *copies, struct redzone_ring *ring, const st
             whole = driver.cuMemcpyDtoHAsync_v2(staged, zone->address, zone->length, stream->key.handle) ==
                     CUDA_SUCCESS;
         }
-        whole = whole &&
-                driver.cuMemcpyHtoDAsync_v2(zone->address, copies->pattern + zone->address % REDZONE_PERIOD,
-                                            zone->length, stream->key.handle) == CUDA_SUCCESS;
+        whole = whole && paint(copies, zone, stream->key.handle);
     }
     lock_take(&main_lock);
     for (uint64_t n = ticket->first; !whole && n < ticket->first + ticket->count; n++)
@@ -104,19 +115,10 @@ void by_copies_submitted(struct copies *copies, struct by_copies_ticket ticket, 
 
 static void compare(const struct copies *copies, const struct pending *pending, struct redzone_ring *ring)
 {
-    const struct redzone *zone = &pending->zone;
-    const uint8_t *found = copies->staging + pending->position % STAGING_BYTES,
-                  *wanted = copies->pattern + zone->address % REDZONE_PERIOD;
-    if (memcmp(found, wanted, zone->length) == 0)
+    struct redzone_damage damage = {.zone = pending->zone, .tag = pending->tag};
+    if (!by_host_scan(&damage, copies->staging + pending->position % STAGING_BYTES))
         return;
-    struct redzone_damage damage = {.zone = *zone, .tag = pending->tag, .ticket = ++ring->tickets};
-    for (uint32_t i = 0; i < zone->length; i++)
-        if (found[i] != wanted[i]) {
-            damage.first = damage.count++ ? damage.first : i;
-            damage.last = i;
-        }
-    uint32_t start = redzone_sample_start(zone, damage.first), left = zone->length - start;
-    memcpy(damage.sample, found + start, left < sizeof damage.sample ? left : sizeof damage.sample);
+    damage.ticket = ++ring->tickets;
     ring->entries[(damage.ticket - 1) % REDZONE_RING_ENTRIES] = damage;
 }
 

@@ -77,7 +77,7 @@ static void save(const struct journal_evidence *evidence, bool given_the_buffer)
             given_the_buffer != launches_refers_to(kept.bytes, kept.launch.size, &evidence->buffer))
             continue;
         images_keep(kept.image);
-        if (evidence->kind == EVIDENCE_DAMAGE)
+        if (evidence->kind != EVIDENCE_FAULT)
             save_buffers(&kept);
     }
 }
@@ -96,7 +96,8 @@ static bool take_next(struct journal_evidence *evidence) EXCLUDES(main_lock)
 void launch_data_save(void)
 {
     for (struct journal_evidence evidence; take_next(&evidence);)
-        if (evidence.kind == EVIDENCE_FAULT || evidence.kind == EVIDENCE_DAMAGE) {
+        if (evidence.kind == EVIDENCE_FAULT || evidence.kind == EVIDENCE_DAMAGE ||
+            evidence.kind == EVIDENCE_SAVED_INPUTS) {
             save(&evidence, true);
             save(&evidence, false);
         }

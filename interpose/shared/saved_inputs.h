@@ -7,6 +7,8 @@
 #define SAVED_INPUTS_MAGIC "CUFCAP1\x1a"
 /* After the journal's path, with the launch's number. */
 #define SAVED_INPUTS_SUFFIX ".capture-%" PRIu64
+/* And after that, for a graph's node, with the node's. */
+#define SAVED_INPUTS_NODE_SUFFIX "-%" PRIu64
 
 enum {
     SAVED_INPUTS_MAGIC_SIZE = 8,

@@ -214,3 +214,9 @@ uint32_t sites_place(uint32_t id)
 {
     return with_id(id) ? record_of(id)->key : 0;
 }
+
+void sites_note_filled(const struct site *site)
+{
+    if (with_id(site->id))
+        record_of(site->id)->fill_key = site->fill_key;
+}

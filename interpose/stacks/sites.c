@@ -1,5 +1,7 @@
 #include "interpose/stacks/sites.h"
 
+#include <string.h>
+
 #include "interpose/shared/ownership.h"
 #include "interpose/stacks/native.h"
 #include "interpose/stacks/parent.h"
@@ -14,13 +16,32 @@ enum {
     UNWINDS_PER_CACHING = 64
 };
 
-static const struct stack_hints *hints;
-static struct site nowhere = {.id = JOURNAL_UNRECORDED_SITE}; /* for want of memory */
+static struct stack_hints hints;
+static struct site nowhere = {.id = JOURNAL_UNRECORDED_SITE, .fill_key = 1}; /* for want of memory */
 
-void sites_start(const struct stack_hints *framework_hints)
+void sites_start(struct stack_hints framework_hints)
 {
     hints = framework_hints;
     suppressions_start();
+}
+
+static const struct allocator_hint *allocator_in(const struct stack_frame *frame)
+{
+    const struct allocator_hint *const *hint = hints.allocators;
+    while (*hint &&
+           !((*hint)->libraries && ownership_name_starts_with_any(frame->file_name, (*hint)->libraries)))
+        hint++;
+    return *hint;
+}
+
+/* A hash that no address goes into. */
+static uint64_t by_names(uint64_t hash, const struct frame_list *list)
+{
+    for (const struct stack_frame *const *frame = list->frames; frame < list->frames + list->count; frame++)
+        if (*(*frame)->file_name)
+            hash = hash_bytes(hash_mix(hash, (*frame)->offset + (*frame)->line), (*frame)->file_name,
+                              strlen((*frame)->file_name));
+    return hash;
 }
 
 static struct site *add(struct site *facts, const struct frame_list *python, const struct frame_list *native,
@@ -30,9 +51,13 @@ static struct site *add(struct site *facts, const struct frame_list *python, con
     for (size_t i = 0; i < native->count; i++) {
         const struct stack_frame *frame = native->frames[i];
         facts->in_vendor_library |= frame->in_vendor_library;
-        facts->in_framework_allocator |= ownership_name_starts_with_any(
-            frame->file_name, (const char *[]){hints->allocator_library, NULL});
+        if (!facts->allocator && !facts->in_vendor_library)
+            facts->allocator = allocator_in(frame);
     }
+    facts->fill_key =
+        (uint32_t)(origin == ORIGIN_OWN && python->count ? by_names(0, python)
+                                                         : by_names(by_names(0, python), native)) |
+        1;
     suppressions_apply(facts, python, native, place);
     lock_take(&main_lock);
     struct site *site = site_table_find(facts->key);
@@ -72,7 +97,7 @@ HOT_PATH static struct site *find(size_t depth_under_python) EXCLUDES(main_lock)
     uintptr_t thread = python_this_thread();
     uint64_t own = LIKELY(thread) ? python_fingerprint_own(thread) : 0, era = site_table_era();
     struct parent parent =
-        LIKELY(own) ? (struct parent){.origin = ORIGIN_OWN} : parent_find(hints->backward_functions);
+        LIKELY(own) ? (struct parent){.origin = ORIGIN_OWN} : parent_find(hints.backward_functions);
     uint64_t key = hash_mix(era, own + parent.key + parent.origin + depth_under_python);
     const void *frame = __builtin_frame_address(0);
     struct site *site = unwind_cache_find(key, frame);

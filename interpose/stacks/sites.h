@@ -15,9 +15,8 @@ enum {
 
 struct site {
     /* What each launch, allocation and free touches comes first, to share cache lines. */
-    uint32_t id;                 /* in the journal, or JOURNAL_UNRECORDED_SITE */
-    bool in_vendor_library;      /* one of NVIDIA's closed libraries is on the native stack */
-    bool in_framework_allocator; /* or the library that `allocator_library` names */
+    uint32_t id;            /* in the journal, or JOURNAL_UNRECORDED_SITE */
+    bool in_vendor_library; /* one of NVIDIA's closed libraries is on the native stack */
 
     /* From the suppression file. */
     bool padded, never_quarantined;
@@ -30,15 +29,21 @@ struct site {
 
     /* What the heap knows of buffers allocated here. */
     bool made_workspace GUARDED_BY(main_lock); /* the last that was freed in a stream was one */
-    uint64_t freed GUARDED_BY(main_lock);      /* in a stream; this and the other numbers are counts */
-    uint64_t guarded GUARDED_BY(main_lock);    /* live ones */
+    uint64_t allocated GUARDED_BY(main_lock);  /* this and most other numbers are counts */
+    uint64_t next_flip GUARDED_BY(main_lock);  /* the count at which a buffer is due to be flipped */
+    uint64_t last_size GUARDED_BY(main_lock);
+    uint64_t freed GUARDED_BY(main_lock);   /* in a stream */
+    uint64_t guarded GUARDED_BY(main_lock); /* live ones */
     uint64_t repainted GUARDED_BY(main_lock);
     struct site_buffer {
         uint64_t address, size;                          /* the size is cleared at a renewal */
     } last_freed[SITE_LAST_FREED] GUARDED_BY(main_lock); /* a ring */
+    uint64_t pinned_copies GUARDED_BY(main_lock);
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);
 
+    const struct allocator_hint *allocator; /* that of the framework which made the call, or NULL */
+    uint32_t fill_key;                      /* the same in every run of the job; never 0 */
     uint64_t key;
     uint64_t python_key; /* equal for equal Python stacks; 0 if there is none */
     struct stack *python GUARDED_BY(main_lock);
@@ -48,14 +53,18 @@ struct site {
     UT_hash_handle hh;
 };
 
-/* What a framework's front end knows about its stacks. */
+/* What the front ends know about the frameworks' stacks. Each list ends with NULL. */
+struct allocator_hint {
+    const char *const *libraries; /* how the file names of those that hold the allocator start; or NULL */
+    uint32_t alignment;           /* all that a tensor needs */
+};
 struct stack_hints {
-    const char *allocator_library;         /* how the file name of its allocator's library starts */
-    const char *const *backward_functions; /* where Python waits for its autograd threads; ends with NULL */
+    const struct allocator_hint *const *allocators;
+    const char *const *backward_functions; /* where Python waits for its autograd threads */
 };
 
 /* Call once, after journal_open. It reads the suppression file. */
-void sites_start(const struct stack_hints *hints) EXCLUDES(main_lock);
+void sites_start(struct stack_hints hints) EXCLUDES(main_lock);
 /* Where this thread is now; never NULL. */
 struct site *sites_here(void) EXCLUDES(main_lock);
 /* The same, but without native frames if the thread has Python ones. That is cheaper. */
@@ -66,3 +75,5 @@ void sites_retain(uint32_t id) REQUIRES(main_lock);
 void sites_release(uint32_t id) REQUIRES(main_lock);
 /* The journal's string that a suppression would name the site by; 0 if it is not known. */
 uint32_t sites_place(uint32_t id) REQUIRES(main_lock);
+/* Tells the journal that a buffer of the site has been filled with NaNs. */
+void sites_note_filled(const struct site *site) REQUIRES(main_lock);

@@ -8,6 +8,13 @@ struct fence order_advance(struct stream *stream)
     return (struct fence){stream, ++stream->tick};
 }
 
+OFF_PATH void order_add_host_work(struct stream *stream)
+{
+    lock_take(&main_lock);
+    stream->host_work = order_advance(stream).tick;
+    lock_drop(&main_lock);
+}
+
 bool order_passed(struct fence fence)
 {
     if (!fence.stream || fence.tick <= fence.stream->done)

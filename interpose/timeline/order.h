@@ -5,6 +5,9 @@
 
 /* The tick for work that the driver has just accepted, or for a free. */
 struct fence order_advance(struct stream *stream) REQUIRES(main_lock);
+/* The stream has been given work that may write the host's memory or wait for the host, such as a host
+ * function. */
+void order_add_host_work(struct stream *stream) EXCLUDES(main_lock);
 bool order_passed(struct fence fence) REQUIRES(main_lock);
 /* Whether work given to `stream` from now on runs after the fence. With no stream: work anywhere. */
 bool order_before(struct fence fence, const struct stream *stream) REQUIRES(main_lock);

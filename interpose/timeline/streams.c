@@ -122,6 +122,7 @@ static struct stream *add(const struct stream *like) REQUIRES(main_lock)
     struct journal_stream *record = journal_record(SECTION_STREAMS, stream->id);
     record->context = stream->context->id;
     record->done = stream->done;
+    record->non_blocking = !stream->blocking;
     record->role = stream->internal      ? STREAM_INTERNAL
                    : stream->key.thread  ? STREAM_PER_THREAD
                    : stream->key.context ? STREAM_LEGACY

@@ -49,6 +49,7 @@ struct stream {
     bool waited GUARDED_BY(main_lock);   /* it has waited for another stream since its last mark or event */
     uint64_t tick GUARDED_BY(main_lock); /* the newest; frees and our own work take ticks too */
     uint64_t launched GUARDED_BY(main_lock);   /* the tick of the job's newest work */
+    uint64_t host_work GUARDED_BY(main_lock);  /* that of order_add_host_work's newest */
     uint64_t marked GUARDED_BY(main_lock);     /* the newest tick that a progress mark will write */
     uint64_t polled GUARDED_BY(main_lock);     /* the newest tick whose event is pending, or 0 */
     uint64_t done GUARDED_BY(main_lock);       /* all work up to this tick has finished */

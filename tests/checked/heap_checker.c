@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "interpose/heap/arena.h"
+#include "interpose/heap/flips.h"
 #include "interpose/heap/slot.h"
 #include "interpose/heap/space.h"
 #include "interpose/journal/journal.h"
@@ -63,7 +64,7 @@ static void check_buffer(struct heap *heap, const struct slot *slot) REQUIRES(ma
     EXPECT_OF(slot, end + geometry->padding <= slot->start + slot->capacity);
     EXPECT_OF(slot, space_slot_at(&heap->space, record->address) == slot);
     EXPECT_OF(slot, !geometry->guarded || (slot->mapping->cell_count == 1 && !slot->mapping->owner));
-    if (geometry->guarded && heap->config.guard == GUARD_AFTER)
+    if (geometry->guarded && flips_guard_of(slot) == GUARD_AFTER)
         EXPECT_OF(slot, slot->start + slot->capacity - end - geometry->padding < geometry->alignment);
     if (written)
         EXPECT_OF(slot, (live || is_quarantined(slot)) && written->id == record->id);
@@ -81,9 +82,9 @@ static void check_buffer(struct heap *heap, const struct slot *slot) REQUIRES(ma
     }
 }
 
-static void check_spare(struct heap *heap, const struct slot *slot) REQUIRES(main_lock)
+static void check_spare(const struct slot *slot) REQUIRES(main_lock)
 {
-    uint64_t address = slot->start + geometry_offset(&slot->geometry, slot->capacity, heap->config.guard);
+    uint64_t address = slot->start + geometry_offset(&slot->geometry, slot->capacity, flips_guard_of(slot));
     const struct zone *zones = slot->paint.zones;
     EXPECT_OF(slot, slot->state == SLOT_CACHED && slot->capacity == geometry_capacity(&slot->geometry));
     EXPECT_OF(slot, !slot->paint.zone_count || (zones[0].address + zones[0].length == address &&
@@ -175,7 +176,7 @@ static void check_mapping(struct heap *heap, struct census *census, const struct
         else if (slot_had_buffer(slot))
             check_buffer(heap, slot);
         else
-            check_spare(heap, slot);
+            check_spare(slot);
         if (slot->member)
             check_member(census, slot);
         count_slot(census, slot);

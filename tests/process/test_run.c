@@ -248,7 +248,7 @@ static const struct {
     {"CUFENCE_EXIT_CODE=1", "", "did you mean CUFENCE_EXITCODE?"},
     {"CUFENCE_SUPRES=known", "", "did you mean CUFENCE_SUPPRESS?"},
     {"CUFENCE_GUARD=befor", "",
-     "CUFENCE_GUARD cannot be \"befor\": it takes after|before|none; did you mean before?"},
+     "CUFENCE_GUARD cannot be \"befor\": it takes after|before|none|auto; did you mean before?"},
 };
 
 START_TEST(a_mistake_is_named_and_nothing_runs)

@@ -159,5 +159,6 @@ ENTRY_PT(cuMemPrefetchAsync_v2, _ptsz, 12020, HEALTHY, (CUdeviceptr, address), (
 ENTRY_PT(cuStreamAttachMemAsync, _ptsz, 6000, HEALTHY, (IGNORED CUstream, stream), (CUdeviceptr, address),
          (size_t, size), (IGNORED unsigned, flags))
 {
-    return only_for_managed(address, size ? size : 1);
+    const struct buffer *buffer = buffer_find(address);
+    return buffer && size && size != buffer->size ? CUDA_ERROR_INVALID_VALUE : only_for_managed(address, 1);
 }

@@ -6,14 +6,14 @@
 
 #include <sys/param.h>
 
-/* The bytes that belong at `address`, for at least REDZONE_PERIOD bytes. */
+/* The bytes that belong at `address`, for REDZONE_PERIOD bytes or to the end of its run. */
 static const uint8_t *pattern_at(uint64_t address)
 {
     static uint8_t pattern[2 * REDZONE_PERIOD];
     if (!pattern[0])
         for (size_t i = 0; i < sizeof pattern; i++)
             pattern[i] = redzone_byte(i);
-    return pattern + address % REDZONE_PERIOD;
+    return pattern + redzone_phase(address);
 }
 
 static void note_damage(struct redzone_damage *damage, const uint8_t *bytes, uint32_t offset, uint32_t size)
@@ -34,7 +34,8 @@ static void note_damage(struct redzone_damage *damage, const uint8_t *bytes, uin
 static bool sweep(const struct context *context, const struct redzone *zone, struct redzone_damage *damage)
 {
     for (uint64_t done = 0, part; done < zone->length; done += part) {
-        part = MIN(zone->length - done, REDZONE_PERIOD);
+        part =
+            MIN(MIN(zone->length - done, REDZONE_PERIOD), REDZONE_RUN - (zone->address + done) % REDZONE_RUN);
         uint8_t *bytes =
             mmu_translate(context, zone->address + done, &part, damage ? ACCESS_READ : ACCESS_WRITE);
         if (!bytes)

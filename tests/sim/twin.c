@@ -122,6 +122,13 @@ static bool load_word(const struct task *task)
     return word && fill(task, parameter(task, 2), 1, *word, 4);
 }
 
+static bool gather_word(const struct task *task)
+{
+    const int32_t *pick = touch(task, parameter(task, 0) + parameter(task, 1) * 4, 4, ACCESS_READ);
+    const uint32_t *word = pick ? touch(task, parameter(task, 2) + (int64_t)*pick * 4, 4, ACCESS_READ) : NULL;
+    return word && fill(task, parameter(task, 3), 1, *word, 4);
+}
+
 static bool add_atomic(const struct task *task)
 {
     const struct launch *launch = &task->work.launch;
@@ -190,6 +197,7 @@ static const struct twin twins[] = {
     TWIN(sum_bytes, 32),   TWIN(sum_words, 32),    TWIN(copy_bytes, 24),    TWIN(store_indexed, 20),
     TWIN(load_word, 24),   TWIN(add_atomic, 20),   TWIN(sleep_for, 4),      TWIN(spin_until, 8),
     TWIN(store_shared, 4), TWIN(assert_below, 12), TWIN(trap_now, 0),       TWIN(sync_lanes, 4),
+    TWIN(gather_word, 32),
 };
 
 const struct twin *twin_find(const char *name)

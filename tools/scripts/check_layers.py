@@ -14,7 +14,8 @@ LIBRARY_ROWS = [
     ["lifecycle"],
     ["frontends"],
     ["faults", "checks", "ipc"],
-    ["graphs", "replay"],
+    ["graphs"],
+    ["replay"],
     ["heap", "launches"],
     ["redzones", "buffers"],
     ["timeline", "modules"],
@@ -26,6 +27,7 @@ LIBRARY_ROWS = [
 COMMAND_ROWS = [
     ["main.c", "bench"],
     ["commands"],
+    ["hunt"],
     ["doctor", "replay"],
     ["job"],
     ["diagnosis", "render"],

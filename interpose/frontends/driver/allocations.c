@@ -6,6 +6,7 @@
 #include "interpose/faults/calls.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/driver/call.h"
+#include "interpose/frontends/driver/recorded.h"
 #include "interpose/frontends/paddle/paddle.h"
 #include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/heap/heap.h"
@@ -18,6 +19,14 @@ enum {
     DRIVER_ALIGNMENT = 512 /* what cuMemAlloc gives in practice, and textures need */
 };
 
+/* What a framework asks of cuMemAlloc may be a segment of its pool, which it cuts up as the driver aligned
+ * it. A segment's size leaves no slack anyway. */
+static uint32_t alignment_for(const struct site *site, const struct stream *stream, size_t size)
+{
+    return site->allocator && (stream || size % DRIVER_ALIGNMENT) ? site->allocator->alignment
+                                                                  : DRIVER_ALIGNMENT;
+}
+
 /* Allocates from the heap. False if the driver should serve the call instead. That includes what we have no
  * room for even after trimming: the driver needs less, and may have room in memory that it holds. */
 static bool serve(struct pool *pool, struct context *context, struct stream *stream, size_t size,
@@ -28,12 +37,9 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
         pool->device != context->device || call_is_forbidden_by_capture())
         return false;
     struct site *site = sites_here();
-    bool is_tensor = stream && site->in_framework_allocator;
     struct heap_request request = {
         .size = stream ? pytorch_size_to_serve(site, size) : size,
-        .alignment = settings()->align ? (uint32_t)settings()->align
-                     : is_tensor       ? PYTORCH_ALIGNMENT
-                                       : DRIVER_ALIGNMENT,
+        .alignment = settings()->align ? (uint32_t)settings()->align : alignment_for(site, stream, size),
         .pool = pool,
         .site = site,
         .context = context,
@@ -47,33 +53,13 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
     return true;
 }
 
-static CUresult recorded(CUresult result, const void *made, size_t size, enum journal_memory memory,
-                         const struct stream *stream, const struct pool *pool)
-{
-    const struct context *context = result != CUDA_SUCCESS ? NULL : stream ? stream->context : call_context();
-    if (!context)
-        return result;
-    struct journal_buffer record = {.size = size,
-                                    .site = sites_here()->id,
-                                    .stream = (uint16_t)(stream ? stream->id : 0),
-                                    .context = (uint16_t)context->owner->id,
-                                    .device = (uint8_t)(pool ? pool->device : context->device)->index,
-                                    .memory = (uint8_t)memory};
-    memcpy(&record.address, made, sizeof record.address);
-    lock_take(&main_lock);
-    record.access = pool ? pool->access : 0;
-    lock_drop(&main_lock);
-    foreign_add(record);
-    call_went_on();
-    return result;
-}
-
 CUresult hook_cuMemAlloc_v2(CUdeviceptr *made, size_t size)
 {
     struct context *context = call_context();
     if (context && serve(heap_context_pool(job_heap, context), context, NULL, size, made))
         return CUDA_SUCCESS;
-    return recorded(VIA->cuMemAlloc_v2(made, size), made, size, MEMORY_PLAIN, NULL, NULL);
+    return recorded_add(VIA->cuMemAlloc_v2(made, size), made,
+                        (struct recorded){.size = size, .memory = MEMORY_PLAIN});
 }
 
 CUresult hook_cuMemAllocPitch_v2(CUdeviceptr *made, size_t *pitch, size_t width, size_t height,
@@ -88,13 +74,9 @@ CUresult hook_cuMemAllocPitch_v2(CUdeviceptr *made, size_t *pitch, size_t width,
         return CUDA_SUCCESS;
     }
     CUresult result = VIA->cuMemAllocPitch_v2(made, pitch, width, height, element);
-    return recorded(result, made, result == CUDA_SUCCESS && pitch ? *pitch * height : 0, MEMORY_PLAIN, NULL,
-                    NULL);
-}
-
-CUresult hook_cuMemAllocManaged(CUdeviceptr *made, size_t size, unsigned flags)
-{
-    return recorded(VIA->cuMemAllocManaged(made, size, flags), made, size, MEMORY_MANAGED, NULL, NULL);
+    return recorded_add(result, made,
+                        (struct recorded){.size = result == CUDA_SUCCESS && pitch ? *pitch * height : 0,
+                                          .memory = MEMORY_PLAIN});
 }
 
 /* `handle` is NULL for the device's current pool. What is allocated during a capture belongs to the graph. */
@@ -111,7 +93,9 @@ static CUresult allocate_ordered(CUdeviceptr *made, size_t size, const CUmemoryP
         return CUDA_SUCCESS;
     CUresult result = handle ? VIA->cuMemAllocFromPoolAsync(made, size, *handle, stream_handle)
                              : VIA->cuMemAllocAsync(made, size, stream_handle);
-    return recorded(result, made, size, state == STREAM_CAPTURES ? MEMORY_GRAPH : MEMORY_POOL, stream, pool);
+    return recorded_add(result, made,
+                        (struct recorded){size, state == STREAM_CAPTURES ? MEMORY_GRAPH : MEMORY_POOL,
+                                          .stream = stream, .pool = pool});
 }
 
 CUresult hook_cuMemAllocAsync(CUdeviceptr *made, size_t size, CUstream stream)
@@ -152,28 +136,11 @@ RARE static CUresult bad_free(CUdeviceptr address, const struct journal_buffer *
     return CUDA_ERROR_INVALID_VALUE;
 }
 
-/* Another thread may get the address as soon as the driver has it back, so the record goes first. */
-static void forget(uint64_t address, const struct stream *stream)
-{
-    if (lifecycle_started() && address)
-        foreign_remove(address, 1, sites_here()->id, stream ? stream->id : 0);
-}
-
-static bool is_recorded_start(uint64_t address, bool pinned)
-{
-    lock_take(&main_lock);
-    const struct journal_buffer *record = foreign_find(address);
-    bool found = record && record->address == address && record->memory != MEMORY_MAPPED &&
-                 (record->memory == MEMORY_PINNED) == pinned;
-    lock_drop(&main_lock);
-    return found;
-}
-
 static CUresult free_foreign(CUdeviceptr address, const CUstream *handle, const struct stream *stream)
 {
-    bool known = is_recorded_start(address, false);
+    bool known = recorded_starts_at(address, false);
     if (known)
-        forget(address, stream);
+        recorded_remove(address, stream);
     CUresult result = handle ? VIA->cuMemFreeAsync(address, *handle) : VIA->cuMemFree_v2(address);
     return result == CUDA_ERROR_INVALID_VALUE && address && !known && lifecycle_started()
                ? bad_free(address, NULL)
@@ -216,7 +183,7 @@ static CUresult free_in_capture(CUdeviceptr address, CUstream handle, const stru
         return CUDA_SUCCESS;
     CUresult result = VIA->cuMemFreeAsync(address, handle);
     if (result == CUDA_SUCCESS)
-        forget(address, stream);
+        recorded_remove(address, stream);
     return result;
 }
 
@@ -245,34 +212,4 @@ CUresult hook_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED)
         return driver_error_is_sticky(result) ? CUDA_SUCCESS : result;
     return hook_cuMemFree_v2(address);
-}
-
-CUresult hook_cuMemAllocHost_v2(void **made, size_t size)
-{
-    return recorded(VIA->cuMemAllocHost_v2(made, size), made, size, MEMORY_PINNED, NULL, NULL);
-}
-
-CUresult hook_cuMemHostAlloc(void **made, size_t size, unsigned flags)
-{
-    return recorded(VIA->cuMemHostAlloc(made, size, flags), made, size, MEMORY_PINNED, NULL, NULL);
-}
-
-CUresult hook_cuMemHostRegister_v2(void *address, size_t size, unsigned flags)
-{
-    return recorded(VIA->cuMemHostRegister_v2(address, size, flags), &address, size, MEMORY_PINNED, NULL,
-                    NULL);
-}
-
-CUresult hook_cuMemFreeHost(void *address)
-{
-    if (is_recorded_start((uintptr_t)address, true))
-        forget((uintptr_t)address, NULL);
-    return VIA->cuMemFreeHost(address);
-}
-
-CUresult hook_cuMemHostUnregister(void *address)
-{
-    if (is_recorded_start((uintptr_t)address, true))
-        forget((uintptr_t)address, NULL);
-    return VIA->cuMemHostUnregister(address);
 }

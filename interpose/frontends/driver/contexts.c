@@ -1,5 +1,6 @@
 #include "interpose/base/lock.h"
 #include "interpose/base/time.h"
+#include "interpose/faults/watches.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
@@ -121,6 +122,7 @@ CUresult hook_cuCtxDetach(CUcontext handle)
 
 static CUresult synchronize(struct context *context, CUresult (*real)(CUcontext))
 {
+    watches_check_all();
     uint64_t start = time_steady();
     CUresult result = waits_around(context, real);
     if (result == CUDA_SUCCESS) {

@@ -1,4 +1,5 @@
 /* Copies. Those without a stream run in the default one. */
+#include "interpose/faults/watches.h"
 #include "interpose/frontends/driver/transfer.h"
 #include "interpose/launches/arguments.h"
 
@@ -8,11 +9,12 @@ static struct journal_copy linear(CUdeviceptr to, CUdeviceptr from, size_t size)
 }
 
 /* The 2D and peer descriptors name their fields as the 3D one does. */
-#define PLANE_OF(copy)                                                                                \
-    .srcXInBytes = (copy)->srcXInBytes, .srcY = (copy)->srcY, .srcMemoryType = (copy)->srcMemoryType, \
-    .srcDevice = (copy)->srcDevice, .srcPitch = (copy)->srcPitch, .dstXInBytes = (copy)->dstXInBytes, \
-    .dstY = (copy)->dstY, .dstMemoryType = (copy)->dstMemoryType, .dstDevice = (copy)->dstDevice,     \
-    .dstPitch = (copy)->dstPitch, .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
+#define PLANE_OF(copy)                                                                                    \
+    .srcXInBytes = (copy)->srcXInBytes, .srcY = (copy)->srcY, .srcMemoryType = (copy)->srcMemoryType,     \
+    .srcHost = (copy)->srcHost, .dstHost = (copy)->dstHost, .srcDevice = (copy)->srcDevice,               \
+    .srcPitch = (copy)->srcPitch, .dstXInBytes = (copy)->dstXInBytes, .dstY = (copy)->dstY,               \
+    .dstMemoryType = (copy)->dstMemoryType, .dstDevice = (copy)->dstDevice, .dstPitch = (copy)->dstPitch, \
+    .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
 #define DEPTH_OF(copy)                                                          \
     .srcZ = (copy)->srcZ, .srcHeight = (copy)->srcHeight, .dstZ = (copy)->dstZ, \
     .dstHeight = (copy)->dstHeight, .Depth = (copy)->Depth
@@ -81,6 +83,15 @@ OFTEN static bool staged_line(const struct transfer *transfer, bool peer_call)
                                               peer_call);
 }
 
+/* For an asynchronous copy that reads every byte of its range. */
+HOT_PATH static CUresult watched(const struct transfer *transfer, CUresult result)
+{
+    const struct submission *submission = &transfer->submission;
+    if (result == CUDA_SUCCESS && transfer->from_pinned && submission->record.tick)
+        watches_add(&submission->record, transfer->ranges, submission->stream, submission->site);
+    return result;
+}
+
 CUresult hook_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
     struct transfer transfer;
@@ -92,13 +103,15 @@ CUresult hook_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
 CUresult hook_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size)
 {
     struct transfer transfer;
-    return TRANSFER_CHECKED(&transfer, linear(to, 0, size), NULL, VIA->cuMemcpyHtoD_v2(to, from, size));
+    return TRANSFER_CHECKED(&transfer, linear(to, (uintptr_t)from, size), NULL,
+                            VIA->cuMemcpyHtoD_v2(to, from, size));
 }
 
 CUresult hook_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size)
 {
     struct transfer transfer;
-    return TRANSFER_CHECKED(&transfer, linear(0, from, size), NULL, VIA->cuMemcpyDtoH_v2(to, from, size));
+    return TRANSFER_CHECKED(&transfer, linear((uintptr_t)to, from, size), NULL,
+                            VIA->cuMemcpyDtoH_v2(to, from, size));
 }
 
 CUresult hook_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size)
@@ -134,23 +147,25 @@ CUresult hook_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 CUresult hook_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
     struct transfer transfer;
-    return TRANSFER_CHECKED(&transfer, linear(to, from, size), stream,
-                            needs_peer_copy(&transfer)      ? as_linear_peer_copy(&transfer, &stream)
-                            : staged_line(&transfer, false) ? CUDA_SUCCESS
-                                                            : VIA->cuMemcpyAsync(to, from, size, stream));
+    return watched(&transfer,
+                   TRANSFER_CHECKED(&transfer, linear(to, from, size), stream,
+                                    needs_peer_copy(&transfer) ? as_linear_peer_copy(&transfer, &stream)
+                                    : staged_line(&transfer, false)
+                                        ? CUDA_SUCCESS
+                                        : VIA->cuMemcpyAsync(to, from, size, stream)));
 }
 
 OFTEN CUresult hook_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream)
 {
     struct transfer transfer;
-    return TRANSFER_CHECKED(&transfer, linear(to, 0, size), stream,
-                            VIA->cuMemcpyHtoDAsync_v2(to, from, size, stream));
+    return watched(&transfer, TRANSFER_CHECKED(&transfer, linear(to, (uintptr_t)from, size), stream,
+                                               VIA->cuMemcpyHtoDAsync_v2(to, from, size, stream)));
 }
 
 OFTEN CUresult hook_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream)
 {
     struct transfer transfer;
-    return TRANSFER_CHECKED(&transfer, linear(0, from, size), stream,
+    return TRANSFER_CHECKED(&transfer, linear((uintptr_t)to, from, size), stream,
                             VIA->cuMemcpyDtoHAsync_v2(to, from, size, stream));
 }
 

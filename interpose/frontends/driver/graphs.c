@@ -176,5 +176,8 @@ HOT_PATH CUresult hook_cuGraphLaunch(CUgraphExec exec, CUstream stream)
     lock_drop(&main_lock);
     if (settings()->mode == MODE_STRICT)
         graphs_scan(exec, submission.stream);
+    if (UNLIKELY(*settings()->capture))
+        graphs_save_inputs(&(struct inputs_request){"a graph's node", &submission.record, NULL,
+                                                    submission.stream->context, VIA, stream});
     return result;
 }

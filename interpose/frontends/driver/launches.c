@@ -1,10 +1,12 @@
 #include "interpose/base/lock.h"
 #include "interpose/base/settings.h"
 #include "interpose/checks/limits.h"
+#include "interpose/faults/calls.h"
 #include "interpose/frontends/driver/submission.h"
 #include "interpose/launches/arguments.h"
 #include "interpose/launches/attributes.h"
 #include "interpose/replay/inputs.h"
+#include "interpose/replay/staged.h"
 #include "interpose/timeline/events.h"
 
 /* A kernel that is handed a freed buffer and never faults is not using it. After this many such launches,
@@ -100,6 +102,17 @@ RARE static void quarantine_stale(struct submission *submission, struct kernel *
         heap_quarantine_stale(job_heap, &submission->pointers, submission->stream);
 }
 
+RARE static void save_inputs(const struct submission *submission, const struct kernel *kernel)
+{
+    struct inputs_request request = {
+        kernel->name, &submission->record, submission->bytes, submission->stream->context,
+        VIA,          submission->handle};
+    if (submission->state != STREAM_RUNS)
+        staged_capture(&request, &submission->pointers);
+    else if (inputs_save(&request))
+        calls_keep_saved(&submission->record, submission->bytes);
+}
+
 HOT_PATH static CUresult launch(const struct kernel_call *call)
 {
     struct submission submission;
@@ -118,9 +131,8 @@ HOT_PATH static CUresult launch(const struct kernel_call *call)
     submission_begin(&submission, kernel ? kernel->parameters : NULL, kernel ? kernel->count : 0);
     bool runs = submission.state == STREAM_RUNS;
     const struct options *options = settings();
-    if (UNLIKELY(*options->capture) && runs && kernel)
-        inputs_save(&(struct inputs_request){kernel->name, &submission.record, arguments.bytes,
-                                             submission.stream->context, VIA, submission.handle});
+    if (UNLIKELY(*options->capture) && kernel && inputs_are_wanted(kernel->name))
+        save_inputs(&submission, kernel);
     if (UNLIKELY(submission.pointers.stale) && runs && kernel)
         quarantine_stale(&submission, kernel);
     else if (UNLIKELY(submission.pointers.unmap_pending) && runs)

@@ -26,7 +26,8 @@ struct pointer {
     struct journal_buffer buffer;
     const struct context *context;
     const void *pool;
-    CUdeviceptr asked; /* what to ask the driver about */
+    uint64_t true_size; /* of a buffer that is the driver's, but for our redzone after it; else 0 */
+    CUdeviceptr asked;  /* what to ask the driver about */
 };
 
 /* The address just past a tensor is valid inside a framework's pool, and empty views have it. */
@@ -53,6 +54,13 @@ OFF_PATH static void describe_imported(struct pointer *pointer, const struct imp
     pointer->context = imported->context;
 }
 
+static void describe_foreign(struct pointer *pointer, CUdeviceptr address) REQUIRES(main_lock)
+{
+    const struct journal_buffer *buffer = foreign_find(address);
+    if (buffer && buffer->protection)
+        pointer->true_size = buffer->size;
+}
+
 HOT_PATH static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
 {
     struct pointer pointer = {.ours = true, .asked = address};
@@ -63,8 +71,8 @@ HOT_PATH static struct pointer look_up(CUdeviceptr address) EXCLUDES(main_lock)
         describe_own(&pointer, &answer, address);
     else if ((imported = ipc_find(address)))
         describe_imported(&pointer, imported, address);
-    else
-        pointer.ours = heap_has_reserved(job_heap, address);
+    else if (!(pointer.ours = heap_has_reserved(job_heap, address)))
+        describe_foreign(&pointer, address);
     lock_drop(&main_lock);
     if (pointer.ours)
         pointer.asked =
@@ -172,6 +180,8 @@ OFF_PATH static CUresult ask_driver(void *value, CUpointer_attribute attribute, 
     CUresult result = VIA->cuPointerGetAttribute(value, attribute, pointer.asked);
     if (result == CUDA_SUCCESS && pointer.live)
         correct(&pointer, attribute, address, value);
+    else if (result == CUDA_SUCCESS && pointer.true_size && attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+        give_64(value, pointer.true_size);
     return result;
 }
 
@@ -192,11 +202,13 @@ OFTEN CUresult hook_cuPointerGetAttributes(unsigned count, CUpointer_attribute *
 {
     struct pointer pointer = look_up(address);
     CUresult result = VIA->cuPointerGetAttributes(count, attributes, values, pointer.asked);
-    for (unsigned i = 0; result == CUDA_SUCCESS && pointer.ours && i < count; i++)
+    for (unsigned i = 0; result == CUDA_SUCCESS && i < count; i++)
         if (pointer.live)
             correct(&pointer, attributes[i], address, values[i]);
-        else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER)
+        else if (pointer.ours && attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER)
             give_64(values[i], address);
+        else if (pointer.true_size && attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+            give_64(values[i], pointer.true_size);
     return result;
 }
 
@@ -217,8 +229,8 @@ CUresult hook_cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdevice
     CUresult result = VIA->cuMemGetAddressRange_v2(start, size, pointer.asked);
     if (result == CUDA_SUCCESS && pointer.live && start)
         *start = pointer.buffer.address;
-    if (result == CUDA_SUCCESS && pointer.live && size)
-        *size = pointer.buffer.size;
+    if (result == CUDA_SUCCESS && size && (pointer.live || pointer.true_size))
+        *size = pointer.live ? pointer.buffer.size : pointer.true_size;
     return result;
 }
 
@@ -249,8 +261,10 @@ CUresult hook_cuMemHostGetFlags(unsigned *flags, void *address)
     return VIA->cuMemHostGetFlags(flags, unless_ours(address));
 }
 
+/* A kernel may then write the buffer through a pointer that no launch shows. */
 CUresult hook_cuMemHostGetDevicePointer_v2(CUdeviceptr *found, void *address, unsigned flags)
 {
+    foreign_never_watch((uintptr_t)address);
     return VIA->cuMemHostGetDevicePointer_v2(found, unless_ours(address), flags);
 }
 

@@ -1,6 +1,7 @@
 /* Streams and events. The work that a call will prove finished or ordered is noted before the call, and
  * believed only after it has succeeded. */
 #include "interpose/base/lock.h"
+#include "interpose/faults/watches.h"
 #include "interpose/frontends/driver/call.h"
 #include "interpose/lifecycle/checkpoint.h"
 #include "interpose/lifecycle/lifecycle.h"
@@ -80,6 +81,7 @@ HOT_PATH static CUresult completed(CUresult result, const struct vector_clock *c
 CUresult hook_cuStreamSynchronize(CUstream stream)
 {
     struct vector_clock clock;
+    watches_check_all();
     snapshot(stream, &clock);
     return completed(VIA->cuStreamSynchronize(stream), &clock, true);
 }
@@ -102,6 +104,7 @@ HOT_PATH static CUresult wait_for_event(CUevent event, CUresult (*real)(CUevent)
 
 CUresult hook_cuEventSynchronize(CUevent event)
 {
+    watches_check_all();
     return wait_for_event(event, VIA->cuEventSynchronize, true);
 }
 
@@ -155,6 +158,8 @@ HOT_PATH CUresult hook_cuStreamWaitEvent(CUstream handle, CUevent event, unsigne
         lock_take(&main_lock);
         order_wait(stream, &clock);
         lock_drop(&main_lock);
+        if (UNLIKELY(!clock.count)) /* another process may be the one to record it */
+            order_add_host_work(stream);
     }
     return result;
 }

@@ -3,9 +3,11 @@
 #include "interpose/base/lock.h"
 #include "interpose/buffers/foreign.h"
 #include "interpose/checks/ranges.h"
+#include "interpose/faults/watches.h"
 #include "interpose/frontends/driver/pointers.h"
 #include "interpose/ipc/ipc.h"
 #include "interpose/journal/journal.h"
+#include "interpose/timeline/order.h"
 
 static const struct journal_parameter LAYOUT = {0, sizeof(struct journal_copy)};
 
@@ -23,12 +25,14 @@ static bool either_end(bool (*breaks)(uint64_t, uint64_t, struct journal_buffer 
     return breaks(evidence->address, evidence->length, &evidence->buffer);
 }
 
-/* The driver knows only the mappings of these buffers, and not their bounds. */
+/* The driver does not know the bounds of these buffers: it sees a mapping, or a size with our redzone in it.
+ */
 HOT_PATH static bool breaks_ours(uint64_t address, uint64_t length, struct journal_buffer *buffer)
     REQUIRES(main_lock)
 {
     return ranges_break_heap(address, length, buffer) ||
-           (!buffer->id && ipc_find(address) && ranges_break_foreign(address, length, buffer));
+           (!buffer->id && ranges_break_foreign(address, length, buffer) &&
+            (buffer->protection || ipc_find(address)));
 }
 
 bool transfer_check(struct transfer *transfer, struct journal_copy ranges)
@@ -94,11 +98,17 @@ bool transfer_needs_stage(struct journal_copy ranges, const struct device *devic
     return in_order && cross(to, from) && (is_in_the_way(to) || is_in_the_way(from));
 }
 
+static bool is_pinned(uint64_t address) REQUIRES(main_lock)
+{
+    const struct journal_buffer *buffer = heap_has_reserved(job_heap, address) ? NULL : foreign_find(address);
+    return buffer && buffer->memory == MEMORY_PINNED;
+}
+
 HOT_PATH bool transfer_begin(struct transfer *transfer, struct journal_copy ranges, CUstream stream)
 {
     struct submission *submission = &transfer->submission;
     transfer->ranges = ranges;
-    transfer->refused = false;
+    transfer->refused = transfer->from_pinned = false;
     transfer->to_context = transfer->from_context = NULL;
     transfer->tracked = submission_open(submission, stream, LAUNCH_COPY);
     submission->bytes = &transfer->ranges;
@@ -107,6 +117,7 @@ HOT_PATH bool transfer_begin(struct transfer *transfer, struct journal_copy rang
         return true;
     lock_take(&main_lock);
     submission->record.what = journal_literal(shim_call.name);
+    transfer->from_pinned = is_pinned(ranges.from);
     if (devices_count() > 1) {
         const struct device *device = submission->stream->context->device;
         struct end to = end_at(ranges.to, ranges.to_length, device, false),
@@ -117,6 +128,10 @@ HOT_PATH bool transfer_begin(struct transfer *transfer, struct journal_copy rang
         }
     }
     lock_drop(&main_lock);
+    if (transfer->from_pinned)
+        watches_check(ranges.from, ranges.from_length);
+    else if (!heap_has_reserved(job_heap, ranges.to)) /* a copy to the host may wait */
+        watches_check_all();
     submission_begin(submission, &LAYOUT, 1);
     return transfer_check(transfer, ranges);
 }
@@ -178,5 +193,8 @@ void transfer_used(const struct transfer *transfer, struct journal_copy ranges)
     lock_take(&main_lock);
     heap_read_pointers(job_heap, &pointers, &ranges, sizeof ranges, &LAYOUT, 1);
     heap_use(job_heap, &pointers, (struct fence){submission->stream, submission->record.tick});
+    bool to_pinned = is_pinned(ranges.to);
     lock_drop(&main_lock);
+    if (to_pinned)
+        order_add_host_work(submission->stream);
 }

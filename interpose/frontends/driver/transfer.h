@@ -7,7 +7,7 @@
 struct transfer {
     struct submission submission;
     struct journal_copy ranges;
-    bool tracked, refused;
+    bool tracked, refused, from_pinned;
     /* Set where the ends are on two devices, and one is in the heap: mapped memory needs the peer form of the
      * copy.
      */

@@ -72,7 +72,9 @@ class SystemAllocator:
                 if name in flags and self.flags[name]:
                     self.flags[SYSTEM_FLAG] = False
                     note_pool(
-                        "Paddle", f"Paddle went back to its pool for {name}; tensors in it are unchecked."
+                        "Paddle",
+                        f"Paddle went back to its pool for {name}; tensors in it are unchecked.",
+                        checked=False,
                     )
             return result
 

@@ -7,6 +7,7 @@ struct framework paddle_framework = {
     .library = "/libpaddle",
     .versioned_library = "libpaddle",
     .pool_note = "Paddle kept its own pool, so tensors inside it are unchecked.",
+    .allocator = {(const char *const[]){"libpaddle", "libphi", NULL}, 256},
 };
 
 static _Thread_local bool keeps_freed;

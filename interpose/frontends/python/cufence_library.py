@@ -24,6 +24,6 @@ def stand_in() -> None:
     LIBRARY.cufence_stand_in()
 
 
-def note_pool(framework: str, text: str) -> None:
-    """Sets what the run's summary says about this framework's pool."""
-    LIBRARY.cufence_note_pool(framework.encode(), text.encode())
+def note_pool(framework: str, text: str, *, checked: bool = True) -> None:
+    """Sets what the run's summary says about this framework's pool, whose tensors are checked or not."""
+    LIBRARY.cufence_note_pool(framework.encode(), text.encode(), checked)

@@ -77,9 +77,9 @@ void cufence_stand_in(void)
     heap_stand_in(job_heap);
 }
 
-void cufence_note_pool(const char *framework, const char *note)
+void cufence_note_pool(const char *framework, const char *note, int is_checked)
 {
     struct framework *known = frameworks_find(framework);
     if (known)
-        known->pool_note = strdup(note);
+        frameworks_set_pool_note(known, strdup(note), is_checked);
 }

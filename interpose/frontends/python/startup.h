@@ -23,4 +23,4 @@ SHIM_EXPORT int cufence_pool_plan(void);
 /* The adapter has turned its framework's pool off. */
 SHIM_EXPORT void cufence_stand_in(void);
 /* Replaces what the summary says about a framework's pool. */
-SHIM_EXPORT void cufence_note_pool(const char *framework, const char *note);
+SHIM_EXPORT void cufence_note_pool(const char *framework, const char *note, int is_checked);

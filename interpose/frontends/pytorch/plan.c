@@ -39,9 +39,9 @@ static bool user_turned_caching_off(void)
 
 static void note(const char *text)
 {
-    pytorch_framework.pool_note = text;
-    if (text && lifecycle_started())
-        journal_note_unlocked(text);
+    frameworks_set_pool_note(&pytorch_framework, text, plan != PLAN_KEEP);
+    if (lifecycle_started())
+        (plan != PLAN_KEEP ? journal_note_routine : journal_note_unlocked)(text);
 }
 
 static void decline(const char *problem)

@@ -119,3 +119,26 @@ int cubin_parameters(struct span cubin, const char *kernel, struct image_paramet
     }
     return found == count ? (int)count : -1;
 }
+
+/* The compiler's own strings and tables have names that start with "$" or "__". */
+struct image_own_memory cubin_own_memory(struct span cubin)
+{
+    struct image_own_memory found = {0};
+    struct sections sections;
+    Elf64_Sym symbol;
+    sections_open(cubin, &sections);
+    struct span symbols = section_data(&sections, ".symtab"), names = section_data(&sections, ".strtab");
+    size_t zeroed = sections_find(&sections, ".nv.global", ""),
+           initialised = sections_find(&sections, ".nv.global", ".init");
+    for (size_t at = 0; span_holds(symbols, at, sizeof symbol); at += sizeof symbol) {
+        memcpy(&symbol, symbols.bytes + at, sizeof symbol);
+        if (symbol.st_shndx == SHN_UNDEF) {
+            found.calls_malloc |= span_string_is(names, symbol.st_name, "malloc", "");
+        } else if ((symbol.st_shndx == zeroed || symbol.st_shndx == initialised) &&
+                   ELF64_ST_TYPE(symbol.st_info) != STT_SECTION && symbol.st_size > sizeof(uint64_t)) {
+            struct span name = span_from(names, symbol.st_name);
+            found.arrays += !span_starts_with(name, "$") && !span_starts_with(name, "__");
+        }
+    }
+    return found;
+}

@@ -12,3 +12,4 @@ unsigned cubin_toolkit(struct span cubin);
 bool cubin_has_code(struct span cubin);
 /* As image_parameters. */
 int cubin_parameters(struct span cubin, const char *kernel, struct image_parameter *parameters, size_t most);
+struct image_own_memory cubin_own_memory(struct span cubin);

@@ -136,6 +136,17 @@ void image_summarize(const struct image *image, struct image_summary *summary)
         add_ptx_of_pieces(image->pieces, summary);
 }
 
+bool image_find_own_memory(const struct image *image, struct image_own_memory *found)
+{
+    struct image_entry entry;
+    for (size_t cursor = 0; image_next(image, &cursor, &entry);)
+        if (entry.target.code == IMAGE_CODE_SASS && entry.packing == IMAGE_PLAIN) {
+            *found = cubin_own_memory((struct span){entry.bytes, entry.size});
+            return true;
+        }
+    return false;
+}
+
 static int entry_parameters(const struct image_entry *entry, const char *kernel,
                             const struct image_unpacker *unpacker, struct image_parameter *parameters,
                             size_t most)

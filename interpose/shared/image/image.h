@@ -99,6 +99,15 @@ const struct image_target *image_best_target(const struct image_summary *summary
 /* Writes "sm_90a" or "compute_80", and returns `name`. */
 const char *image_target_name(struct image_target target, char name[IMAGE_TARGET_NAME_SIZE]);
 
+/* Memory that code has without asking the driver. */
+struct image_own_memory {
+    uint32_t arrays; /* __device__ variables of more than 8 bytes */
+    bool calls_malloc;
+};
+
+/* False unless the image has native code that is not compressed. */
+bool image_find_own_memory(const struct image *image, struct image_own_memory *found);
+
 struct image_parameter {
     uint32_t offset, size;
 };

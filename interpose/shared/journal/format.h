@@ -13,6 +13,7 @@
 
 enum {
     JOURNAL_VERSION = 2,
+    JOURNAL_PATTERN = 1,
     JOURNAL_MOST_SECTIONS = 32,
     JOURNAL_MOST_DEVICES = 64,
     JOURNAL_MOST_SITES = 65536,
@@ -83,8 +84,16 @@ struct journal_header {
     uint32_t host, program, folder, visible_devices, suppressions, writer; /* strings */
     uint32_t mode, guard;
     uint32_t alignment; /* the largest that left slack behind a guarded buffer */
-    uint32_t marks_missing, core_armed, unused;
-    char run[24]; /* CUFENCE_RUN */
+    uint32_t marks_missing, core_armed;
+    uint32_t pattern; /* of the paint; 0 for the first one, which repeated each 64 KiB */
+    char run[24];     /* CUFENCE_RUN */
+
+    uint64_t routine_notes;      /* bit n: note n says only how something was checked */
+    uint64_t unchecked_kinds[8]; /* `unchecked`, by enum journal_memory */
+    /* In the images whose kernels were launched: __device__ arrays, those that call malloc, and those that
+     * could not be searched for either. */
+    uint32_t device_arrays, images_with_malloc, images_unsearched;
+    uint32_t filled_with_nans;
 };
 
 /* After `size`: any number of these, each followed by its key and its value. */
@@ -114,6 +123,7 @@ struct journal_stream {
     uint32_t context;
     uint32_t role;
     uint64_t first_lost, last_lost; /* ticks of launches that were unfinished, and found no room as overdue */
+    uint32_t non_blocking, unused;  /* it is not ordered with the legacy stream */
 };
 
 /* Whether a launch that is no longer on record may be the stream's first unfinished one. `first` is the tick
@@ -148,7 +158,9 @@ struct journal_site {
     uint32_t python, native; /* stacks */
     uint32_t key;            /* string: what a suppression calls this site */
     uint32_t origin;
-    uint32_t id, unused; /* written last; 0 in a record that is not in use. Version 1 has neither. */
+    /* Written last. Version 1 has neither. */
+    uint32_t id;       /* 0 in a record that is not in use */
+    uint32_t fill_key; /* its number for the `poison` option, once a buffer of it has been filled with NaNs */
 };
 
 /* The id of every site for which the journal had no room. It names no record, but unlike 0 it says that the
@@ -212,7 +224,8 @@ static inline uint32_t journal_cluster_edge(uint16_t flags, int axis)
     return (flags >> (4 + 4 * axis) & 15U) + 1;
 }
 
-/* The bytes of a copy or memset. A range that is not device memory has length 0. */
+/* The bytes of a copy or memset. An end that is an array has length 0, as has the host's in older journals.
+ */
 struct journal_copy {
     uint64_t to, to_length, from, from_length;
 };
@@ -304,6 +317,8 @@ enum journal_evidence_kind {
     EVIDENCE_REFUSED, /* the driver refused a launch, a copy or an image */
     EVIDENCE_LEAK,
     EVIDENCE_HANG,
+    EVIDENCE_CHANGED_SOURCE, /* pinned memory changed while a copy from it was queued */
+    EVIDENCE_SAVED_INPUTS,   /* always dismissed: it only keeps a launch whose inputs were saved */
 };
 enum journal_source {
     SOURCE_NONE,

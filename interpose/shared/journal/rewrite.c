@@ -35,7 +35,7 @@ bool rewrite_trailer(const char *path, const char *key, const void *value, size_
     return written == (ssize_t)total;
 }
 
-static bool write_all(int descriptor, const void *bytes, size_t size)
+bool rewrite_all(int descriptor, const void *bytes, size_t size)
 {
     if (!rewrite_may_reach((uint64_t)lseek(descriptor, 0, SEEK_CUR) + size))
         return false;
@@ -59,7 +59,7 @@ bool rewrite_copy_trailer(int to, const char *path, uint64_t trailer_start)
         return errno == ENOENT || errno == ENOTDIR;
     bool copied = lseek(from, (off_t)trailer_start, SEEK_SET) >= 0;
     for (ssize_t size; copied && (size = read(from, block, sizeof block)) != 0;)
-        copied = size > 0 && write_all(to, block, (size_t)size);
+        copied = size > 0 && rewrite_all(to, block, (size_t)size);
     close(from);
     return copied;
 }
@@ -78,11 +78,11 @@ static bool write_used_parts(int to, const struct journal_header *journal, struc
         uint64_t size = (uint64_t)section->capacity * section->record_size;
         section->offset = header->size;
         header->size += (size + 7) / 8 * 8;
-        if (lseek(to, (off_t)section->offset, SEEK_SET) < 0 || !write_all(to, records, size))
+        if (lseek(to, (off_t)section->offset, SEEK_SET) < 0 || !rewrite_all(to, records, size))
             return false;
     }
     return rewrite_may_reach(header->size) && ftruncate(to, (off_t)header->size) == 0 &&
-           lseek(to, 0, SEEK_SET) == 0 && write_all(to, header, sizeof *header) &&
+           lseek(to, 0, SEEK_SET) == 0 && rewrite_all(to, header, sizeof *header) &&
            lseek(to, 0, SEEK_END) >= 0;
 }
 

@@ -15,3 +15,5 @@ bool rewrite_copy_trailer(int to, const char *path, uint64_t trailer_start);
  * `summary_only` of just the counts and notes. On failure what was at `path` stays. */
 bool rewrite_compact(const char *path, const char *source, const struct journal_header *journal,
                      bool summary_only);
+/* Writes all the bytes, unless the limit on a file's size would stop that. */
+bool rewrite_all(int descriptor, const void *bytes, size_t size);

@@ -129,6 +129,20 @@ static bool parse_share(const struct option_row *row, const char *text, void *fi
     return share.percent <= 100;
 }
 
+static bool parse_range(const struct option_row *row, const char *text, void *field)
+{
+    double first = 0;
+    uint64_t last = UINT32_MAX;
+    if (word_index(row, text, strlen(text)) != 0) {
+        const char *rest = decimal(text, &first);
+        if (!rest || *rest != '-' || strchr(text, '.') || !whole_number(rest + 1, UINT32_MAX, &last) ||
+            first > (double)last)
+            return false;
+    }
+    *(option_range *)field = (option_range){(uint32_t)first, (uint32_t)last};
+    return true;
+}
+
 static bool parse_seconds(const struct option_row *row, const char *text, void *field)
 {
     double seconds = 0;

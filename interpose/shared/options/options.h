@@ -7,36 +7,42 @@
 #include <stdint.h>
 
 /* name, default, values (a choice lists its words in the order of its enum), parser, help */
-#define OPTIONS(X)                                                                                          \
-    X(mode, "guard", "guard|strict|record", choice,                                                         \
-      "strict also scans after every launch and fills fresh memory with NaNs; record leaves memory and "    \
-      "pools alone")                                                                                        \
-    X(pools, "replace", "replace|uncached|keep", choice,                                                    \
-      "what to do with a framework's tensor pool: give each tensor a buffer in stream order, turn the "     \
-      "pool off for one cuMemAlloc each, or leave it alone")                                                \
-    X(guard, "after", "after|before|none", choice,                                                          \
-      "which edge of a buffer meets unmapped addresses; none uses the driver's memory, with redzones only") \
-    X(align, "auto", "auto|POWER_OF_TWO", alignment,                                                        \
-      "alignment of buffers; auto is 512, and 16 for PyTorch's tensors. A read inside the slack goes "      \
-      "unseen")                                                                                             \
-    X(budget, "auto", "auto|PERCENT%|SIZE", share,                                                          \
-      "device memory for page rounding and quarantine, such as 5% or 2G; past it, small buffers get "       \
-      "redzones only. auto guards a few buffers of each size and line, and gives up guards for speed on a " \
-      "full GPU")                                                                                           \
-    X(core, "auto", "auto|on|off", choice,                                                                  \
-      "GPU core dumps; auto takes one only where nothing else gives the faulting address")                  \
-    X(evidence, "events,record,kernel-log", "marks,record,kernel-log,events", set,                          \
-      "the sources of evidence to use after a fault, or none. events or marks name the launch; marks are "  \
-      "slower, and need no poller")                                                                         \
-    X(capture, "", "PATTERN", path,                                                                         \
-      "save the buffers of kernels whose symbol holds this shell pattern before each launch, for confirm; " \
-      "slow, and the files hold the job's data")                                                            \
-    X(suppress, "", "FILE", path,                                                                           \
-      "known faults, one line each as a report prints it; their buffers get padding, so the job goes on")   \
-    X(hang, "off", "off|SECONDS", seconds, "report a stream that makes no progress for this long")          \
-    X(leaks, "off", "off|on", choice, "report buffers that are never freed, by allocating line")            \
-    X(dir, "cufence-logs", "FOLDER", path, "where journals go")                                             \
-    X(exitcode, "66", "0..255", status,                                                                     \
+#define OPTIONS(X)                                                                                           \
+    X(mode, "guard", "guard|strict|record", choice,                                                          \
+      "strict also scans after every launch and fills fresh memory with NaNs; record leaves memory and "     \
+      "pools alone")                                                                                         \
+    X(pools, "replace", "replace|uncached|keep", choice,                                                     \
+      "what to do with a framework's tensor pool: give each tensor a buffer in stream order, turn the "      \
+      "pool off for one cuMemAlloc each, or leave it alone")                                                 \
+    X(guard, "auto", "after|before|none|auto", choice,                                                       \
+      "which edge of a buffer meets unmapped addresses; auto is after, and now and then before in a loop; "  \
+      "none uses the driver's memory, with redzones only")                                                   \
+    X(align, "auto", "auto|POWER_OF_TWO", alignment,                                                         \
+      "alignment of buffers; auto is 512, 256 for Paddle's tensors and 16 for PyTorch's. A read inside "     \
+      "the slack goes unseen")                                                                               \
+    X(budget, "auto", "auto|PERCENT%|SIZE", share,                                                           \
+      "device memory for page rounding and quarantine, such as 5% or 2G; past it, small buffers get "        \
+      "redzones only. auto guards a few buffers of each size and line, and gives up guards for speed on a "  \
+      "full GPU")                                                                                            \
+    X(fill, "auto", "auto|nan|zero|off", choice,                                                             \
+      "what fresh device memory holds; nan is also a huge index, and auto is nan in strict mode and else "   \
+      "off")                                                                                                 \
+    X(poison, "all", "all|FIRST-LAST", range,                                                                \
+      "the allocation sites that --fill nan applies to, by the numbers that hunt bisects; others get zeros") \
+    X(core, "auto", "auto|on|off", choice,                                                                   \
+      "GPU core dumps; auto takes one only where nothing else gives the faulting address")                   \
+    X(evidence, "events,record,kernel-log", "marks,record,kernel-log,events", set,                           \
+      "the sources of evidence to use after a fault, or none. events or marks name the launch; marks are "   \
+      "slower, and need no poller")                                                                          \
+    X(capture, "", "PATTERN", path,                                                                          \
+      "save the buffers of kernels whose symbol holds this shell pattern before each launch, for confirm; "  \
+      "slow, and the files hold the job's data")                                                             \
+    X(suppress, "", "FILE", path,                                                                            \
+      "known faults, one line each as a report prints it; their buffers get padding, so the job goes on")    \
+    X(hang, "off", "off|SECONDS", seconds, "report a stream that makes no progress for this long")           \
+    X(leaks, "off", "off|on", choice, "report buffers that are never freed, by allocating line")             \
+    X(dir, "cufence-logs", "FOLDER", path, "where journals go")                                              \
+    X(exitcode, "66", "0..255", status,                                                                      \
       "the status of a job that would have exited 0 but has an error finding")
 
 enum {
@@ -52,8 +58,17 @@ enum {
 enum {
     GUARD_AFTER,
     GUARD_BEFORE,
-    GUARD_NONE
+    GUARD_NONE,
+    GUARD_AUTO
 };
+enum {
+    FILL_AUTO,
+    FILL_NAN,
+    FILL_ZERO,
+    FILL_OFF
+};
+/* Repeated, this is a NaN in every float format, and a huge positive index. */
+#define OPTIONS_NAN_HALF UINT16_C(0x7fff)
 enum {
     CORE_AUTO,
     CORE_ON,
@@ -75,12 +90,21 @@ typedef struct {
     double percent;
     uint64_t bytes;
 } option_share;
+typedef struct {
+    uint32_t first, last;
+} option_range;
 
 struct options {
 #define X(name, initial, values, parser, help) option_##parser name;
     OPTIONS(X)
 #undef X
 };
+
+/* Never FILL_AUTO. */
+static inline option_choice options_fill(const struct options *options)
+{
+    return options->fill != FILL_AUTO ? options->fill : options->mode == MODE_STRICT ? FILL_NAN : FILL_OFF;
+}
 
 struct option_row {
     const char *name, *initial, *values, *help;
