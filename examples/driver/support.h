@@ -10,6 +10,7 @@
  *   copy_bytes(to, from, count)
  *   store_indexed(base, row, width, value)      the byte base[row * width] = value, with a 32-bit product
  *   load_word(base, offset, result)             *result = the word `offset` bytes from base
+ *   gather_word(picks, index, values, result)   *result = values[picks[index]], in signed 32-bit words
  *   add_atomic(base, index, value)              each thread adds value to the word base[index]
  *   sleep_for(milliseconds)
  *   spin_until(flag)                            until the word *flag is not 0

@@ -127,7 +127,7 @@ START_TEST(capture_keeps_few_files_and_only_of_its_kernels)
     ck_assert_int_eq(confirming_run("--capture other", job).status, 0);
     ck_assert_str_eq(process_run("ls logs | grep -c capture").out, "0\n");
     ck_assert_int_eq(confirming_run("--capture 'read*256'", job).status, 0);
-    ck_assert_str_eq(process_run("ls logs | grep -c capture").out, "8\n");
+    ck_assert_str_eq(process_run("ls logs | grep -c capture").out, "9\n"); /* the first, and the last eight */
 }
 
 static const struct {

@@ -73,12 +73,12 @@ class Process:
                 os.killpg(self.child.pid, signal.SIGKILL)
             self.child.wait()
 
-    def wait(self):
+    def wait(self, runs=1):
         try:
-            self.status = self.child.wait(TIME_LIMIT)
+            self.status = self.child.wait(runs * TIME_LIMIT)
         except subprocess.TimeoutExpired:
             self.stop()
-            pytest.fail(f"still running after {TIME_LIMIT:g} s\n{self.summary}")
+            pytest.fail(f"still running after {runs * TIME_LIMIT:g} s\n{self.summary}")
         self.file("status").write_text(f"{self.status} after {time.monotonic() - self.started:.1f} s\n")
         if self.status == EXIT_SKIPPED:
             pytest.skip(f"the job skipped itself: {(self.stdout + self.stderr).strip()[-200:]}")
@@ -136,6 +136,12 @@ class Runner:
 
     def run(self, job, *options, env=None):
         return self.finish(self.start(job, *options, env=env))
+
+    def hunt(self, job, *options, env=None):
+        process = self.spawn("hunt", [CUFENCE, "hunt", "--dir", self.journals, *options, "--", *job], env)
+        process.wait(runs=10)
+        assert process.status in (0, 1), process.summary
+        return Outcome(process, json.loads((self.journals / "hunt.json").read_text()))
 
     def preload(self, job):
         return self.finish(self.spawn("job", job, {"LD_PRELOAD": LIBRARY, "CUFENCE_DIR": self.journals}))

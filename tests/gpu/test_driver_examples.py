@@ -12,6 +12,7 @@ BUGS = {
     "write_in_slack": ("out-of-bounds", "write"),
     "copy_past_end": ("out-of-bounds", None),
     "wrapped_index": ("out-of-bounds", None),
+    "stray_index": ("out-of-bounds", "read"),
     "use_after_free": ("use-after-free", None),
     "missing_record_stream": ("use-after-free", None),
     "graph_input_freed": ("use-after-free", None),
@@ -33,11 +34,22 @@ def example(name):
     return built(f"examples/driver/{name}")
 
 
-ALONE = ["jobs/test_waits", "jobs/test_as_driver", "jobs/test_naming", "differential/test_differential"]
+ALONE = [
+    "jobs/test_waits",
+    "jobs/test_as_driver",
+    "jobs/test_naming",
+    "jobs/test_races",
+    "differential/test_differential",
+]
 
 
 @pytest.mark.parametrize(
-    "suite", ["jobs/test_matrix", *(pytest.param(name, marks=pytest.mark.alone) for name in ALONE)]
+    "suite",
+    [
+        "jobs/test_matrix",
+        "jobs/test_hidden",
+        *(pytest.param(name, marks=pytest.mark.alone) for name in ALONE),
+    ],
 )
 def test_check_suite(runner, suite):
     env = {"CUFENCE_TEST_DRIVER": "real", "CUFENCE_TEST_BUILD": BUILD, "CUFENCE_TEST_FAULTS": 200}

@@ -25,14 +25,17 @@ static void write_script(struct job *job, size_t number)
     while (memchr(start, '=', strcspn(start, " ")))
         start += strcspn(start, " ") + 1;
     job->program = arena_copy_n(&job_arena, start, strcspn(start, " "));
+    const char *run = job->hunts ? TEXT("hunt %s", job->hunts) : "run",
+               *report =
+                   job->hunts ? "{ cat $0.logs/hunt.json || echo {}; }" : "cufence report --json $0.logs";
     const char *script =
         TEXT("PATH=$BUILD/tests/jobs/programs:$BUILD/examples/driver:$PATH\n"
              "%s\n"
-             "%.*s %scufence run --dir $0.logs -- %s >$0.out 2>$0.err\n"
+             "%.*s %scufence %s --dir $0.logs -- %s >$0.out 2>$0.err\n"
              "echo $? >$0.status\n"
-             "cufence report --json $0.logs >$0.json 2>>$0.err\n",
+             "%s >$0.json 2>>$0.err\n",
              on_real_driver() ? "" : "export LD_LIBRARY_PATH=$BUILD/sim", (int)(start - job->command),
-             job->command, job->checked || SANITIZED ? "$BUILD/checked/bin/" : "", start);
+             job->command, job->checked || SANITIZED ? "$BUILD/checked/bin/" : "", run, start, report);
     process_write(TEXT("job-%zu", number), script, strlen(script));
 }
 
@@ -61,6 +64,13 @@ void job_run_all(struct job *jobs, size_t count)
 struct job job_run(const char *command)
 {
     struct job job = {.command = command};
+    job_run_all(&job, 1);
+    return job;
+}
+
+struct job job_hunt(const char *options, const char *command)
+{
+    struct job job = {.command = command, .hunts = options};
     job_run_all(&job, 1);
     return job;
 }

@@ -16,7 +16,8 @@ enum {
 struct job {
     /* "[VARIABLE=VALUE...] PROGRAM [ARGUMENT...]", with a program from programs/ or examples/driver. */
     const char *command;
-    bool checked; /* under the checked library; with a sanitizer, every job is */
+    bool checked;      /* under the checked library; with a sanitizer, every job is */
+    const char *hunts; /* if set, it runs under `cufence hunt` with these options */
     const char *program;
     struct outcome outcome;
     json_t *report;
@@ -28,6 +29,7 @@ extern struct arena job_arena;
 
 struct job job_run(const char *command);
 struct job job_run_checked(const char *command);
+struct job job_hunt(const char *options, const char *command);
 /* Without cufence, and with no variables. */
 void job_assert_passes_natively(const char *command);
 /* Several at a time. Only `command` need be set. */

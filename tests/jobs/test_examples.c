@@ -24,6 +24,10 @@ static const struct job_case examples[] = {
     {"wrapped_index", JOB_FAILED,
      "kind=out-of-bounds; access=write; kernel.name=store_indexed; buffer.argument=0; distance=-2147479553; "
      "notes~wrapped 32-bit index; @store_indexed; allocated@&matrix"},
+    {"stray_index", JOB_FAILED,
+     "kind=out-of-bounds; access=read; kernel.name=gather_word; buffer.size=1000; buffer.argument=0; "
+     "distance=0; "
+     "@gather_word; allocated@&picks"},
     {"null_pointer", JOB_FAILED,
      "kind=illegal-address; access=write; kernel.name=fill_words; buffer.argument=0; facts~a null pointer; "
      "@fill_words"},
@@ -71,7 +75,7 @@ START_TEST(the_twin_is_silent)
 {
     static const char *const settings[] = {"CUFENCE_LEAKS=on", "CUFENCE_MODE=strict CUFENCE_ALIGN=4",
                                            "CUFENCE_BUDGET=0"};
-    struct job jobs[COUNT(settings)];
+    struct job jobs[COUNT(settings)] = {0};
     for (int i = 0; i < COUNT(settings); i++)
         jobs[i].command = TEXT("%s %s correct", settings[i], examples[_i].command);
     job_run_all(jobs, COUNT(jobs));

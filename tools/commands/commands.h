@@ -6,6 +6,7 @@
 /* name, function, one line of help */
 #define COMMANDS(X)                                                                           \
     X("run", run_command, "run a job under cufence")                                          \
+    X("hunt", hunt_command, "run a job as often as it takes to find its bug")                 \
     X("report", report_command, "explain journals, core dumps and logs")                      \
     X("confirm", confirm_command, "replay a suspect launch to prove an overrun and its tile") \
     X("doctor", doctor_command, "try the driver, the GPUs and the sources of evidence")       \

@@ -9,6 +9,8 @@
 #include "tools/job/preload.h"
 #include "tools/render/render.h"
 #include "tools/replay/launch/folder.h"
+#include "tools/replay/replays.h"
+#include "tools/replay/sanitizer.h"
 #include "tools/replay/verdict/bug_report.h"
 #include "tools/replay/verdict/verdict.h"
 #include "tools/text/kernel_name.h"
@@ -24,6 +26,7 @@ static const char help[] =
     "  --finding N           take the report's Nth finding, not the first that can be replayed\n"
     "  --out FOLDER          a new folder for the bug report (cufence-report-JOURNAL)\n"
     "  --device N            the GPU to use (the job's)\n"
+    "  --sanitizer           also replay it under compute-sanitizer, for shared memory and races\n"
     "  --time-limit SECONDS  for each trial (10)\n\n"
     "Exits 0 when nothing is wrong, 1 on an error finding, 2 when it cannot replay.\n"
     "\nexamples:\n"
@@ -33,32 +36,19 @@ static const char help[] =
 struct request {
     char *path;
     const char *out;
-    bool json;
+    bool json, sanitizer;
+    bool once; /* internal: just run a folder's launch, as compute-sanitizer's target */
     double finding, device, time_limit; /* `finding` and `device` are -1 unless given */
 };
-
-static bool parse_number(const char *flag, const char *text, double least, bool whole, double *number)
-{
-    enum {
-        MOST = 1000000
-    };
-    char *rest;
-    if (!text)
-        return true;
-    *number = strtod(text, &rest);
-    if (rest != text && !*rest && *number >= least && *number <= MOST && (!whole || *number == (int)*number))
-        return true;
-    text_complain("--%s needs a%s number from %g to %d, not '%s'", flag, whole ? " whole" : "", least, MOST,
-                  text);
-    return false;
-}
 
 static bool parse(int argc, char **argv, struct request *request, int *status)
 {
     const char *finding = NULL, *device = NULL, *time_limit = NULL;
-    const struct flag flags[] = {{"json", .on = &request->json},       {"finding", .value = &finding},
-                                 {"out", .value = &request->out},      {"device", .value = &device},
-                                 {"time-limit", .value = &time_limit}, {0}};
+    const struct flag flags[] = {
+        {"json", .on = &request->json},       {"finding", .value = &finding},
+        {"out", .value = &request->out},      {"device", .value = &device},
+        {"time-limit", .value = &time_limit}, {"sanitizer", .on = &request->sanitizer},
+        {"once", .on = &request->once},       {0}};
     int paths;
     if (!flags_parse(argc, argv, flags, help, &paths, status))
         return false;
@@ -69,23 +59,10 @@ static bool parse(int argc, char **argv, struct request *request, int *status)
     else if (request->out && access(request->out, F_OK) == 0)
         text_complain("--out needs a new folder, and %s exists", request->out);
     else
-        return parse_number("finding", finding, 1, true, &request->finding) &&
-               parse_number("device", device, 0, true, &request->device) &&
-               parse_number("time-limit", time_limit, 0.001, false, &request->time_limit);
+        return flags_number("finding", finding, 1, true, &request->finding) &&
+               flags_number("device", device, 0, true, &request->device) &&
+               flags_number("time-limit", time_limit, 0.001, false, &request->time_limit);
     return false;
-}
-
-/* A preloaded cufence would take the replays' faults for a job's, and move their buffers. */
-static void restart_without_library(int argc, char **argv)
-{
-    struct arena arena = {0};
-    if (preload_remove(&arena)) {
-        char **words = arena_alloc(&arena, ((size_t)argc + 2) * sizeof *words);
-        words[0] = "cufence";
-        memcpy(words + 1, argv, (size_t)argc * sizeof *words);
-        execv("/proc/self/exe", words);
-    }
-    arena_release(&arena);
 }
 
 static bool from_folder(struct report *report, const char *path, replay_candidate_list *candidates)
@@ -148,26 +125,6 @@ static bool from_journals(struct report *report, const struct request *request,
     return !refusal;
 }
 
-static struct experiment replay(struct report *report, const struct request *request,
-                                const struct replay_candidate *candidate)
-{
-    struct maybe own = candidate->finding.process.gpu;
-    struct trials trials = {&candidate->launch, .time_limit = request->time_limit,
-                            .settings = {request->device < 0 ? (int)own.value : (int)request->device,
-                                         .device_is_hint = request->device < 0}};
-    const char *name =
-        candidate->finding.kernel.short_name ? candidate->finding.kernel.short_name : "a kernel";
-    struct experiment experiment = {EXPERIMENT_TROUBLE, .trouble = candidate->refusal};
-    if (!candidate->refusal) {
-        text_complain("replaying %.140s; this runs the GPU code that is kept in %s", name,
-                      candidate->finding.source);
-        experiment = experiment_run(&report->arena, &trials);
-    }
-    if (experiment.outcome == EXPERIMENT_TROUBLE)
-        text_complain("cannot replay %.140s: %s", name, experiment.trouble);
-    return experiment;
-}
-
 static bool write_folder(struct report *report, const struct request *request,
                          struct replay_candidate *candidate, const struct experiment *experiment)
 {
@@ -181,25 +138,6 @@ static bool write_folder(struct report *report, const struct request *request,
     return !failure;
 }
 
-/* Returns the first candidate whose fault recurs, or else the first that could be replayed; NULL if none
- * could. */
-static struct replay_candidate *try_candidates(struct report *report, const struct request *request,
-                                               const replay_candidate_list *candidates,
-                                               struct experiment *kept)
-{
-    struct replay_candidate *chosen = NULL;
-    LIST_EACH (candidate, candidates) {
-        struct experiment experiment = replay(report, request, candidate);
-        if (experiment_confirms(&experiment) || (!chosen && experiment.outcome != EXPERIMENT_TROUBLE)) {
-            chosen = candidate;
-            *kept = experiment;
-        }
-        if (experiment_confirms(&experiment) || *experiment.executor.trouble)
-            break;
-    }
-    return chosen;
-}
-
 static int confirm(struct report *report, const struct request *request)
 {
     replay_candidate_list candidates = {0};
@@ -208,7 +146,16 @@ static int confirm(struct report *report, const struct request *request)
     if (!(is_folder ? from_folder(report, request->path, &candidates)
                     : from_journals(report, request, &candidates)))
         return STATUS_TROUBLE;
-    struct replay_candidate *candidate = try_candidates(report, request, &candidates, &experiment);
+    struct replay_settings settings = {(int)request->device, request->time_limit};
+    if (request->once)
+        return is_folder
+                   ? sanitizer_target(&candidates.items->launch, replays_executor(settings, candidates.items))
+                   : STATUS_TROUBLE;
+    if (request->sanitizer && !sanitizer_find(&report->arena)) {
+        text_complain("--sanitizer needs compute-sanitizer, from the CUDA toolkit, on the PATH");
+        return STATUS_TROUBLE;
+    }
+    struct replay_candidate *candidate = replays_try(&report->arena, settings, &candidates, &experiment);
     if (candidates.count && !candidate)
         return STATUS_TROUBLE;
     if (candidate && is_folder && experiment.outcome == EXPERIMENT_CLEAN) {
@@ -224,6 +171,8 @@ static int confirm(struct report *report, const struct request *request)
         if (experiment_confirms(&experiment) && (request->out || !is_folder))
             written = write_folder(report, request, candidate, &experiment);
     }
+    if (candidate && request->sanitizer)
+        sanitizer_fold(report, settings, candidate, report->findings.count ? &candidate->finding : NULL);
     if (request->json)
         render_json(stdout, report);
     else
@@ -233,10 +182,10 @@ static int confirm(struct report *report, const struct request *request)
 
 int confirm_command(int argc, char **argv)
 {
-    struct request request = {.finding = -1, .device = -1, .time_limit = 10};
+    struct request request = {.finding = -1, .device = -1, .time_limit = REPLAYS_TIME_LIMIT};
     struct report report = {0};
     int status;
-    restart_without_library(argc, argv);
+    preload_restart_without(argc, argv);
     if (!parse(argc, argv, &request, &status))
         return status;
     status = confirm(&report, &request);

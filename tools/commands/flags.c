@@ -1,6 +1,7 @@
 #include "tools/commands/flags.h"
 
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "interpose/shared/options/nearest.h"
@@ -71,4 +72,20 @@ bool flags_parse(int argc, char **argv, const struct flag *flags, const char *he
     while (optind < argc) /* all that follows "--" */
         argv[++*operands] = argv[optind++];
     return true;
+}
+
+bool flags_number(const char *flag, const char *text, double least, bool whole, double *number)
+{
+    enum {
+        MOST = 1000000
+    };
+    char *rest;
+    if (!text)
+        return true;
+    *number = strtod(text, &rest);
+    if (rest != text && !*rest && *number >= least && *number <= MOST && (!whole || *number == (int)*number))
+        return true;
+    text_complain("--%s needs a%s number from %g to %d, not '%s'", flag, whole ? " whole" : "", least, MOST,
+                  text);
+    return false;
 }

@@ -16,3 +16,5 @@ bool flags_parse(int argc, char **argv, const struct flag *flags, const char *he
                  int *status);
 /* Whether the word is --help or -h. */
 bool flags_is_help(const char *word);
+/* Reads the value of --FLAG, unless `text` is NULL. Complains if it is no such number. */
+bool flags_number(const char *flag, const char *text, double least, bool whole, double *number);

@@ -109,6 +109,8 @@ static void read_entry(struct inputs *inputs, const FTSENT *entry)
     struct stat status;
     if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
         fail(inputs, entry->fts_path, strerror(entry->fts_errno));
+    else if (strcmp(entry->fts_name, INPUTS_HUNT_REPORT) == 0)
+        return;
     else if (stat(entry->fts_path, &status) == 0 && S_ISREG(status.st_mode))
         read_file(inputs, entry->fts_path, false);
     else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)

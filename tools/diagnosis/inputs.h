@@ -3,6 +3,9 @@
 
 #include "tools/diagnosis/journal/journals.h"
 
+/* What `cufence hunt` leaves among the journals. It quotes errors, but is no log. */
+#define INPUTS_HUNT_REPORT "hunt.json"
+
 struct inputs_tally {
     size_t read, failed;
 };

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/text/text.h"
 
@@ -56,4 +57,16 @@ bool preload_set(struct arena *arena, const char *library)
         append_to(arena, "LD_LIBRARY_PATH", arena_copy_n(arena, library, (size_t)(name - library)));
     append_to(arena, "LD_PRELOAD", has_space ? name : library);
     return true;
+}
+
+void preload_restart_without(int argc, char **argv)
+{
+    struct arena arena = {0};
+    if (preload_remove(&arena)) {
+        char **words = arena_alloc(&arena, ((size_t)argc + 2) * sizeof *words);
+        words[0] = "cufence";
+        memcpy(words + 1, argv, (size_t)argc * sizeof *words);
+        execv("/proc/self/exe", words);
+    }
+    arena_release(&arena);
 }

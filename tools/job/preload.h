@@ -11,3 +11,6 @@ const char *preload_find_library(struct arena *arena);
 bool preload_set(struct arena *arena, const char *library);
 /* Takes every copy of the library out of LD_PRELOAD, and returns whether there was one. */
 bool preload_remove(struct arena *arena);
+/* For a subcommand that replays: a preloaded cufence would take the replays' faults for a job's, and move
+ * their buffers. If there is one, this starts the command again without it. */
+void preload_restart_without(int argc, char **argv);

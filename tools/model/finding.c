@@ -38,6 +38,20 @@ void finding_detail(struct report *report, struct finding *finding, struct detai
     *LIST_ADD(&report->arena, &finding->details) = detail;
 }
 
+const struct detail *finding_find_detail(const struct finding *finding, const char *key)
+{
+    LIST_EACH (detail, &finding->details)
+        if (strcmp(detail->key, key) == 0)
+            return detail;
+    return NULL;
+}
+
+bool finding_has_detail(const struct finding *finding, const char *key, const char *text)
+{
+    const struct detail *detail = finding_find_detail(finding, key);
+    return detail && detail->text && strcmp(detail->text, text) == 0;
+}
+
 bool finding_any_error(const struct report *report)
 {
     LIST_EACH (finding, &report->findings)

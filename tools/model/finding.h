@@ -16,6 +16,8 @@
     X(KIND_NO_KERNEL_IMAGE, "no-kernel-image", "no code for this GPU", 1)        \
     X(KIND_OUT_OF_BOUNDS, "out-of-bounds", "out-of-bounds", 1)                   \
     X(KIND_USE_AFTER_FREE, "use-after-free", "use-after-free", 1)                \
+    X(KIND_UNINITIALIZED, "uninitialized", "read of uninitialized memory", 1)    \
+    X(KIND_RACE, "race", "race", 1)                                              \
     X(KIND_INVALID_FREE, "invalid-free", "invalid free", 1)                      \
     X(KIND_HOST_POINTER, "host-pointer", "host pointer", 1)                      \
     X(KIND_DEVICE_ASSERT, "device-assert", "failed assertion", 1)                \
@@ -175,9 +177,19 @@ struct finding {
     LIST(struct process_facts) also_in; /* other processes with the same finding */
 };
 
+/* A sort of memory that was not checked. */
+struct unchecked {
+    const char *what;
+    uint64_t count; /* 0 where it cannot be counted */
+};
+
 struct coverage {
     bool known;
     uint64_t launches, guarded, redzoned, unchecked;
+    LIST(struct unchecked) not_checked;
+    /* Among the report's notes: those that say only how things were checked, and those that say what was
+     * given up. */
+    text_list routine, limits;
 };
 
 struct report {
@@ -200,6 +212,9 @@ void finding_add_line(struct report *report, text_list *list, const char *format
     __attribute__((format(printf, 3, 4)));
 void finding_detail(struct report *report, struct finding *finding, struct detail detail);
 
+/* NULL if the finding has none with that key. */
+const struct detail *finding_find_detail(const struct finding *finding, const char *key);
+bool finding_has_detail(const struct finding *finding, const char *key, const char *text);
 bool finding_any_error(const struct report *report);
 
 const char *finding_kind_name(enum finding_kind kind);

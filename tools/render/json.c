@@ -212,9 +212,17 @@ static json_t *coverage(const struct coverage *counts)
 {
     if (!counts->known)
         return json_null();
-    return json_pack("{sIsIsIsI}", "launches", (json_int_t)counts->launches, "guarded",
-                     (json_int_t)counts->guarded, "redzoned", (json_int_t)counts->redzoned, "unchecked",
-                     (json_int_t)counts->unchecked);
+    json_t *list = json_array();
+    LIST_EACH (sort, &counts->not_checked) {
+        json_t *entry = json_pack("{ss}", "what", sort->what);
+        set_number(entry, "count", (struct maybe){sort->count != 0, (int64_t)sort->count});
+        json_array_append_new(list, entry);
+    }
+    json_t *object = json_pack("{sIsIsIsI}", "launches", (json_int_t)counts->launches, "guarded",
+                               (json_int_t)counts->guarded, "redzoned", (json_int_t)counts->redzoned,
+                               "unchecked", (json_int_t)counts->unchecked);
+    set_filled(object, "not_checked", list);
+    return object;
 }
 
 void render_json(FILE *out, struct report *report)

@@ -94,6 +94,8 @@ static void process_line(struct page *page, const char *lead, const struct proce
 static const char *title(struct page *page, const struct finding *finding)
 {
     const char *kind = finding_kind_title(finding->kind), *access = finding_access_name(finding->access);
+    if (finding->kind == KIND_UNINITIALIZED)
+        return kind;
     if (!access && (finding->kind == KIND_OUT_OF_BOUNDS || finding->kind == KIND_MISALIGNED))
         access = "access";
     bool is_adjective = finding->kind == KIND_OUT_OF_BOUNDS || finding->kind == KIND_MISALIGNED ||
@@ -234,6 +236,50 @@ static bool deaths(struct page *page, const struct report *report)
     return signal || (lost && !job_end_is_success(report->job));
 }
 
+static bool is_listed(const text_list *list, const char *note)
+{
+    LIST_EACH (listed, list)
+        if (*listed == note)
+            return true;
+    return false;
+}
+
+/* "Not checked: managed buffers (2), malloc in kernels."; NULL if all was. */
+static const char *unchecked_text(struct arena *arena, const struct coverage *coverage)
+{
+    const char *list = NULL;
+    LIST_EACH (sort, &coverage->not_checked)
+        list = text_join(arena, list,
+                         sort->count
+                             ? arena_printf(arena, "%s (%s)", sort->what, text_number(arena, sort->count))
+                             : sort->what);
+    return list ? arena_printf(arena, "Not checked: %s.", list) : NULL;
+}
+
+/* A run without findings ends in one more line, unless something that the user did calls for a note. */
+static void brief_notes(struct page *page, const struct report *report)
+{
+    const struct coverage *coverage = &report->coverage;
+    const char *unchecked = unchecked_text(&page->arena, coverage), *limits = "";
+    LIST_EACH (note, &report->notes)
+        if (is_listed(&coverage->limits, *note))
+            limits = arena_printf(&page->arena, "%s%s ", limits, *note);
+    line(page, NULL, "cufence: %s%s%sIf the job has a problem, try: cufence hunt -- COMMAND", limits,
+         text_or_empty(unchecked), unchecked ? " " : "");
+    LIST_EACH (note, &report->notes)
+        if (!is_listed(&coverage->limits, *note) && !is_listed(&coverage->routine, *note))
+            paragraph(page, "cufence: ", *note);
+}
+
+static void all_notes(struct page *page, const struct report *report)
+{
+    const char *unchecked = report->findings.count ? NULL : unchecked_text(&page->arena, &report->coverage);
+    LIST_EACH (note, &report->notes)
+        paragraph(page, "cufence: ", *note);
+    if (unchecked)
+        paragraph(page, "cufence: ", unchecked);
+}
+
 static void closing(struct page *page, const struct report *report)
 {
     struct arena *arena = &page->arena;
@@ -256,8 +302,7 @@ static void closing(struct page *page, const struct report *report)
         line(page, NULL, "cufence: no GPU failure found (" VERSION_WORDS ")");
     else
         line(page, NULL, "cufence: " VERSION_WORDS);
-    LIST_EACH (note, &report->notes)
-        paragraph(page, "cufence: ", *note);
+    (report->job && counts->known && !report->findings.count ? brief_notes : all_notes)(page, report);
 }
 
 void render_text(FILE *out, struct report *report, bool findings_only)

@@ -229,7 +229,7 @@ static void fresh_memory_is_nan(void)
     for (int round = 0; round < 40; round++) {
         CUdeviceptr fresh;
         CHECK(round % 2 ? cuMemAlloc(&fresh, 4000) : cuMemAllocAsync(&fresh, 4000, NULL));
-        support_expect_words(fresh, 1000, UINT32_MAX);
+        support_expect_words(fresh, 1000, 0x7fff7fff);
         CHECK(cuMemsetD32(fresh, 0, 1000));
         CHECK(round % 2 ? cuMemFree(fresh) : cuMemFreeAsync(fresh, NULL));
     }

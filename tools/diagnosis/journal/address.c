@@ -9,6 +9,7 @@
 /* How far from a null pointer, or from a host pointer, a fault may lie and still be blamed on it. */
 #define NULL_REACH (256 * MIB)
 #define HOST_REACH (1024 * MIB)
+#define PROMISED_ALIGNMENT 256 /* by cudaMalloc */
 
 static int argument_for(const struct fault *fault, const struct journal_buffer *buffer)
 {
@@ -39,6 +40,58 @@ static void add_tile_guess(struct fault *fault, const struct journal_buffer *buf
         NOTE(diagnosis, fault->finding, "%s", tiles_sentence(diagnosis->arena, buffer->size, plausible));
 }
 
+/* A job that rounds a pointer up, and counts on that changing nothing, overruns only under cufence. */
+static void note_realigned(struct fault *fault, const struct journal_buffer *buffer)
+{
+    for (size_t i = 0;
+         fault->work && buffer->address % PROMISED_ALIGNMENT && i < work_word_count(fault->work); i++) {
+        uint64_t word = work_word(fault->work, i);
+        if (word - buffer->address < buffer->size && word % PROMISED_ALIGNMENT == 0) {
+            describe_detail(fault->diagnosis, fault->finding, "realigned", "perhaps");
+            NOTE(fault->diagnosis, fault->finding,
+                 "The kernel's pointer is aligned better than the buffer. If the job rounded it up, cufence "
+                 "may be "
+                 "the cause; --align 512 tells.");
+            return;
+        }
+    }
+}
+
+static void paint_as_index(struct fault *fault)
+{
+    struct diagnosis_context *diagnosis = fault->diagnosis;
+    struct finding *finding = fault->finding;
+    const struct link *link = &fault->link;
+    int argument = argument_for(fault, &link->buffer);
+    finding->kind = KIND_OUT_OF_BOUNDS;
+    finding->access = ACCESS_READ;
+    describe_buffer(diagnosis, finding, &link->buffer, argument);
+    describe_detail(diagnosis, finding, "used_as", "index");
+    FACT(diagnosis, finding, "%s",
+         describe_distance(diagnosis, finding, &link->buffer, argument, link->paint));
+    FACT(diagnosis, finding, "the word read there then faulted as an index into %s",
+         describe_buffer_text(diagnosis, &link->indexed, argument_for(fault, &link->indexed)));
+    NOTE(diagnosis, finding,
+         "The faulting address is that pointer plus %u times cufence's paint beside this buffer. The nearest "
+         "word "
+         "that fits is shown, so the read may be further out.",
+         link->element);
+    describe_suppression(diagnosis, finding, link->buffer.site);
+}
+
+static void fill_as_index(struct fault *fault)
+{
+    const struct journal_buffer *indexed = &fault->link.indexed;
+    fault->finding->kind = KIND_UNINITIALIZED;
+    fault->finding->certainty = CERTAINTY_SUSPECTED;
+    FACT(fault->diagnosis, fault->finding,
+         "the word that cufence fills fresh memory with faulted as an index into %s",
+         describe_buffer_text(fault->diagnosis, indexed, argument_for(fault, indexed)));
+    arguments_list(fault, false);
+    NEXT(fault->diagnosis, fault->finding,
+         "cufence hunt -- COMMAND, which finds the buffer that was never written");
+}
+
 static void out_of_bounds(struct fault *fault)
 {
     struct diagnosis_context *diagnosis = fault->diagnosis;
@@ -52,7 +105,8 @@ static void out_of_bounds(struct fault *fault)
         finding->certainty = CERTAINTY_SUSPECTED;
     describe_buffer(diagnosis, finding, buffer, argument);
     FACT(diagnosis, finding, "%s", describe_distance(diagnosis, finding, buffer, argument, nearest));
-    if (link->kind == LINK_WRAPPED)
+    note_realigned(fault, buffer);
+    if (link->kind == LINK_WRAPPED && !fault->raced)
         NOTE(diagnosis, finding,
              "Suspected: a wrapped 32-bit index. The address is 2^%u %s from where it would be in range; "
              "compute the offset in 64 bits.",
@@ -142,6 +196,8 @@ void address_explain(struct fault *fault)
         describe_buffer(fault->diagnosis, fault->finding, &link->buffer, argument);
         FACT(fault->diagnosis, fault->finding, "inside %s, whose mapping does not allow this access",
              describe_buffer_text(fault->diagnosis, &link->buffer, argument));
+    } else if (link->kind == LINK_PAINT || link->kind == LINK_FILL) {
+        (link->kind == LINK_PAINT ? paint_as_index : fill_as_index)(fault);
     } else if (snapshot_last_freed(fault->diagnosis, fault->snapshot.number, page, &freed) &&
                (link->kind > LINK_WRAPPED || (fault->work && work_references(fault->work, &freed) &&
                                               !snapshot_find(&fault->snapshot, freed.address)))) {

@@ -17,5 +17,7 @@ void confirmable_suggest(struct diagnosis_context *diagnosis, struct finding *fi
         kernel = kernel ? kernel : candidate->kernel;
     bool is_file = strcmp(diagnosis->path, "<stdin>") != 0 && !text_starts_with(diagnosis->path, "/proc/");
     if (confirmable_kind(finding->kind) && kernel && !kernel_name_needs_peers(kernel) && is_file)
-        NEXT(diagnosis, finding, "cufence confirm %s", text_shell_path(diagnosis->arena, diagnosis->path));
+        NEXT(diagnosis, finding, "cufence confirm %s%s",
+             finding_has_detail(finding, "space", "shared") ? "--sanitizer " : "",
+             text_shell_path(diagnosis->arena, diagnosis->path));
 }

@@ -111,6 +111,7 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
 void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
 void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
 void misuse_bad_free(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
+void misuse_changed_source(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
 void misuse_leak(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
 void refusal_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence);
 /* `evidence` is NULL for a job that is running or was killed. */

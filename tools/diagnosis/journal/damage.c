@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "interpose/shared/options/options.h"
-#include "kernels/redzones.h"
 #include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/pattern.h"
 
 enum {
     VALUES_SHOWN = 4
@@ -33,15 +33,17 @@ static const char *value_text(struct arena *arena, const uint8_t *bytes, char ty
 }
 
 /* Only elements of which some byte was changed are shown. */
-static const char *values_text(struct arena *arena, const struct journal_evidence *evidence, size_t end,
-                               char type, size_t width)
+static const char *values_text(const struct diagnosis_context *diagnosis,
+                               const struct journal_evidence *evidence, size_t end, char type, size_t width)
 {
+    struct arena *arena = diagnosis->arena;
     const char *list = NULL;
     for (size_t at = -evidence->sample_address % width, shown = 0;
          at + width <= end && shown < VALUES_SHOWN * (type == 'b' ? 2 : 1); at += width) {
         bool changed = false;
         for (size_t i = at; i < at + width; i++)
-            changed |= evidence->sample[i] != redzone_byte(evidence->sample_address + i);
+            changed |= evidence->sample[i] !=
+                       pattern_byte(diagnosis->journal->header.pattern, evidence->sample_address + i);
         if (changed) {
             list = arena_printf(arena, "%s %s", text_or_empty(list),
                                 value_text(arena, evidence->sample + at, type));
@@ -61,10 +63,10 @@ static void add_values(struct diagnosis_context *diagnosis, struct finding *find
     } types[] = {{'f', 4, "float"}, {'h', 2, "half"}, {'i', 4, "index"}};
     uint64_t damaged = evidence->address + evidence->length - evidence->sample_address;
     size_t end = damaged < sizeof evidence->sample ? damaged : sizeof evidence->sample;
-    const char *text = values_text(diagnosis->arena, evidence, end, 'b', 1);
+    const char *text = values_text(diagnosis, evidence, end, 'b', 1);
     for (size_t i = 0; text && i < sizeof types / sizeof *types; i++) {
         const char *values = evidence->bad_bytes >= types[i].width
-                                 ? values_text(diagnosis->arena, evidence, end, types[i].type, types[i].width)
+                                 ? values_text(diagnosis, evidence, end, types[i].type, types[i].width)
                                  : NULL;
         text = values ? arena_printf(diagnosis->arena, "%s; as %s%s", text, types[i].name, values) : text;
     }
@@ -120,7 +122,10 @@ static void add_references(struct diagnosis_context *diagnosis, struct finding *
              "Found by a later scan. No launch was given the buffer since it was last seen clean, so the "
              "writer got its address from memory, or strayed from another buffer.");
     }
-    if (diagnosis->journal->header.mode != MODE_STRICT)
+    if (evidence->buffer.memory == MEMORY_PINNED || evidence->buffer.memory == MEMORY_MANAGED)
+        NOTE(diagnosis, finding, "The buffer is %s memory, so the host's own code may also be the writer.",
+             evidence->buffer.memory == MEMORY_PINNED ? "pinned" : "managed");
+    else if (diagnosis->journal->header.mode != MODE_STRICT)
         NEXT(diagnosis, finding, "run again with --mode strict, which scans after every launch");
 }
 
@@ -147,6 +152,8 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
     int argument = writer ? work_argument_for(diagnosis, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);
     describe_detail(diagnosis, finding, "evidence", "redzone");
+    if (buffer->memory == MEMORY_PINNED || buffer->memory == MEMORY_MANAGED)
+        describe_detail(diagnosis, finding, "space", buffer->memory == MEMORY_PINNED ? "pinned" : "managed");
     describe_number(diagnosis, finding, "length", (int64_t)evidence->length);
     describe_buffer(diagnosis, finding, buffer, argument);
     add_range(diagnosis, finding, evidence, argument);

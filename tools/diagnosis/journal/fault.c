@@ -6,6 +6,7 @@
 #include "tools/diagnosis/journal/address.h"
 #include "tools/diagnosis/journal/arguments.h"
 #include "tools/diagnosis/journal/attribution.h"
+#include "tools/diagnosis/journal/races.h"
 #include "tools/model/errors.h"
 
 enum {
@@ -135,6 +136,8 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
                     : diagnosis->core                          ? "core-dump"
                                                                : "marks");
 
+    struct race race = races_find(&fault);
+    fault.raced = race.weight == RACE_LIKELY;
     explain_kind(&fault, error);
     attribution_describe(&fault, &candidates);
     add_instruction(&fault);
@@ -154,5 +157,6 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     add_noticing_call(&fault);
     if (!finding->suppress && fault.work)
         describe_suppression(diagnosis, finding, fault.work->launch.site);
+    races_describe(&fault, &race);
     arena_release(&scratch);
 }

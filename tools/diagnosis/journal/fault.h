@@ -12,5 +12,6 @@ struct fault {
     struct link link;              /* from the faulting address to the likeliest buffer */
     bool is_named; /* no other kernel fits as well, or it is the first in its stream that was given the buffer
                     */
+    bool raced;    /* unordered work is the likelier cause */
     bool in_doubt; /* it may lie in a launch that is no longer on record */
 };

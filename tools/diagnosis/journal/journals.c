@@ -75,7 +75,7 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
         [EVIDENCE_FAULT] = fault_diagnose,     [EVIDENCE_DAMAGE] = damage_diagnose,
         [EVIDENCE_BAD_COPY] = misuse_bad_copy, [EVIDENCE_BAD_FREE] = misuse_bad_free,
         [EVIDENCE_REFUSED] = refusal_diagnose, [EVIDENCE_LEAK] = misuse_leak,
-        [EVIDENCE_HANG] = hang_diagnose,
+        [EVIDENCE_HANG] = hang_diagnose,       [EVIDENCE_CHANGED_SOURCE] = misuse_changed_source,
     };
     struct report *report = journals->report;
     size_t before = report->findings.count;
@@ -86,15 +86,17 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
         return;
     }
     diagnosers[kind](diagnosis, evidence);
-    if (report->findings.count == before)
-        return;
-    struct finding *finding = report->findings.items[before];
-    confirmable_suggest(diagnosis, finding);
-    finding->shown =
-        journals->purpose == JOURNALS_RUN_ENDED && evidence && (evidence->flags & EVIDENCE_SHOWN);
-    if (is_suppressed(journals, diagnosis->journal, finding, kind == EVIDENCE_FAULT)) {
-        report->findings.count--;
-        journals->suppressed++;
+    size_t end = report->findings.count;
+    report->findings.count = before;
+    for (size_t i = before; i < end; i++) {
+        struct finding *finding = report->findings.items[i];
+        confirmable_suggest(diagnosis, finding);
+        finding->shown =
+            journals->purpose == JOURNALS_RUN_ENDED && evidence && (evidence->flags & EVIDENCE_SHOWN);
+        if (is_suppressed(journals, diagnosis->journal, finding, kind == EVIDENCE_FAULT))
+            journals->suppressed++;
+        else
+            report->findings.items[report->findings.count++] = finding;
     }
 }
 

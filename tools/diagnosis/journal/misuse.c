@@ -1,4 +1,5 @@
-/* Calls that were wrong whatever the GPU did: bad copies, bad frees, and frees that never came. */
+/* Calls that were wrong whatever the GPU did: bad copies, copies whose source changed, bad frees, and frees
+ * that never came. */
 #include <inttypes.h>
 
 #include "tools/diagnosis/journal/context.h"
@@ -82,4 +83,27 @@ void misuse_leak(struct diagnosis_context *diagnosis, const struct journal_evide
          text_bytes(diagnosis->arena, evidence->length),
          text_count(diagnosis->arena, evidence->count, "buffer", "buffers"));
     describe_suppression(diagnosis, finding, evidence->buffer.site);
+}
+
+void misuse_changed_source(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
+{
+    struct finding *finding = describe_finding(diagnosis, KIND_RACE, CERTAINTY_OBSERVED, evidence);
+    work_list copies = work_kept(diagnosis, evidence);
+    finding->address = KNOWN(evidence->address);
+    describe_detail(diagnosis, finding, "evidence", "changed-source");
+    describe_buffer(diagnosis, finding, &evidence->buffer, -1);
+    FACT(diagnosis, finding,
+         "a pinned buffer of %s was changed, at offset %s, while a copy of %s from it was still queued",
+         text_bytes(diagnosis->arena, evidence->buffer.size),
+         text_number(diagnosis->arena, evidence->address - evidence->buffer.address),
+         text_bytes(diagnosis->arena, evidence->length));
+    if (copies.count) {
+        work_blame(diagnosis, finding, copies.items);
+        describe_suppression(diagnosis, finding, copies.items->launch.site);
+    }
+    NOTE(diagnosis, finding,
+         "An asynchronous copy reads pinned memory only when its turn comes, so the GPU may get the new "
+         "bytes.");
+    NEXT(diagnosis, finding,
+         "wait for the copy before writing the buffer again, or use a new buffer for each copy");
 }

@@ -1,11 +1,12 @@
 #include "tools/diagnosis/journal/snapshot.h"
+#include "tools/diagnosis/journal/pattern.h"
 
 #include <stdlib.h>
 
 #define MIB (UINT64_C(1) << 20)
 /* Buffers lie a few hundred MiB apart, so a wild index rarely comes this close to the wrong one. */
 #define ADJACENT (2 * MIB)
-#define NEAR (16 * MIB)
+#define NEAR (128 * MIB) /* the least that is left unmapped beside a mapping */
 /* With only one buffer among the arguments, even a distant fault is blamed on it. */
 #define NEAR_THE_ONLY_ONE (65536 * MIB)
 /* Allows for a wrapped index that was also slightly out of range, such as an unsigned -1. */
@@ -35,7 +36,9 @@ struct heap_snapshot snapshot_at(const struct diagnosis_context *diagnosis, stru
                                  uint64_t number, const struct journal_buffer *extra)
 {
     const struct journal *journal = diagnosis->journal;
-    struct heap_snapshot snapshot = {.number = number};
+    struct heap_snapshot snapshot = {.number = number,
+                                     .pattern = journal->header.pattern,
+                                     .filled_with_nans = journal->header.filled_with_nans};
     struct journal_buffer buffer;
     for (uint64_t id = 1; JOURNAL_GET(journal, SECTION_BUFFERS, id, &buffer); id++)
         consider(&snapshot, arena, &buffer);
@@ -119,7 +122,7 @@ static bool find_wrap(struct link *link, uint64_t page)
 static struct link link_to(const struct journal_buffer *buffer, bool is_argument, uint64_t page,
                            uint64_t length)
 {
-    struct link link = {LINK_NONE, *buffer, gap_to(buffer, page, length), 0, 0};
+    struct link link = {LINK_NONE, *buffer, .gap = gap_to(buffer, page, length)};
     if (overlaps(buffer, page, length))
         link.kind = LINK_INSIDE;
     else if (link.gap < ADJACENT)
@@ -154,6 +157,8 @@ struct link snapshot_link(const struct heap_snapshot *snapshot, const struct wor
     }
     if (best.kind == LINK_NONE && !several && best.gap < NEAR_THE_ONLY_ONE)
         best.kind = LINK_NEAR;
+    if (work && best.kind > LINK_ADJACENT && (link = pattern_link(snapshot, work, page)).kind != LINK_NONE)
+        best = link;
     size_t count = below(snapshot, page + length - 1);
     for (size_t i = count ? count - 1 : 0; i <= count && i < snapshot->buffers.count; i++) {
         const struct journal_buffer *near = &snapshot->buffers.items[i],

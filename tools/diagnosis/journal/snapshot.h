@@ -6,6 +6,8 @@
 struct heap_snapshot {
     uint64_t number;                     /* of the launch */
     LIST(struct journal_buffer) buffers; /* live or quarantined then; sorted by address */
+    uint32_t pattern;                    /* these two are the header's */
+    bool filled_with_nans;
 };
 
 /* `extra` is a buffer that the journal's tables may have been too full to hold. */
@@ -21,6 +23,8 @@ const struct journal_buffer *snapshot_argument(const struct heap_snapshot *snaps
 enum link_kind {
     LINK_INSIDE,       /* the page is part of the buffer */
     LINK_ADJACENT,     /* so near to an argument that nothing else explains it */
+    LINK_PAINT,        /* the paint beside an argument, taken for an index, leads there */
+    LINK_FILL,         /* so does the fill of fresh memory */
     LINK_WRAPPED,      /* 2^31 or 2^32 elements from an argument */
     LINK_NOT_ARGUMENT, /* adjacent to a buffer that is no argument */
     LINK_NEAR,         /* in the unmapped space that belongs to an argument */
@@ -32,6 +36,9 @@ struct link {
     struct journal_buffer buffer;
     uint64_t gap;            /* between the page and the buffer */
     unsigned element, power; /* of a wrapped index: it is off by 2^power elements of this many bytes */
+    /* Of paint or fill: the argument that it was an index into, with elements of `element` bytes. */
+    struct journal_buffer indexed;
+    uint64_t paint; /* the nearest word that fits */
 };
 
 /* `length` is FAULT_PAGE, or 1 for an exact address. */

@@ -30,6 +30,7 @@ static const struct {
          "cufence inspect <the framework's folder, or the extension>"},
     [KIND_OUT_OF_BOUNDS] = {"The log does not show which argument this is, or where it was allocated.", RUN},
     [KIND_USE_AFTER_FREE] = {"The log does not show which argument this is.", RUN},
+    [KIND_RACE] = {NULL, "put a barrier, such as __syncthreads(), between the two accesses"},
     [KIND_INVALID_FREE] = {"The log does not show where the pointer came from.", RUN},
     [KIND_DEVICE_ASSERT] =
         {"A kernel refused its input, most often an index or a label out of range. The log does not "

@@ -3,7 +3,8 @@
 bool symptom_of(enum finding_kind seen, enum finding_kind cause)
 {
     bool bad_pointer = cause == KIND_OUT_OF_BOUNDS || cause == KIND_USE_AFTER_FREE ||
-                       cause == KIND_HOST_POINTER || cause == KIND_WRONG_DEVICE;
+                       cause == KIND_HOST_POINTER || cause == KIND_WRONG_DEVICE ||
+                       cause == KIND_UNINITIALIZED;
     switch (seen) {
     case KIND_ILLEGAL_ADDRESS:
         return seen == cause || bad_pointer;

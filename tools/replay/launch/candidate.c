@@ -9,6 +9,7 @@
 
 enum {
     MOST_CANDIDATES = 8,
+    LONGEST_PATTERN = 200,
     MOST_EVIDENCE = 1024
 };
 
@@ -20,19 +21,12 @@ const char *candidate_refuse_kind(const struct finding *finding)
     return finding->call ? "it is the fault of a copy or memset, whose range the report gives exactly" : NULL;
 }
 
-static struct maybe detail_of(const struct finding *finding, const char *key)
-{
-    LIST_EACH (detail, &finding->details)
-        if (strcmp(detail->key, key) == 0)
-            return KNOWN(detail->number);
-    return (struct maybe){0};
-}
-
 static bool is_blamed(const struct finding *finding, const struct work *work)
 {
-    struct maybe launch = detail_of(finding, "launch"), node = detail_of(finding, "node");
-    return launch.known && (uint64_t)launch.value == work->launch.number &&
-           (!node.known || (uint64_t)node.value == work->self.number);
+    const struct detail *launch = finding_find_detail(finding, "launch"),
+                        *node = finding_find_detail(finding, "node");
+    return launch && (uint64_t)launch->number == work->launch.number &&
+           (!node || (uint64_t)node->number == work->self.number);
 }
 
 static void add_buffer(struct arena *arena, struct launch *launch, const struct journal_buffer *buffer)
@@ -62,13 +56,15 @@ static void add_trailer_buffers(const struct diagnosis_context *diagnosis, const
 }
 
 static void add_saved_inputs(const struct diagnosis_context *diagnosis, const struct heap_snapshot *snapshot,
-                             struct launch *launch)
+                             const struct work *work, struct launch *launch)
 {
     struct span file;
     struct saved_input entry;
-    if (mapping_open_path(
-            arena_printf(diagnosis->arena, "%s" SAVED_INPUTS_SUFFIX, diagnosis->path, snapshot->number), true,
-            &file))
+    const char *path =
+        arena_printf(diagnosis->arena, "%s" SAVED_INPUTS_SUFFIX, diagnosis->path, snapshot->number);
+    if (work->self.flags & LAUNCH_NODE)
+        path = arena_printf(diagnosis->arena, "%s" SAVED_INPUTS_NODE_SUFFIX, path, work->self.number);
+    if (mapping_open_path(path, true, &file))
         return;
     size_t at = SAVED_INPUTS_MAGIC_SIZE;
     bool known = file.size >= at && memcmp(file.bytes, SAVED_INPUTS_MAGIC, at) == 0;
@@ -86,8 +82,7 @@ static void add_saved_inputs(const struct diagnosis_context *diagnosis, const st
     }
     if (!known || at != file.size)
         finding_add_line(diagnosis->report, &diagnosis->report->notes,
-                         "%s" SAVED_INPUTS_SUFFIX " is cut or damaged; what it lacks was made up.",
-                         diagnosis->path, snapshot->number);
+                         "%s is cut or damaged; what it lacks was made up.", path);
 }
 
 static void gather_buffers(const struct diagnosis_context *diagnosis, const struct journal_evidence *evidence,
@@ -101,7 +96,7 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
             add_buffer(diagnosis->arena, launch, buffer);
     }
     add_trailer_buffers(diagnosis, work, launch);
-    add_saved_inputs(diagnosis, &snapshot, launch);
+    add_saved_inputs(diagnosis, &snapshot, work, launch);
     launch->fault = (struct job_fault){finding->kind, -1, 0};
     const struct journal_buffer *overrun =
         finding->kind == KIND_OUT_OF_BOUNDS && finding->distance.known
@@ -145,8 +140,7 @@ static struct replay_candidate read_candidate(struct diagnosis_context *diagnosi
                                               const struct journal_evidence *evidence,
                                               const struct finding *finding, const struct work *work)
 {
-    struct replay_candidate candidate = {read_launch(diagnosis, work), .finding = *finding,
-                                         .is_node = work->self.flags & LAUNCH_NODE};
+    struct replay_candidate candidate = {read_launch(diagnosis, work), .finding = *finding};
     struct launch *launch = &candidate.launch;
     gather_buffers(diagnosis, evidence, finding, work, launch);
     candidate.refusal = launch_check(diagnosis->arena, launch);
@@ -215,4 +209,35 @@ const char *candidate_find(struct report *report, const struct finding *finding,
                 *LIST_ADD(&report->arena, candidates) = read_candidate(&diagnosis, &evidence, finding, work);
     symbols_end(diagnosis.symbols);
     return candidates->count ? NULL : "the journal ties no kernel launch to it; --mode strict may find one";
+}
+
+void candidate_find_saved(struct report *report, const char *path, replay_candidate_list *candidates)
+{
+    struct span file;
+    struct journal journal;
+    struct journal_evidence evidence;
+    if (mapping_open_path(path, true, &file) ||
+        journal_parse(&report->arena, file.bytes, file.size, &journal))
+        return;
+    struct diagnosis_context diagnosis = {report, &report->arena, &journal,
+                                          symbols_begin(&journal, true, NULL), .path = path};
+    struct finding blank = {KIND_ILLEGAL_ADDRESS, .process = describe_process(&diagnosis), .source = path,
+                            .count = 1};
+    for (uint64_t id = 1; id <= MOST_EVIDENCE && JOURNAL_GET(&journal, SECTION_EVIDENCE, id, &evidence);
+         id++) {
+        work_list works =
+            evidence.kind == EVIDENCE_SAVED_INPUTS ? work_kept(&diagnosis, &evidence) : (work_list){0};
+        if (works.count && candidates->count < MOST_CANDIDATES)
+            *LIST_ADD(&report->arena, candidates) =
+                read_candidate(&diagnosis, &evidence, &blank, works.items);
+    }
+    symbols_end(diagnosis.symbols);
+}
+
+const char *candidate_pattern(struct arena *arena, const struct launch *launch)
+{
+    char *pattern = arena_copy_n(arena, launch->symbol, strnlen(launch->symbol, LONGEST_PATTERN));
+    for (char *at = pattern; (at = strpbrk(at, "[\\"));)
+        *at = '?';
+    return pattern;
 }

@@ -8,7 +8,6 @@ struct replay_candidate {
     const char *refusal;     /* why it cannot be replayed, or NULL */
     struct finding finding;  /* the finding, with this launch blamed */
     struct trace *allocated; /* where each buffer was allocated */
-    bool is_node;            /* a graph node, whose inputs --capture cannot save */
 };
 typedef LIST(struct replay_candidate) replay_candidate_list;
 
@@ -18,3 +17,8 @@ const char *candidate_refuse_kind(const struct finding *finding);
  * there is none. */
 const char *candidate_find(struct report *report, const struct finding *finding,
                            replay_candidate_list *candidates);
+/* Adds the first launch of each kernel whose inputs were saved beside this journal. Their findings have a
+ * made-up kind. */
+void candidate_find_saved(struct report *report, const char *path, replay_candidate_list *candidates);
+/* What --capture needs to save this launch's inputs: the start of its symbol, as a shell pattern. */
+const char *candidate_pattern(struct arena *arena, const struct launch *launch);

@@ -6,10 +6,6 @@
 #include "tools/replay/verdict/overrun.h"
 #include "tools/text/text.h"
 
-enum {
-    LONGEST_PATTERN = 200
-};
-
 static void add_confirmed(const struct verdict_writer *writer, const struct replay_candidate *candidate)
 {
     const struct launch *launch = writer->launch;
@@ -35,17 +31,7 @@ static void add_confirmed(const struct verdict_writer *writer, const struct repl
                  launch->grid[2], launch->block[0], launch->block[1], launch->block[2]);
 }
 
-/* The pattern for --capture: the start of the symbol, with the characters that would not match themselves
- * replaced by '?'. */
-static const char *capture_pattern(struct arena *arena, const char *symbol)
-{
-    char *pattern = arena_copy_n(arena, symbol, strnlen(symbol, LONGEST_PATTERN));
-    for (char *at = pattern; (at = strpbrk(at, "[\\"));)
-        *at = '?';
-    return text_shell_word(arena, pattern);
-}
-
-static void add_unconfirmed(const struct verdict_writer *writer, const struct replay_candidate *candidate)
+static void add_unconfirmed(const struct verdict_writer *writer)
 {
     const struct experiment *experiment = writer->experiment;
     text_list next = writer->finding->next;
@@ -77,13 +63,12 @@ static void add_unconfirmed(const struct verdict_writer *writer, const struct re
             "Not confirmed: the replay fails with %s however much padding its buffers have. That may be the "
             "job's fault, or come from what a replay lacks.",
             experiment->error);
-    if (launch_has_contents(writer->launch) || candidate->is_node) {
-        ADD_LINE(writer, notes, "It may depend on other work, on timing, or on the module's variables%s.",
-                 candidate->is_node ? ", or on its data, which --capture saves only outside graphs" : "");
+    if (launch_has_contents(writer->launch)) {
+        ADD_LINE(writer, notes, "It may depend on other work, on timing, or on the module's variables.");
     } else {
         ADD_LINE(writer, notes, "It may depend on the data in the buffers.");
         ADD_LINE(writer, next, "cufence run --capture=%s -- YOUR_COMMAND, and confirm that run's journal",
-                 capture_pattern(writer->arena, writer->launch->symbol));
+                 text_shell_word(writer->arena, candidate_pattern(writer->arena, writer->launch)));
     }
 }
 
@@ -115,6 +100,6 @@ void verdict_write(struct report *report, struct replay_candidate *candidate,
     if (experiment_confirms(experiment))
         add_confirmed(&writer, candidate);
     else
-        add_unconfirmed(&writer, candidate);
+        add_unconfirmed(&writer);
     add_method(&writer);
 }

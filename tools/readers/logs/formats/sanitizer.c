@@ -1,4 +1,5 @@
-/* compute-sanitizer's memcheck, and cuda-memcheck before it. A record is a heading and indented lines. */
+/* compute-sanitizer's memcheck and racecheck, and cuda-memcheck before it. A record is a heading and indented
+ * lines. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -121,6 +122,22 @@ static void read_instruction(struct scan *scan, struct kernel_facts *kernel, con
     scan_cite(scan, "cause");
 }
 
+static bool read_race(struct scan *scan, const char *body)
+{
+    struct match found;
+    if (!match(body, "Race reported between %w access ", &found))
+        return false;
+    struct log_event *event = open_record(scan, KIND_RACE);
+    event->sticky = false;
+    event->space = "shared";
+    event->finding.severity = strcasestr(body, "Warning: Race") ? SEVERITY_WARNING : SEVERITY_ERROR;
+    scan_add_text(scan, &event->finding.facts, "in shared memory, between the %.*s access %s",
+                  (int)found.texts[0].length, found.texts[0].start, found.end);
+    read_instruction(scan, &event->finding.kernel, found.end);
+    event->finding.citations.count = 1; /* that is the heading's own line */
+    return true;
+}
+
 /* The fault may be in an inlined function; the outermost device frame is the kernel. */
 static void read_device_frame(struct scan *scan, struct kernel_facts *kernel, const char *frame)
 {
@@ -149,6 +166,8 @@ static bool read_detail(struct scan *scan, struct log_event *event, const char *
             finding->kind = KIND_MISALIGNED;
         else if (strstr(body, "free'd") || strstr(body, " is allocated"))
             finding->kind = KIND_USE_AFTER_FREE;
+    } else if (finding->kind == KIND_RACE && text_starts_with(body, "and ")) {
+        scan_add_text(scan, &finding->facts, "and the %s", body + strlen("and "));
     } else if (text_starts_with(body, "and is ")) {
         read_nearest(scan, event);
     } else if (text_starts_with(body, "at ") && !finding->kernel.name) {
@@ -167,7 +186,7 @@ static bool read_line(struct scan *scan)
     body += strspn(body, " ");
     if (event && read_detail(scan, event, body))
         return scan->follow = true;
-    if (read_access(scan) || read_api_error(scan))
+    if (read_access(scan) || read_api_error(scan) || read_race(scan, body))
         return true;
     if (match(body, "SUMMARY: %u errors were not printed", &found))
         scan_set_property(scan, PROPERTY_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
@@ -178,7 +197,7 @@ static bool read_line(struct scan *scan)
     /* The heading is cut off, or it is a record of another of the sanitizer's tools. */
     if (match(body, "^%w %*0x%x is out of bounds", &found))
         return read_detail(scan, open_record(scan, KIND_OUT_OF_BOUNDS), body);
-    if (match_contains(body, ANY_OF("Uninitialized ", "Race reported", "hazard detected")))
+    if (match_contains(body, ANY_OF("Uninitialized ", "hazard detected")))
         scan_open(scan, REPORTER_UNRELATED, KIND_LEAK)->statement =
             "a race or an uninitialised read, which cufence does not diagnose";
     return false;

@@ -1,0 +1,77 @@
+/* Unordered work is named beside a fault, and a pinned buffer that changes under a copy is a race. Work that
+ * is in order is neither. This runs on both drivers. */
+#include "tests/jobs/job.h"
+
+#define CHANGED \
+    "kind=race; certainty=observed; call~cuMemcpyHtoDAsync; @cuMemcpyHtoDAsync; evidence=changed-source; "
+
+static const struct job_case cases[] = {
+    {"races stale_index ordered", SILENT},
+    {"races stale_index legacy", SILENT},
+    {"races stale_index ordered wild", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
+    {"races stale_index legacy wild", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
+    {"races stale_index only_read", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
+    {"races refilled", JOB_FINDING,
+     CHANGED "buffer.size=32768; facts~offset 32,767; allocated@cuMemAllocHost"},
+    {"races refilled again", JOB_FINDING, CHANGED "buffer.size=32768"},
+    {"races refilled graph", JOB_FINDING, CHANGED "buffer.size=32768"},
+    {"races refilled registered", JOB_FINDING, CHANGED "allocated@cuMemHostRegister"},
+    {"races refilled large", JOB_FINDING, CHANGED "buffer.size=8388608"},
+    {"CUFENCE_EVIDENCE=record races refilled", JOB_FINDING, CHANGED "buffer.size=32768"},
+    {"races refilled waited", SILENT},
+    {"races refilled same", SILENT},
+    {"races refilled beside", SILENT},
+    {"races written_in_order", SILENT},
+    {"races written_in_order other_stream", SILENT},
+    {"races written_in_order kernel", SILENT},
+    {"races written_in_order function", SILENT},
+    {"races written_in_order graph", SILENT},
+    {"races written_in_order word", SILENT},
+    {"races gated", SILENT},
+    {"races gated kernel", SILENT},
+    {"races captured", SILENT},
+};
+
+START_TEST(only_a_race_is_called_one)
+{
+    job_check(&cases[_i]);
+}
+END_TEST
+
+START_TEST(a_race_comes_before_the_wild_access_that_it_explains)
+{
+    struct job job = job_run(_i ? "CUFENCE_EVIDENCE=marks,record races stale_index" : "races stale_index");
+    job_assert_ending(&job, JOB_FAILED, 2);
+    job_assert_claims(
+        &job, json_at(job.report, "findings.0"),
+        "kind=race; certainty=suspected; severity=error; kernel.name=gather_word; buffer.size=256; "
+        "buffer.argument=0; @LAUNCH(reader; candidates.0.kernel=fill_words");
+    job_assert_claims(&job, json_at(job.report, "findings.1"), "kind=out-of-bounds; buffer.size=4096");
+    ck_assert_lacks(job.outcome.err, "wrapped");
+}
+END_TEST
+
+START_TEST(beside_a_small_overrun_it_is_a_warning)
+{
+    struct job job = job_run("races stale_index near");
+    job_assert_ending(&job, JOB_FAILED, 2);
+    job_assert_claims(&job, json_at(job.report, "findings.0"), "kind=out-of-bounds; distance=0");
+    job_assert_claims(&job, json_at(job.report, "findings.1"),
+                      "kind=race; severity=warning; buffer.size=256");
+}
+END_TEST
+
+START_TEST(a_shared_buffer_that_was_itself_overrun_gets_a_note)
+{
+    struct job job = job_run("culprits among_streams");
+    job_assert_finding(&job, JOB_FAILED, "kind=out-of-bounds; notes~A race is also suspected");
+}
+END_TEST
+
+void suite_fill(TCase *tests)
+{
+    tcase_add_loop_test(tests, only_a_race_is_called_one, 0, COUNT(cases));
+    tcase_add_loop_test(tests, a_race_comes_before_the_wild_access_that_it_explains, 0, 2);
+    tcase_add_test(tests, beside_a_small_overrun_it_is_a_warning);
+    tcase_add_test(tests, a_shared_buffer_that_was_itself_overrun_gets_a_note);
+}

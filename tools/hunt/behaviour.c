@@ -1,0 +1,139 @@
+#include "tools/hunt/behaviour.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "tools/readers/mapping.h"
+
+enum {
+    NULL_PAGES = 1 << 20,
+    LONGEST_QUOTE = 100
+};
+
+/* A run's standard output, read word by word. */
+struct words {
+    struct span file, word;
+    size_t at;
+};
+
+static struct words open_words(struct hunt *hunt, const struct run *run)
+{
+    struct words words = {0};
+    mapping_open_path(runs_output(hunt, run, "stdout"), false, &words.file);
+    return words;
+}
+
+static bool parts_words(unsigned char byte)
+{
+    return isspace(byte) || strchr(",;:=()[]{}\"'|", byte);
+}
+
+/* The word is empty at the end. */
+static bool next_word(struct words *words)
+{
+    while (words->at < words->file.size && parts_words(words->file.bytes[words->at]))
+        words->at++;
+    size_t start = words->at;
+    while (words->at < words->file.size && !parts_words(words->file.bytes[words->at]))
+        words->at++;
+    words->word = span_part(words->file, start, words->at - start);
+    return words->word.size != 0;
+}
+
+static bool is_equal(struct span one, struct span other)
+{
+    return one.size == other.size && (!one.size || memcmp(one.bytes, other.bytes, one.size) == 0);
+}
+
+static bool is_nan(struct span word)
+{
+    word = span_from(word, span_starts_with(word, "-"));
+    return word.size == 3 && (strncasecmp((const char *)word.bytes, "nan", 3) == 0 ||
+                              strncasecmp((const char *)word.bytes, "inf", 3) == 0);
+}
+
+static const char *line_of(struct hunt *hunt, const struct words *words)
+{
+    if (!words->word.size)
+        return "";
+    const char *file = (const char *)words->file.bytes, *word = (const char *)words->word.bytes,
+               *start = word, *end = word;
+    while (start > file && start[-1] != '\n' && word - start < LONGEST_QUOTE / 2)
+        start--;
+    while (end < file + words->file.size && *end != '\n' && end - start < LONGEST_QUOTE)
+        end++;
+    return arena_copy_n(&hunt->report.arena, start, (size_t)(end - start));
+}
+
+struct tally {
+    size_t words, nans;
+    const char *first_nan; /* its line */
+};
+
+static struct tally tally_of(struct hunt *hunt, const struct run *run)
+{
+    struct tally tally = {0};
+    struct words words = open_words(hunt, run);
+    for (; next_word(&words); tally.words++)
+        if (is_nan(words.word) && !tally.nans++)
+            tally.first_nan = line_of(hunt, &words);
+    mapping_close(words.file);
+    return tally;
+}
+
+/* An uninitialised pointer faults with any fill, but is null only with zeros. */
+static bool is_null(const struct run *run)
+{
+    const struct finding *finding = runs_finding(run);
+    return finding && finding->address.known && (uint64_t)finding->address.value < NULL_PAGES;
+}
+
+bool behaviour_ends_alike(struct hunt *hunt, const struct run *one, const struct run *other)
+{
+    const struct finding *first = runs_finding(one), *second = runs_finding(other);
+    if (first && second) /* which kernel is named may depend on timing */
+        return first->kind == second->kind && is_null(one) == is_null(other);
+    return strcmp(runs_outcome(hunt, one), runs_outcome(hunt, other)) == 0;
+}
+
+bool behaviour_repeats(struct hunt *hunt, struct reference reference)
+{
+    return behaviour_ends_alike(hunt, reference.runs[0], reference.runs[1]) &&
+           tally_of(hunt, reference.runs[0]).words == tally_of(hunt, reference.runs[1]).words;
+}
+
+static struct change first_changed_word(struct hunt *hunt, struct reference reference, const struct run *run)
+{
+    struct words one = open_words(hunt, reference.runs[0]), other = open_words(hunt, reference.runs[1]),
+                 now = open_words(hunt, run);
+    struct change change = {CHANGE_NONE, NULL, NULL};
+    for (bool more = true; more && !change.kind;) {
+        more = next_word(&one);
+        next_word(&other);
+        next_word(&now);
+        if (is_equal(one.word, other.word) && !is_equal(one.word, now.word))
+            change = (struct change){is_nan(now.word) ? CHANGE_TO_NAN : CHANGE_OF_WORD, line_of(hunt, &one),
+                                     line_of(hunt, &now)};
+    }
+    mapping_close(one.file);
+    mapping_close(other.file);
+    mapping_close(now.file);
+    return change;
+}
+
+struct change behaviour_change(struct hunt *hunt, struct reference reference, const struct run *run)
+{
+    if (!behaviour_ends_alike(hunt, reference.runs[0], run))
+        return (struct change){CHANGE_OF_ENDING, runs_outcome(hunt, reference.runs[0]),
+                               runs_outcome(hunt, run)};
+    if (runs_finding(run)) /* how much it prints before a fault is a matter of timing */
+        return (struct change){CHANGE_NONE, NULL, NULL};
+    struct change change =
+        behaviour_repeats(hunt, reference) ? first_changed_word(hunt, reference, run) : (struct change){0};
+    struct tally now = tally_of(hunt, run);
+    if (!change.kind && now.nans && !tally_of(hunt, reference.runs[0]).nans &&
+        !tally_of(hunt, reference.runs[1]).nans)
+        change = (struct change){CHANGE_TO_NAN, NULL, now.first_nan};
+    return change;
+}
