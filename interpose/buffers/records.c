@@ -21,12 +21,14 @@ void records_open(struct buffer *buffer)
     struct journal_buffer *record = &buffer->record;
     record->id = ++last_id;
     record->born = journal_count(SECTION_LAUNCHES) + 1;
-    if (record->protection == PROTECTION_GUARD)
+    if (record->protection == PROTECTION_GUARD) {
         journal->guarded++;
-    else if (record->protection == PROTECTION_REDZONES)
+    } else if (record->protection == PROTECTION_REDZONES) {
         journal->redzoned++;
-    else
-        journal->unchecked++, journal->unchecked_kinds[record->memory]++;
+    } else {
+        journal->unchecked++;
+        journal->unchecked_kinds[record->memory]++;
+    }
     enter(buffer);
 }
 

@@ -61,6 +61,21 @@ START_TEST(its_twin_is_silent)
 }
 END_TEST
 
+/* Aligned to 512, either size would end at 4,608. */
+START_TEST(a_tensor_has_the_slack_of_paddles_pool_and_no_more)
+{
+    if (!python_can_run())
+        return;
+    assert_silent(python_run("", "",
+                             "import paddle\n"
+                             "paddle.copy(paddle.Tensor(4608), paddle.full(4353, 7), 4608)\n"
+                             "paddle.synchronize()\n"),
+                  "");
+    ck_assert_int_eq(python_run("SOURCE=4352", "", COPY).status, 1);
+    ck_assert_int_eq(json_number_at(python_report(), "findings.0.buffer.size"), 4352);
+}
+END_TEST
+
 START_TEST(the_pool_hides_it_and_the_summary_says_so)
 {
     if (!python_can_run())
@@ -211,6 +226,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, an_overrun_is_named, 0, COUNT(routes));
     tcase_add_loop_test(tests, its_twin_is_silent, 0, COUNT(routes));
+    tcase_add_test(tests, a_tensor_has_the_slack_of_paddles_pool_and_no_more);
     tcase_add_test(tests, the_pool_hides_it_and_the_summary_says_so);
     tcase_add_test(tests, a_pool_that_the_hook_did_not_reach_is_named);
     tcase_add_loop_test(tests, a_graph_keeps_its_temporaries_and_workspaces, 0, 2);

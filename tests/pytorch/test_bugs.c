@@ -24,6 +24,8 @@ static const struct {
     {{NULL, "bugs eager before"}, JOB_FINDING, BEFORE},
     {{NULL, "bugs eager slack"}, JOB_FINDING, IN_SLACK},
     {{"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", "bugs eager"}, JOB_FAILED, PAST_END},
+    {{"CUFENCE_POOLS=uncached", "bugs eager"}, JOB_FAILED, PAST_END},
+    {{"PYTORCH_NO_CUDA_MEMORY_CACHING=1", "bugs eager"}, JOB_FAILED, PAST_END},
     {{NULL, "bugs eager expandable"}, JOB_FAILED, PAST_END},
     {{"CUFENCE_SIM_MEMORY=1G", "bugs crowded"},
      JOB_FINDING,

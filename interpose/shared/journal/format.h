@@ -224,8 +224,7 @@ static inline uint32_t journal_cluster_edge(uint16_t flags, int axis)
     return (flags >> (4 + 4 * axis) & 15U) + 1;
 }
 
-/* The bytes of a copy or memset. An end that is an array has length 0, as has the host's in older journals.
- */
+/* The bytes of a copy or memset. An array's end has length 0, as has the host's in older journals. */
 struct journal_copy {
     uint64_t to, to_length, from, from_length;
 };

@@ -50,8 +50,7 @@ static void note_realigned(struct fault *fault, const struct journal_buffer *buf
             describe_detail(fault->diagnosis, fault->finding, "realigned", "perhaps");
             NOTE(fault->diagnosis, fault->finding,
                  "The kernel's pointer is aligned better than the buffer. If the job rounded it up, cufence "
-                 "may be "
-                 "the cause; --align 512 tells.");
+                 "may be the cause; --align 512 tells.");
             return;
         }
     }
@@ -73,8 +72,7 @@ static void paint_as_index(struct fault *fault)
          describe_buffer_text(diagnosis, &link->indexed, argument_for(fault, &link->indexed)));
     NOTE(diagnosis, finding,
          "The faulting address is that pointer plus %u times cufence's paint beside this buffer. The nearest "
-         "word "
-         "that fits is shown, so the read may be further out.",
+         "word that fits is shown, so the read may be further out.",
          link->element);
     describe_suppression(diagnosis, finding, link->buffer.site);
 }
