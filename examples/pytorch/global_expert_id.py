@@ -1,6 +1,6 @@
 # Report: https://github.com/ROCm/aiter/pull/2478 (this is a stand-in kernel with the same mistake)
-# Finding: suspected out-of-bounds read in first_row, 40 MiB past the 8,388,608-byte weights. This rank has four
-#   experts, and the kernel is given an expert's number among all ranks.
+# Finding: suspected out-of-bounds read in first_row, 40 MiB past the 8,388,608-byte weights. This rank has
+#   four experts, and the kernel is given an expert's number among all ranks.
 # Without cufence: an illegal address, or another layer's weights.
 # With the argument `correct`: it is given the rank's own number.
 import sys

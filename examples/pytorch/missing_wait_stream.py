@@ -1,6 +1,6 @@
 # Report: https://github.com/sgl-project/sglang/pull/28034 (this is a stand-in kernel with the same mistake)
-# Finding: suspected race in flag_ends over the 128-byte positions, and then its write 4 GiB out of bounds. The side
-#   stream does not wait for the one that replaces the placeholders.
+# Finding: suspected race in flag_ends over the 128-byte positions, and then its write 4 GiB out of bounds.
+#   The side stream does not wait for the one that replaces the placeholders.
 # Without cufence: an illegal address.
 # With the argument `correct`: it waits.
 import sys

@@ -1,6 +1,7 @@
 # Report: https://github.com/thunlp/TritonBench/issues/12 (this is a stand-in kernel with the same mistake)
-# Finding, by cufence hunt: out-of-bounds read in add_rows, up to 128 bytes before the 8,192-byte rows. Padding has
-#   the index -1, and is only weighted with zero. With the argument `loop`, cufence run finds it too.
+# Finding, by cufence hunt: out-of-bounds read in add_rows, up to 128 bytes before the 8,192-byte rows.
+#   Padding has the index -1, and is only weighted with zero. With the argument `loop`, cufence run finds it
+#   too.
 # Without cufence: the sum is NaN if the tensor before holds an infinity.
 # With the argument `correct`: the load is masked.
 import sys

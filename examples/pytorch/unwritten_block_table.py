@@ -1,6 +1,6 @@
 # Report: https://github.com/sgl-project/sglang/pull/1782 (this is a stand-in kernel with the same mistake)
-# Finding, by cufence hunt: read of uninitialized memory in fetch_blocks, in the 1,024-byte table. Its padded rows are
-#   never written.
+# Finding, by cufence hunt: read of uninitialized memory in fetch_blocks, in the 1,024-byte table. Its padded
+#   rows are never written.
 # Without cufence: an illegal address, because a freed tensor left its bits there.
 # With the argument `correct`: the table starts as zeros.
 import sys

@@ -1,6 +1,6 @@
 # Report: https://github.com/deepbeepmeep/Wan2GP/pull/1628 (this is a stand-in with the same mistake)
-# Finding, by cufence hunt: read of uninitialized memory in the 32,768-byte cache. Its unwritten rows get a weight
-#   of zero, but zero times a NaN is a NaN.
+# Finding, by cufence hunt: read of uninitialized memory in the 32,768-byte cache. Its unwritten rows get a
+#   weight of zero, but zero times a NaN is a NaN.
 # Without cufence: the result is all NaNs, because a freed tensor left some there.
 # With the argument `correct`: the cache starts as zeros.
 import sys

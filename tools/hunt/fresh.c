@@ -188,7 +188,7 @@ struct run *fresh_try(struct hunt *hunt, struct layout layout, bool quiet)
 {
     struct search search = {.hunt = hunt, .layout = layout};
     const char *note = compare_fills(&search);
-    if (!note) {
+    if (search.shown && !note) {
         search.keys = keys_of(&hunt->report.arena, search.shown);
         bisect(&search);
         bool is_certain = search.keys.count == 1 && recurs(&search, search.keys);

@@ -62,7 +62,7 @@ static bool run_tool(struct arena *arena, const char *tool, const char *folder, 
                           arena_printf(arena, "%d", device),
                           NULL};
     fflush(NULL);
-    pid_t child = fork();
+    pid_t child = argv[0] ? fork() : -1;
     if (child == 0) {
         setpgid(0, 0);
         child_isolate(open(log, O_WRONLY | O_CREAT | O_EXCL, 0600));

@@ -61,6 +61,23 @@ static void paint_as_index(void)
            scenario_has("itself") ? picks : values, bystander);
 }
 
+/* One kernel reads the paint, and another uses it as an index. */
+static void paint_passed_on(void)
+{
+    CUdeviceptr picks = words_of(100, 0), copy = words_of(128, 0), values = words_of(128, 0);
+    LAUNCH(NULL, "copy_bytes", copy, picks, 404);
+    LAUNCH(NULL, "gather_word", copy, 100, values, words_of(128, 0));
+}
+
+/* The index counts from a pointer that is in no buffer. */
+static void paint_from_nowhere(void)
+{
+    CUdeviceptr picks = words_of(100, 0), values = words_of(128, 0);
+    uint32_t bias = 1 << 20;
+    CHECK(cuMemsetD32(picks, bias, 100));
+    LAUNCH(NULL, "gather_word", picks, scenario_has("before") ? -1 : 100, values - 4 * (uint64_t)bias, words_of(128, 0));
+}
+
 static void far_overrun(void)
 {
     CUdeviceptr weights = words_of(MIB, 0), picks = words_of(1, (uint32_t)(13 * MIB)),
@@ -70,7 +87,7 @@ static void far_overrun(void)
 
 static void host_overrun(void)
 {
-    CUdeviceptr buffer;
+    CUdeviceptr buffer = 0;
     void *pinned = NULL;
     if (scenario_has("managed"))
         CHECK(cuMemAllocManaged(&buffer, 4096, CU_MEM_ATTACH_GLOBAL));
