@@ -23,6 +23,8 @@ static const struct {
                               "buffer.size=512; contents=captured; reach=12"},
     {"write_in_slack", "kind=out-of-bounds; access=write; certainty=confirmed; buffer.size=4000; reach=4"},
     {"stray_index", "kind=out-of-bounds; certainty=confirmed; buffer.size=1000; reach=4"},
+    {"hidden paint_from_nowhere", "kind=out-of-bounds; access=read; buffer.size=400; distance=0"},
+    {"hidden paint_from_nowhere before", "kind=out-of-bounds; access=read; buffer.size=400; distance=-1"},
     {"races refilled", "kind=race; buffer.size=32768"},
     {"use_after_free", "kind=use-after-free; buffer.size=4096"},
 };
@@ -58,6 +60,16 @@ START_TEST(a_correct_job_is_not_accused)
     job_assert_silent(&job);
     job_assert_claims(&job, job.report, TEXT("notes~%s", correct[_i].note));
     ck_assert_contains(job.outcome.out, "no findings");
+}
+END_TEST
+
+START_TEST(a_stray_read_by_an_earlier_kernel_is_added)
+{
+    struct job job = job_hunt("", "hidden paint_passed_on");
+    job_assert_ending(&job, FOUND, 2);
+    job_assert_claims(&job, json_at(job.report, "findings.0"), "kernel.name=gather_word");
+    job_assert_claims(&job, json_at(job.report, "findings.1"),
+                      "kind=out-of-bounds; kernel.name=copy_bytes; buffer.size=400; notes~came first");
 }
 END_TEST
 
@@ -164,6 +176,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_bug_is_found, 0, COUNT(bugs));
     tcase_add_loop_test(tests, a_correct_job_is_not_accused, 0, COUNT(correct));
+    tcase_add_test(tests, a_stray_read_by_an_earlier_kernel_is_added);
     tcase_add_test(tests, it_says_first_that_the_job_repeats);
     tcase_add_test(tests, a_bisection_that_is_cut_short_only_suspects);
     tcase_add_test(tests, its_folder_gives_the_same_finding_and_no_other);

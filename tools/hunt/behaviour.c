@@ -1,6 +1,7 @@
 #include "tools/hunt/behaviour.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -89,11 +90,23 @@ static bool is_null(const struct run *run)
     return finding && finding->address.known && (uint64_t)finding->address.value < NULL_PAGES;
 }
 
+bool behaviour_is_at_an_edge(const struct finding *finding)
+{
+    return finding->kind == KIND_OUT_OF_BOUNDS && finding->distance.known &&
+           llabs(finding->distance.value) < FAULT_PAGE;
+}
+
+enum finding_kind behaviour_kind_of(const struct finding *finding)
+{
+    return finding->kind == KIND_OUT_OF_BOUNDS && !behaviour_is_at_an_edge(finding) ? KIND_ILLEGAL_ADDRESS
+                                                                                    : finding->kind;
+}
+
 bool behaviour_ends_alike(struct hunt *hunt, const struct run *one, const struct run *other)
 {
     const struct finding *first = runs_finding(one), *second = runs_finding(other);
     if (first && second) /* which kernel is named may depend on timing */
-        return first->kind == second->kind && is_null(one) == is_null(other);
+        return behaviour_kind_of(first) == behaviour_kind_of(second) && is_null(one) == is_null(other);
     return strcmp(runs_outcome(hunt, one), runs_outcome(hunt, other)) == 0;
 }
 

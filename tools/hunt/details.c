@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tools/hunt/behaviour.h"
 #include "tools/replay/sanitizer.h"
 #include "tools/replay/verdict/bug_report.h"
 #include "tools/replay/verdict/verdict.h"
@@ -24,7 +25,7 @@ static bool agree(const char *one, const char *other)
 /* A dump may correct a kernel that was only suspected. */
 static bool is_same_bug(const struct finding *known, const struct finding *other)
 {
-    return other->kind == known->kind &&
+    return behaviour_kind_of(other) == behaviour_kind_of(known) &&
            (known->certainty == CERTAINTY_SUSPECTED || known->candidates.count ||
             agree(known->kernel.name, other->kernel.name)) &&
            (!known->buffer.size.known || known->buffer.size.value == other->buffer.size.value);

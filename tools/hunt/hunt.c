@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tools/diagnosis/inputs.h"
+#include "tools/hunt/behaviour.h"
 #include "tools/hunt/details.h"
 #include "tools/hunt/fresh.h"
 #include "tools/hunt/layouts.h"
@@ -92,17 +93,41 @@ static bool find_uninitialized(struct hunt *hunt, struct layout layout, bool qui
     return shown != NULL;
 }
 
+/* Returns the run to report. A stray read by another kernel may be a bug of its own, so it is only `added`.
+ */
+static struct run *trace_back(struct hunt *hunt, struct run *shown, struct run **added)
+{
+    struct finding *wild = runs_finding(shown);
+    struct run *edge = may_come_from_garbage(wild) && !behaviour_is_at_an_edge(wild)
+                           ? layouts_try_for_cause(hunt, shown)
+                           : NULL;
+    if (!edge)
+        return shown;
+    const char *reader = runs_finding(edge)->kernel.name;
+    if (reader && strcmp(reader, text_or_empty(wild->kernel.name)) == 0)
+        return edge;
+    edge->kept = true;
+    finding_add_line(&edge->report, &runs_finding(edge)->notes,
+                     "This came first, in another layout. What it read may have led to the fault above.");
+    *added = edge;
+    return shown;
+}
+
 /* A race comes before the fault that it explains, and the fault is the one that has more to it. */
 static void pursue(struct hunt *hunt, struct run *shown)
 {
     struct report *report = &hunt->report;
-    struct finding *finding = runs_finding(shown);
-    if (may_come_from_garbage(finding) && find_uninitialized(hunt, shown->layout, true))
+    struct run *added = NULL;
+    if (may_come_from_garbage(runs_finding(shown)) && find_uninitialized(hunt, shown->layout, true))
         return;
+    shown = trace_back(hunt, shown, &added);
+    struct finding *finding = runs_finding(shown);
     report->notes.count = 0;
     take_coverage(hunt, shown);
     LIST_EACH (each, &shown->report.findings)
         *LIST_ADD(&report->arena, &report->findings) = *each;
+    if (added)
+        *LIST_ADD(&report->arena, &report->findings) = runs_finding(added);
     LIST_EACH (victim, &shown->report.victims)
         *LIST_ADD(&report->arena, &report->victims) = *victim;
     if (finding->kind != KIND_RACE)

@@ -1,6 +1,7 @@
 #include "tools/hunt/layouts.h"
 
 #include "interpose/shared/ownership.h"
+#include "tools/hunt/behaviour.h"
 
 /* A guard for each of several thousand small buffers, and still room for the job. */
 #define WIDE_BUDGET "25%"
@@ -36,9 +37,9 @@ static bool is_in_vendor_library(const struct finding *finding)
 static bool is_shown_by_alignment(const struct run *run, bool is_trusted)
 {
     const struct finding *finding = runs_finding(run);
-    return finding->kind == KIND_OUT_OF_BOUNDS && finding->access == ACCESS_READ &&
-           finding->distance.value >= 0 && finding->distance.value < FAULT_PAGE &&
-           !layouts_may_be_alignment(run) && (is_trusted || !is_in_vendor_library(finding));
+    return behaviour_is_at_an_edge(finding) && finding->access == ACCESS_READ &&
+           finding->distance.value >= 0 && !layouts_may_be_alignment(run) &&
+           (is_trusted || !is_in_vendor_library(finding));
 }
 
 static bool ended_alike(const struct run *run, const struct run *first)
@@ -91,4 +92,21 @@ struct run *layouts_try_before(struct hunt *hunt, const struct run *first)
         HUNT_NOTE(hunt, "Not tried to the end: a guard before every buffer, because %s.",
                   run ? runs_outcome(hunt, run) : hunt->limit);
     return NULL;
+}
+
+struct run *layouts_try_for_cause(struct hunt *hunt, const struct run *wild)
+{
+    for (size_t i = 0; alignments[i].align && !hunt->request->options->align && !hunt->base.align; i++) {
+        struct run *run =
+            runs_next(hunt, (struct layout){"after", alignments[i].align, .budget = budget_for(hunt)},
+                      arena_printf(&hunt->report.arena, "for an earlier read past an end, aligned to %s",
+                                   alignments[i].align));
+        if (run && runs_finding(run) && is_shown_by_alignment(run, alignments[i].is_trusted))
+            return run;
+        if (!run || behaviour_ends_alike(hunt, wild, run))
+            break;
+    }
+    struct run *run = runs_next(hunt, (struct layout){"before", .budget = budget_for(hunt)},
+                                "for an earlier read before a start");
+    return run && runs_finding(run) && behaviour_is_at_an_edge(runs_finding(run)) ? run : NULL;
 }

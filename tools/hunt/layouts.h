@@ -8,3 +8,6 @@ bool layouts_may_be_alignment(const struct run *run);
 /* Each returns the run that has found something, or NULL, and notes what it tried. */
 struct run *layouts_try_tight(struct hunt *hunt, const struct run *first);
 struct run *layouts_try_before(struct hunt *hunt, const struct run *first);
+/* For a run that ended in a wild access, whose index may be paint: a run that shows a read just outside a
+ * buffer instead, or NULL. */
+struct run *layouts_try_for_cause(struct hunt *hunt, const struct run *wild);

@@ -75,7 +75,8 @@ static void paint_from_nowhere(void)
     CUdeviceptr picks = words_of(100, 0), values = words_of(128, 0);
     uint32_t bias = 1 << 20;
     CHECK(cuMemsetD32(picks, bias, 100));
-    LAUNCH(NULL, "gather_word", picks, scenario_has("before") ? -1 : 100, values - 4 * (uint64_t)bias, words_of(128, 0));
+    LAUNCH(NULL, "gather_word", picks, scenario_has("before") ? -1 : 100, values - 4 * (uint64_t)bias,
+           words_of(128, 0));
 }
 
 static void far_overrun(void)
@@ -204,6 +205,7 @@ static void endless(void)
 }
 
 SCENARIOS(SCENARIO(read_in_slack), SCENARIO(read_before_start), SCENARIO(last_batch),
-          SCENARIO(copied_overrun), SCENARIO(paint_as_index), SCENARIO(far_overrun), SCENARIO(host_overrun),
-          SCENARIO(host_sizes), SCENARIO(registered), SCENARIO(odd_fill), SCENARIO(unwritten_sum),
-          SCENARIO(changing_output), SCENARIO(needs_alignment), SCENARIO(index_in_graph), SCENARIO(endless))
+          SCENARIO(copied_overrun), SCENARIO(paint_as_index), SCENARIO(paint_passed_on),
+          SCENARIO(paint_from_nowhere), SCENARIO(far_overrun), SCENARIO(host_overrun), SCENARIO(host_sizes),
+          SCENARIO(registered), SCENARIO(odd_fill), SCENARIO(unwritten_sum), SCENARIO(changing_output),
+          SCENARIO(needs_alignment), SCENARIO(index_in_graph), SCENARIO(endless))

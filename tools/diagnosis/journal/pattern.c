@@ -4,12 +4,15 @@
 #include "kernels/redzones.h"
 
 enum {
-    INDEX = sizeof(uint32_t),
     GUARDED_ZONE = 4096,
     PACKED_ZONE = 512,
     LARGEST_STEP = 16384, /* of an element, or of a row */
-    MOST_WORDS = 512
+    MOST_WORDS = 512,
+    MOST_WORDS_IF_WIDE = 32
 };
+
+/* The GPU drops the upper bits of an address; some keep more than this. */
+#define ADDRESS_SPACE (UINT64_C(1) << 49)
 
 uint8_t pattern_byte(uint32_t pattern, uint64_t address)
 {
@@ -18,71 +21,77 @@ uint8_t pattern_byte(uint32_t pattern, uint64_t address)
                    : (uint8_t)(((mixed ^ mixed >> 29) >> address % 8 * 8 & 0xf) | 0x90);
 }
 
-static uint32_t paint_at(uint32_t pattern, uint64_t address)
+/* How a kernel may have come to the faulting page: from a pointer, by an index of `width` bytes. */
+struct indexing {
+    uint64_t pointer, page, step;
+    unsigned width;
+};
+
+static uint64_t paint_at(uint32_t pattern, uint64_t address, unsigned width)
 {
-    uint32_t word = 0;
-    for (unsigned i = 0; i < INDEX; i++)
-        word |= (uint32_t)pattern_byte(pattern, address + i) << 8 * i;
+    uint64_t word = 0;
+    for (unsigned i = 0; i < width; i++)
+        word |= (uint64_t)pattern_byte(pattern, address + i) << 8 * i;
     return word;
 }
 
-/* The indices that would take a pointer to the page. */
-struct indices {
-    uint32_t least, count;
-};
-
-/* A kernel may subtract one from the index, or add its thread's number. None fits if no 32-bit index does. */
-static struct indices indices_for(uint64_t pointer, uint64_t page, int64_t step)
+/* A kernel may subtract one from the index, or add its thread's number. */
+static bool leads_there(struct indexing way, uint64_t index)
 {
-    int64_t offset = (int64_t)(page - pointer), least = (offset - FAULT_PAGE) / step - 2,
-            most = (offset + FAULT_PAGE) / step + 2;
-    return least < INT32_MIN || most > UINT32_MAX
-               ? (struct indices){0}
-               : (struct indices){(uint32_t)least, (uint32_t)(most - least + 1)};
+    uint64_t leeway = FAULT_PAGE + 2 * way.step;
+    return (way.pointer + index * way.step - way.page + leeway) % ADDRESS_SPACE <= 2 * leeway;
 }
 
-static bool fits(struct indices indices, uint32_t index)
+static bool fits(struct indexing way, uint64_t word)
 {
-    return index - indices.least < indices.count;
+    return leads_there(way, word) ||
+           (way.width == sizeof(int32_t) && leads_there(way, (uint64_t)(int32_t)word));
 }
 
 /* The word of paint nearest to the buffer that fits; 0 if none does. No zone crosses a guard page. */
-static uint64_t paint_beside(uint32_t pattern, const struct journal_buffer *buffer, struct indices indices)
+static uint64_t paint_beside(uint32_t pattern, const struct journal_buffer *buffer, struct indexing way)
 {
     bool guarded = buffer->protection == PROTECTION_GUARD;
-    uint64_t end = (buffer->address + buffer->size + INDEX - 1) / INDEX * INDEX,
-             start = buffer->address / INDEX * INDEX;
+    uint64_t width = way.width, end = (buffer->address + buffer->size + width - 1) / width * width,
+             start = buffer->address / width * width;
     bool after = true, before = buffer->memory == MEMORY_PLAIN || buffer->memory == MEMORY_POOL;
-    for (uint64_t gap = 0; buffer->protection && gap < (guarded ? GUARDED_ZONE : PACKED_ZONE); gap += INDEX) {
+    uint64_t zone = guarded && width == sizeof(int32_t) ? GUARDED_ZONE : PACKED_ZONE;
+    for (uint64_t gap = 0; buffer->protection && gap < zone; gap += width) {
         after &= !guarded || (end + gap) % REDZONE_RUN;
         before &= !guarded || (start - gap) % REDZONE_RUN;
-        if (after && fits(indices, paint_at(pattern, end + gap)))
+        if (after && fits(way, paint_at(pattern, end + gap, way.width)))
             return end + gap;
-        if (before && fits(indices, paint_at(pattern, start - gap - INDEX)))
-            return start - gap - INDEX;
+        if (before && fits(way, paint_at(pattern, start - gap - width, way.width)))
+            return start - gap - width;
     }
     return 0;
 }
 
-/* `link` has the pointer and the step. An array is seldom indexed by itself, so its own paint comes last. */
-static void try_arguments(const struct heap_snapshot *snapshot, const struct work *work,
-                          struct indices indices, struct link link, struct link *best)
+/* An array is seldom indexed by itself, so its own paint comes last. */
+static void try_arguments(const struct heap_snapshot *snapshot, const struct work *work, struct indexing way,
+                          const struct journal_buffer *indexed, struct link *best)
 {
-    for (size_t i = 0; i < work_word_count(work) && i < MOST_WORDS; i++) {
+    struct link link = {LINK_PAINT, .element = (unsigned)way.step, .indexed = *indexed};
+    for (size_t i = 0;
+         i < work_word_count(work) && i < (way.width == sizeof(int32_t) ? MOST_WORDS : MOST_WORDS_IF_WIDE);
+         i++) {
         const struct journal_buffer *buffer = snapshot_argument(snapshot, work, work_word(work, i));
-        if (!buffer || !(link.paint = paint_beside(snapshot->pattern, buffer, indices)))
+        if (!buffer || !(link.paint = paint_beside(snapshot->pattern, buffer, way)))
             continue;
         link.buffer = *buffer;
         link.gap =
-            journal_buffer_distance(buffer, link.paint) + (buffer->id == link.indexed.id ? GUARDED_ZONE : 0);
+            journal_buffer_distance(buffer, link.paint) + (buffer->id == indexed->id ? GUARDED_ZONE : 0);
         if (snapshot_is_stronger(&link, best))
             *best = link;
     }
 }
 
-static bool looks_like_paint(uint32_t index)
+/* This spares most searches. Of a 64-bit index too little is left in the address for it. */
+static bool may_be_paint(struct indexing way)
 {
-    return (index & 0xf0f00000) == 0x90900000;
+    int64_t index = (int64_t)(way.page - way.pointer) / (int64_t)way.step;
+    return way.width == sizeof(int32_t) ? (index & 0xf0f00000) == 0x90900000
+                                        : index > UINT32_MAX || index < INT32_MIN;
 }
 
 /* Powers of two, and three floats. */
@@ -96,14 +105,15 @@ struct link pattern_link(const struct heap_snapshot *snapshot, const struct work
     struct link best = {.kind = LINK_NONE, .gap = UINT64_MAX};
     for (size_t i = 0; i < work_word_count(work) && i < MOST_WORDS; i++) {
         const struct journal_buffer *indexed = snapshot_argument(snapshot, work, work_word(work, i));
-        for (unsigned step = 1; indexed && step <= LARGEST_STEP; step = next_step(step)) {
-            struct indices indices = indices_for(work_word(work, i), page, step);
-            struct link link = {LINK_PAINT, .element = step, .indexed = *indexed};
-            if (snapshot->filled_with_nans && fits(indices, OPTIONS_NAN_HALF * 0x10001U))
-                return (struct link){LINK_FILL, *indexed, .element = step, .indexed = *indexed};
-            if (looks_like_paint(indices.least + indices.count / 2))
-                try_arguments(snapshot, work, indices, link, &best);
-        }
+        for (unsigned width = sizeof(int32_t); indexed && width <= sizeof(int64_t); width *= 2)
+            for (unsigned step = 1; step <= LARGEST_STEP; step = next_step(step)) {
+                struct indexing way = {work_word(work, i), page, step, width};
+                if (snapshot->filled_with_nans &&
+                    fits(way, OPTIONS_NAN_HALF * UINT64_C(0x1000100010001) >> (64 - 8 * width)))
+                    return (struct link){LINK_FILL, *indexed, .element = step, .indexed = *indexed};
+                if (may_be_paint(way) && (width == sizeof(int32_t) || i < MOST_WORDS_IF_WIDE))
+                    try_arguments(snapshot, work, way, indexed, &best);
+            }
     }
     return best;
 }
