@@ -63,13 +63,14 @@ START_TEST(a_correct_job_is_not_accused)
 }
 END_TEST
 
-START_TEST(a_stray_read_by_an_earlier_kernel_is_added)
+/* It comes after the wild access, or alone if that was by chance taken for an overrun of its own. */
+START_TEST(a_stray_read_by_an_earlier_kernel_is_named)
 {
     struct job job = job_hunt("", "hidden paint_passed_on");
-    job_assert_ending(&job, FOUND, 2);
-    job_assert_claims(&job, json_at(job.report, "findings.0"), "kernel.name=gather_word");
-    job_assert_claims(&job, json_at(job.report, "findings.1"),
-                      "kind=out-of-bounds; kernel.name=copy_bytes; buffer.size=400; notes~came first");
+    json_t *findings = json_at(job.report, "findings");
+    ck_assert_int_eq(job.outcome.status, FOUND);
+    job_assert_claims(&job, json_array_get(findings, json_array_size(findings) - 1),
+                      "kind=out-of-bounds; kernel.name=copy_bytes; buffer.size=400; distance=0");
 }
 END_TEST
 
@@ -176,7 +177,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_bug_is_found, 0, COUNT(bugs));
     tcase_add_loop_test(tests, a_correct_job_is_not_accused, 0, COUNT(correct));
-    tcase_add_test(tests, a_stray_read_by_an_earlier_kernel_is_added);
+    tcase_add_test(tests, a_stray_read_by_an_earlier_kernel_is_named);
     tcase_add_test(tests, it_says_first_that_the_job_repeats);
     tcase_add_test(tests, a_bisection_that_is_cut_short_only_suspects);
     tcase_add_test(tests, its_folder_gives_the_same_finding_and_no_other);

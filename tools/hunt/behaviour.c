@@ -93,7 +93,7 @@ static bool is_null(const struct run *run)
 bool behaviour_is_at_an_edge(const struct finding *finding)
 {
     return finding->kind == KIND_OUT_OF_BOUNDS && finding->distance.known &&
-           llabs(finding->distance.value) < FAULT_PAGE;
+           !finding_find_detail(finding, "used_as") && llabs(finding->distance.value) < FAULT_PAGE;
 }
 
 enum finding_kind behaviour_kind_of(const struct finding *finding)

@@ -21,7 +21,7 @@ struct change {
     const char *before, *after; /* the first line that differs, or the two endings */
 };
 
-/* Whether it is an access within a page of a buffer. */
+/* Whether the access itself was seen within a page of a buffer. */
 bool behaviour_is_at_an_edge(const struct finding *finding);
 /* One kind for every wild access: which buffer it comes near is chance. */
 enum finding_kind behaviour_kind_of(const struct finding *finding);

@@ -93,18 +93,19 @@ static bool find_uninitialized(struct hunt *hunt, struct layout layout, bool qui
     return shown != NULL;
 }
 
-/* Returns the run to report. A stray read by another kernel may be a bug of its own, so it is only `added`.
- */
+/* Returns the run to report. A stray read by another kernel may be a bug of its own, so it is only `added`,
+ * unless the index is known to be paint. */
 static struct run *trace_back(struct hunt *hunt, struct run *shown, struct run **added)
 {
     struct finding *wild = runs_finding(shown);
-    struct run *edge = may_come_from_garbage(wild) && !behaviour_is_at_an_edge(wild)
+    bool is_paint = finding_find_detail(wild, "used_as");
+    struct run *edge = is_paint || (may_come_from_garbage(wild) && !behaviour_is_at_an_edge(wild))
                            ? layouts_try_for_cause(hunt, shown)
                            : NULL;
     if (!edge)
         return shown;
     const char *reader = runs_finding(edge)->kernel.name;
-    if (reader && strcmp(reader, text_or_empty(wild->kernel.name)) == 0)
+    if (is_paint || (reader && strcmp(reader, text_or_empty(wild->kernel.name)) == 0))
         return edge;
     edge->kept = true;
     finding_add_line(&edge->report, &runs_finding(edge)->notes,

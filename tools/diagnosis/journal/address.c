@@ -9,6 +9,8 @@
 /* How far from a null pointer, or from a host pointer, a fault may lie and still be blamed on it. */
 #define NULL_REACH (256 * MIB)
 #define HOST_REACH (1024 * MIB)
+/* Further out, the same word may be paint that an earlier kernel read beside another buffer. */
+#define NEAR_PAINT 64
 #define PROMISED_ALIGNMENT 256 /* by cudaMalloc */
 
 static int argument_for(const struct fault *fault, const struct journal_buffer *buffer)
@@ -64,6 +66,8 @@ static void paint_as_index(struct fault *fault)
     int argument = argument_for(fault, &link->buffer);
     finding->kind = KIND_OUT_OF_BOUNDS;
     finding->access = ACCESS_READ;
+    if (journal_buffer_distance(&link->buffer, link->paint) >= NEAR_PAINT)
+        finding->certainty = CERTAINTY_SUSPECTED;
     describe_buffer(diagnosis, finding, &link->buffer, argument);
     describe_detail(diagnosis, finding, "used_as", "index");
     FACT(diagnosis, finding, "%s",

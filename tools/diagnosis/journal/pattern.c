@@ -4,8 +4,7 @@
 #include "kernels/redzones.h"
 
 enum {
-    GUARDED_ZONE = 4096,
-    PACKED_ZONE = 512,
+    SEARCHED = 512,       /* bytes on each side; with more, some word would often fit by chance */
     LARGEST_STEP = 16384, /* of an element, or of a row */
     MOST_WORDS = 512,
     MOST_WORDS_IF_WIDE = 32
@@ -55,8 +54,7 @@ static uint64_t paint_beside(uint32_t pattern, const struct journal_buffer *buff
     uint64_t width = way.width, end = (buffer->address + buffer->size + width - 1) / width * width,
              start = buffer->address / width * width;
     bool after = true, before = buffer->memory == MEMORY_PLAIN || buffer->memory == MEMORY_POOL;
-    uint64_t zone = guarded && width == sizeof(int32_t) ? GUARDED_ZONE : PACKED_ZONE;
-    for (uint64_t gap = 0; buffer->protection && gap < zone; gap += width) {
+    for (uint64_t gap = 0; buffer->protection && gap < SEARCHED; gap += width) {
         after &= !guarded || (end + gap) % REDZONE_RUN;
         before &= !guarded || (start - gap) % REDZONE_RUN;
         if (after && fits(way, paint_at(pattern, end + gap, way.width)))
@@ -79,8 +77,7 @@ static void try_arguments(const struct heap_snapshot *snapshot, const struct wor
         if (!buffer || !(link.paint = paint_beside(snapshot->pattern, buffer, way)))
             continue;
         link.buffer = *buffer;
-        link.gap =
-            journal_buffer_distance(buffer, link.paint) + (buffer->id == indexed->id ? GUARDED_ZONE : 0);
+        link.gap = journal_buffer_distance(buffer, link.paint) + (buffer->id == indexed->id ? SEARCHED : 0);
         if (snapshot_is_stronger(&link, best))
             *best = link;
     }
