@@ -18,8 +18,9 @@ enum {
     REDZONE_SAMPLE_BYTES = 32,
     REDZONE_RING_ENTRIES = 16384,
     REDZONE_LONGEST = 65536,
-    REDZONE_PERIOD = 131072, /* of the pattern */
-    REDZONE_RUN = 2 << 20,   /* at each multiple of this, the pattern starts at another phase */
+    REDZONE_PERIOD = 131072,           /* of the pattern */
+    REDZONE_RUN = 2 << 20,             /* at each multiple of this, the pattern starts at another phase */
+    REDZONE_CYCLE = 256 * REDZONE_RUN, /* of those phases */
 };
 
 enum redzone_action {
@@ -57,10 +58,11 @@ struct redzone_batch {
 };
 
 /* Where in the pattern an address is. Guarded buffers all end on a page's edge, and must not have the same
- * paint: a kernel that overruns two of them would copy one's onto the other's unseen. */
+ * paint: a kernel that overruns two of them would copy one's onto the other's unseen. With 71 steps from
+ * page to page, the paint of small neighbours does not lead to one address from two pointers. */
 REDZONE_INLINE uint64_t redzone_phase(uint64_t address)
 {
-    return (address + (address / REDZONE_RUN * 0x9e3779b97f4a7c15ULL >> 56) * 512) % REDZONE_PERIOD;
+    return (address + address / REDZONE_RUN * 71 * 512) % REDZONE_PERIOD;
 }
 
 /* The eight pattern bytes at an address that is a multiple of 8. Every byte is 0x90 to 0x9f: rare in real

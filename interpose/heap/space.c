@@ -10,6 +10,7 @@
 #include "interpose/base/numbers.h"
 #include "interpose/heap/slot.h"
 #include "interpose/journal/journal.h"
+#include "kernels/redzones.h"
 
 #define GIB (UINT64_C(1) << 30)
 #define LARGEST_RESERVATION (16384 * GIB)
@@ -56,7 +57,8 @@ static void reserve(struct space *space) REQUIRES(access_lock) EXCLUDES(main_loc
     if (share < AMPLE_RESERVATION)
         journal_note("The limit on address space (ulimit -v) leaves little room for guards, so far overruns "
                      "may go unseen.");
-    space->cursor = space->reserved = base;
+    space->reserved = base;
+    space->cursor = round_up(base, REDZONE_CYCLE); /* so that a job's paint is the same in every run */
     space->reserved_size = size >= SMALLEST_RESERVATION ? size : 0;
     lock_drop(&main_lock);
 }

@@ -63,13 +63,13 @@ START_TEST(a_correct_job_is_not_accused)
 }
 END_TEST
 
-/* It comes after the wild access, or alone if that was by chance taken for an overrun of its own. */
 START_TEST(a_stray_read_by_an_earlier_kernel_is_named)
 {
     struct job job = job_hunt("", "hidden paint_passed_on");
-    json_t *findings = json_at(job.report, "findings");
-    ck_assert_int_eq(job.outcome.status, FOUND);
-    job_assert_claims(&job, json_array_get(findings, json_array_size(findings) - 1),
+    job_assert_ending(&job, FOUND, 2);
+    job_assert_claims(&job, json_at(job.report, "findings.0"),
+                      "kind=illegal-address; kernel.name=gather_word");
+    job_assert_claims(&job, json_at(job.report, "findings.1"),
                       "kind=out-of-bounds; kernel.name=copy_bytes; buffer.size=400; distance=0");
 }
 END_TEST

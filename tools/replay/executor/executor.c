@@ -62,7 +62,7 @@ static CUresult load_references(void)
  * here, because the launch then reports it. */
 static CUresult load_kernel(const struct launch *launch)
 {
-    static char *image;
+    static char *volatile image; /* the driver may read it until the process ends */
     CUmodule module;
     if (!(image = calloc(1, launch->image_size + 1)))
         return CUDA_ERROR_OUT_OF_MEMORY;
