@@ -11,6 +11,7 @@ enum {
     ALLOCATE = 0x2b,
     DEBUGGER_CLASS = 0x83de,
     MOST_DEBUGGERS = 64,
+    ADDRESS_BITS = 48,
 };
 #define READ_ECC_STATUS 0x2080012fU
 #define READ_SM_ERRORS 0x83de030cU
@@ -135,8 +136,9 @@ void fault_record_read(struct journal_evidence *evidence)
 {
     evidence->warp_error = first_error.warp;
     evidence->pc = first_error.pc;
-    /* With any other error, the address means little. */
-    if (evidence->warp_error == JOURNAL_WARP_MISALIGNED) {
+    /* With any other error, or in shared memory, the address means little. */
+    if (evidence->warp_error == JOURNAL_WARP_MISALIGNED ||
+        (evidence->warp_error == JOURNAL_WARP_OUT_OF_RANGE && first_error.address >> ADDRESS_BITS)) {
         evidence->address = first_error.address;
         evidence->flags |= EVIDENCE_EXACT;
         evidence->source = SOURCE_FAULT_RECORD;

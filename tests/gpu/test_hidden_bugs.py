@@ -54,6 +54,17 @@ def test_tail_tile_without_the_pool(runner, setting):
     assert_cause(outcome, "out-of-bounds", access="read", size=33408)
 
 
+def test_garbage_address_is_not_put_down_to_shared_memory(runner):
+    (finding,) = runner.run([cuda_example("wide_index")]).findings
+    assert (finding["kernel"]["short_name"], finding["access"]) == ("pick_one", "read")
+    assert "shared memory" not in prose(finding)
+
+
+def test_hunt_for_the_source_of_a_wide_index(runner):
+    finding = assert_found(runner.hunt([cuda_example("wide_index")]), "out-of-bounds", "pick_one", 2400)
+    assert (finding["certainty"], finding["reach"]) == ("confirmed", 8)
+
+
 def test_summary_lists_memory_of_the_kernels_own(runner):
     outcome = runner.run([cuda_example("own_memory")])
     assert_silent(outcome)

@@ -83,6 +83,11 @@ def test_pytorch_twin(runner, name):
     assert_nothing_found(runner, python(PYTORCH_EXAMPLES / f"{name}.py", "correct"))
 
 
+@pytest.mark.needs("drjit")
+def test_drjit(runner):
+    assert_nothing_found(runner, python(JOBS / "drjit_gather.py", "correct"))
+
+
 @pytest.mark.parametrize("name", sorted(path.stem for path in CUDA_SOURCES.glob("*.cu")))
 def test_cuda_twin(runner, name):
     assert_nothing_found(runner, [cuda_example(name), "correct"])

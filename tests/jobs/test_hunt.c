@@ -74,6 +74,16 @@ START_TEST(a_stray_read_by_an_earlier_kernel_is_named)
 }
 END_TEST
 
+/* The shell stands in for a job whose results go by the fill. */
+START_TEST(the_last_digits_of_a_fraction_are_no_evidence)
+{
+    struct outcome outcome = process_run(SIMULATED "cufence hunt -- sh -c 'hidden read_in_slack correct; [ "
+                                                   "\"$CUFENCE_FILL\" = nan ] && echo %s || echo 2.500'",
+                                         _i ? "2.600" : "2.501");
+    ck_assert_int_eq(outcome.status, _i ? FOUND : 0);
+}
+END_TEST
+
 START_TEST(it_says_first_that_the_job_repeats)
 {
     struct job job = job_hunt("--runs 2", "hidden read_before_start");
@@ -178,6 +188,7 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, a_bug_is_found, 0, COUNT(bugs));
     tcase_add_loop_test(tests, a_correct_job_is_not_accused, 0, COUNT(correct));
     tcase_add_test(tests, a_stray_read_by_an_earlier_kernel_is_named);
+    tcase_add_loop_test(tests, the_last_digits_of_a_fraction_are_no_evidence, 0, 2);
     tcase_add_test(tests, it_says_first_that_the_job_repeats);
     tcase_add_test(tests, a_bisection_that_is_cut_short_only_suspects);
     tcase_add_test(tests, its_folder_gives_the_same_finding_and_no_other);

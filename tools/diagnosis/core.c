@@ -148,7 +148,10 @@ static void hint_at_addresses(struct report *report, struct finding *finding, co
 static void explain(struct report *report, struct finding *finding, const struct core *core)
 {
     const char *instruction = core->instruction.name;
-    if (core->exception == EXCEPTION_OUT_OF_RANGE)
+    if (core->exception == EXCEPTION_OUT_OF_RANGE && core->instruction.is_global)
+        finding_add_line(report, &finding->notes,
+                         "The address is beyond any that the GPU has: a garbage 64-bit index or pointer.");
+    else if (core->exception == EXCEPTION_OUT_OF_RANGE)
         finding_add_line(
             report, &finding->notes,
             "The address is outside the block's shared memory or the thread's local memory. Check "

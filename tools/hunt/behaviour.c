@@ -1,6 +1,7 @@
 #include "tools/hunt/behaviour.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -9,8 +10,11 @@
 
 enum {
     NULL_PAGES = 1 << 20,
-    LONGEST_QUOTE = 100
+    LONGEST_QUOTE = 100,
+    LONGEST_NUMBER = 40
 };
+
+#define ROUNDING 0.01
 
 /* A run's standard output, read word by word. */
 struct words {
@@ -45,6 +49,23 @@ static bool next_word(struct words *words)
 static bool is_equal(struct span one, struct span other)
 {
     return one.size == other.size && (!one.size || memcmp(one.bytes, other.bytes, one.size) == 0);
+}
+
+/* A NaN unless the word is a number with a decimal point. */
+static double fraction_in(struct span word)
+{
+    char text[LONGEST_NUMBER + 1] = {0}, *end;
+    if (!word.size || word.size > LONGEST_NUMBER || !memchr(word.bytes, '.', word.size))
+        return NAN;
+    double number = strtod(memcpy(text, word.bytes, word.size), &end);
+    return *end ? NAN : number;
+}
+
+/* Atomics and autotuners change the last digits of a result from run to run. */
+static bool is_alike(struct span one, struct span other)
+{
+    return is_equal(one, other) ||
+           fabs(fraction_in(one) - fraction_in(other)) <= ROUNDING * fabs(fraction_in(one));
 }
 
 static bool is_nan(struct span word)
@@ -125,7 +146,7 @@ static struct change first_changed_word(struct hunt *hunt, struct reference refe
         more = next_word(&one);
         next_word(&other);
         next_word(&now);
-        if (is_equal(one.word, other.word) && !is_equal(one.word, now.word))
+        if (is_equal(one.word, other.word) && !is_alike(one.word, now.word))
             change = (struct change){is_nan(now.word) ? CHANGE_TO_NAN : CHANGE_OF_WORD, line_of(hunt, &one),
                                      line_of(hunt, &now)};
     }

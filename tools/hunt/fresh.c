@@ -138,23 +138,23 @@ static void add_finding(const struct search *search, bool is_certain)
             if (finding_find_detail(failure, *key))
                 finding_detail(report, finding, *finding_find_detail(failure, *key));
     }
-    bool described =
-        is_certain && failure && poisoned_describe(report, failure->source, *search->keys.items, finding);
+    bool has_site = is_certain || (hunt->limit && search->keys.count == 1),
+         described =
+             has_site && failure && poisoned_describe(report, failure->source, *search->keys.items, finding);
     LIST_EACH (path, &search->shown->journals)
-        described =
-            described || (is_certain && poisoned_describe(report, *path, *search->keys.items, finding));
+        described = described || (has_site && poisoned_describe(report, *path, *search->keys.items, finding));
     if (!described)
         finding_add_line(report, &finding->facts, "what fresh memory holds decides what the job does");
     describe_change(search, finding);
     if (described)
         finding_add_line(report, &finding->next,
                          "write all of the buffer before it is read, or allocate it with zeros");
-    else if (hunt->limit)
+    if (!is_certain && hunt->limit)
         finding_add_line(
             report, &finding->notes, "The hunt stopped with %s left, because %s.",
             text_count(&report->arena, search->keys.count, "allocation site", "allocation sites"),
             hunt->limit);
-    else
+    else if (!described)
         finding_add_line(report, &finding->notes, "No single allocation site makes that difference.");
     search->shown->kept = true;
 }

@@ -333,7 +333,7 @@ enum journal_access {
 
 /* The values of `warp_error` that have a meaning here. They are the hardware's own. */
 enum {
-    JOURNAL_WARP_OUT_OF_RANGE = 0xe, /* of shared or local memory */
+    JOURNAL_WARP_OUT_OF_RANGE = 0xe, /* of shared or local memory, or of all addresses */
     JOURNAL_WARP_MISALIGNED = 0xf
 };
 

@@ -8,22 +8,28 @@
 #include "tools/diagnosis/journal/attribution.h"
 #include "tools/diagnosis/journal/races.h"
 #include "tools/model/errors.h"
+#include "tools/readers/core/instruction.h"
 
 enum {
     PLAIN_ILLEGAL_ADDRESS = 700
 };
 
-static void add_instruction(struct fault *fault)
+/* Where the kernel module says that the fault was. */
+struct place {
+    bool known;
+    struct source_line source;
+    struct core_instruction instruction;
+};
+
+static struct place find_place(const struct fault *fault)
 {
     struct diagnosis_context *diagnosis = fault->diagnosis;
     const struct journal_evidence *evidence = fault->evidence;
-    struct kernel_facts *kernel = &fault->finding->kernel;
     struct journal_kernel record;
     struct journal_device device;
-    struct source_line source = {0};
-    fault->finding->pc = (struct maybe){evidence->pc != 0, (int64_t)evidence->pc};
-    if (diagnosis->core || !fault->work || !work_holds_pc(fault->work, evidence))
-        return;
+    struct place place = {.known = fault->work && work_holds_pc(fault->work, evidence)};
+    if (!place.known)
+        return place;
     JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, evidence->pc_kernel, &record);
     JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)fault->finding->process.gpu.value + 1,
                 &device);
@@ -31,9 +37,19 @@ static void add_instruction(struct fault *fault)
     const char *symbol = work_symbol(diagnosis, fault->work);
     if (image && symbol &&
         source_line_find(diagnosis->arena, image->value, image->value_size, device.capability, symbol,
-                         evidence->pc_offset, &source) &&
-        evidence->pc_offset >= source.code_size)
-        return;
+                         evidence->pc_offset, &place.source)) {
+        place.known = evidence->pc_offset < place.source.code_size;
+        place.instruction = instruction_decode(
+            (struct span){place.source.instruction, sizeof place.source.instruction}, device.capability);
+    }
+    return place;
+}
+
+static void add_place(struct fault *fault, struct source_line source)
+{
+    struct diagnosis_context *diagnosis = fault->diagnosis;
+    const struct journal_evidence *evidence = fault->evidence;
+    struct kernel_facts *kernel = &fault->finding->kernel;
     kernel->offset = KNOWN(evidence->pc_offset);
     kernel->file = source.file;
     kernel->line = source.line;
@@ -70,17 +86,37 @@ static void add_noticing_call(struct fault *fault)
                  : "");
 }
 
-static void explain_kind(struct fault *fault, const struct cuda_error *error)
+/* The GPU gives this one error for both, and only the instruction tells them apart (driver 580). */
+static void explain_out_of_range(struct fault *fault, struct core_instruction instruction)
+{
+    struct diagnosis_context *diagnosis = fault->diagnosis;
+    struct finding *finding = fault->finding;
+    if (instruction.is_global) {
+        FACT(diagnosis, finding,
+             "the address is beyond any that the GPU has: a garbage 64-bit index or pointer");
+        arguments_list(fault, false);
+        NEXT(diagnosis, finding, "cufence hunt -- COMMAND, which looks for where that came from");
+        return;
+    }
+    describe_detail(diagnosis, finding, "space", "shared");
+    FACT(diagnosis, finding, "outside the block's shared memory, or the thread's local memory%s",
+         fault->work ? arena_printf(diagnosis->arena, "; the launch has %s of dynamic shared memory",
+                                    text_bytes(diagnosis->arena, fault->work->self.shared))
+                     : "");
+    if (!instruction.is_in_block)
+        NOTE(diagnosis, finding, "A garbage 64-bit index or pointer gives the same error.");
+}
+
+static void explain_kind(struct fault *fault, const struct cuda_error *error,
+                         struct core_instruction instruction)
 {
     struct diagnosis_context *diagnosis = fault->diagnosis;
     struct finding *finding = fault->finding;
     bool located = fault->evidence->source != SOURCE_NONE;
-    if (fault->evidence->warp_error == JOURNAL_WARP_OUT_OF_RANGE) {
-        describe_detail(diagnosis, finding, "space", "shared");
-        FACT(diagnosis, finding, "outside the block's shared memory, or the thread's local memory%s",
-             fault->work ? arena_printf(diagnosis->arena, "; the launch has %s of dynamic shared memory",
-                                        text_bytes(diagnosis->arena, fault->work->self.shared))
-                         : "");
+    if (finding->access == ACCESS_UNKNOWN && finding->kind == KIND_ILLEGAL_ADDRESS)
+        finding->access = instruction.access;
+    if (fault->evidence->warp_error == JOURNAL_WARP_OUT_OF_RANGE && !located) {
+        explain_out_of_range(fault, instruction);
     } else if (finding->kind == KIND_MISALIGNED && located) {
         address_explain_misaligned(fault);
     } else if (finding->kind == KIND_ILLEGAL_ADDRESS) {
@@ -138,9 +174,12 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
 
     struct race race = races_find(&fault);
     fault.raced = race.weight == RACE_LIKELY;
-    explain_kind(&fault, error);
+    struct place place = find_place(&fault);
+    explain_kind(&fault, error, place.instruction);
     attribution_describe(&fault, &candidates);
-    add_instruction(&fault);
+    finding->pc = (struct maybe){evidence->pc != 0, (int64_t)evidence->pc};
+    if (place.known && !diagnosis->core)
+        add_place(&fault, place.source);
     if (diagnosis->core)
         core_enrich(diagnosis->report, finding, diagnosis->core, diagnosis->core_path);
     builds_explain(diagnosis, finding);

@@ -145,7 +145,7 @@ struct link snapshot_link(const struct heap_snapshot *snapshot, const struct wor
     struct link best = {.kind = LINK_NONE, .gap = UINT64_MAX}, link;
     bool several = false;
     if (page >= UINT64_MAX / 4)
-        return best;
+        return work ? pattern_link(snapshot, work, page) : best;
     for (size_t i = 0; work && i < work_word_count(work); i++) {
         const struct journal_buffer *buffer = snapshot_argument(snapshot, work, work_word(work, i));
         if (!buffer)

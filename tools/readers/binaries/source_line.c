@@ -14,7 +14,10 @@ static bool find_in_entry(struct arena *arena, const struct image_entry *entry, 
     sections_open((struct span){plain, entry->plain_size}, &cubin);
     size_t index = sections_find(&cubin, ".text.", kernel);
     if (index) {
-        found->code_size = sections_at(&cubin, index).data.size;
+        struct span code = sections_at(&cubin, index).data;
+        found->code_size = code.size;
+        for (size_t i = 0; i < sizeof found->instruction; i++)
+            found->instruction[i] = span_u8(code, offset + i);
         line_table_find(arena, &cubin, index, offset, found);
     }
     free(plain);

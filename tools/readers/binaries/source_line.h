@@ -6,8 +6,9 @@
 #include "tools/text/arena.h"
 
 struct source_line {
-    uint64_t code_size; /* with the functions that the compiler placed behind the kernel */
-    const char *file;   /* NULL without line information, or for an offset outside the code */
+    uint64_t code_size;            /* with the functions that the compiler placed behind the kernel */
+    unsigned char instruction[16]; /* at the offset */
+    const char *file;              /* NULL without line information, or for an offset outside the code */
     uint32_t line;
     const char *outer_file; /* where that line was inlined: the call in the kernel itself; else NULL */
     uint32_t outer_line;

@@ -16,7 +16,9 @@ struct core_instruction {
     uint64_t words[2]; /* low, high */
     const char *name;  /* "global load"; NULL for all but memory accesses and traps */
     enum access access;
-    unsigned width; /* the bytes that a load or store moves; else 0 */
+    bool is_global,
+        is_in_block; /* what it reaches: global memory, or shared or local; neither if that may be any */
+    unsigned width;  /* the bytes that a load or store moves; else 0 */
 };
 
 /* A thread of the faulting warp. */

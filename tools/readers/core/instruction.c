@@ -19,7 +19,9 @@ enum {
 enum {
     SIZED = 1,     /* has the usual width field */
     ADDRESSED = 2, /* has the usual global address fields */
-    RESULT = 4     /* writes registers */
+    RESULT = 4,    /* writes registers */
+    GLOBAL = 8,
+    IN_BLOCK = 16
 };
 
 /* The low nine bits choose the operation; the next three, the kinds of operand. */
@@ -30,20 +32,20 @@ static const struct operation {
     unsigned traits;
 } operations[] = {
     {0x180, "load", ACCESS_READ, SIZED | ADDRESSED | RESULT},
-    {0x181, "global load", ACCESS_READ, SIZED | ADDRESSED | RESULT},
-    {0x183, "local load", ACCESS_READ, SIZED | RESULT},
-    {0x184, "shared load", ACCESS_READ, SIZED | RESULT},
+    {0x181, "global load", ACCESS_READ, SIZED | ADDRESSED | RESULT | GLOBAL},
+    {0x183, "local load", ACCESS_READ, SIZED | RESULT | IN_BLOCK},
+    {0x184, "shared load", ACCESS_READ, SIZED | RESULT | IN_BLOCK},
     {0x185, "store", ACCESS_WRITE, SIZED | ADDRESSED},
-    {0x186, "global store", ACCESS_WRITE, SIZED | ADDRESSED},
-    {0x187, "local store", ACCESS_WRITE, SIZED},
-    {0x188, "shared store", ACCESS_WRITE, SIZED},
+    {0x186, "global store", ACCESS_WRITE, SIZED | ADDRESSED | GLOBAL},
+    {0x187, "local store", ACCESS_WRITE, SIZED | IN_BLOCK},
+    {0x188, "shared store", ACCESS_WRITE, SIZED | IN_BLOCK},
     {0x18a, "atomic", ACCESS_ATOMIC, RESULT},
-    {0x18c, "shared atomic", ACCESS_ATOMIC, RESULT},
-    {0x18e, "global atomic", ACCESS_ATOMIC, ADDRESSED},
-    {0x1a6, "global atomic", ACCESS_ATOMIC, ADDRESSED},
-    {0x1a3, "global atomic", ACCESS_ATOMIC, RESULT},
-    {0x1a8, "global atomic", ACCESS_ATOMIC, RESULT},
-    {0x1a9, "global atomic", ACCESS_ATOMIC, RESULT},
+    {0x18c, "shared atomic", ACCESS_ATOMIC, RESULT | IN_BLOCK},
+    {0x18e, "global atomic", ACCESS_ATOMIC, ADDRESSED | GLOBAL},
+    {0x1a6, "global atomic", ACCESS_ATOMIC, ADDRESSED | GLOBAL},
+    {0x1a3, "global atomic", ACCESS_ATOMIC, RESULT | GLOBAL},
+    {0x1a8, "global atomic", ACCESS_ATOMIC, RESULT | GLOBAL},
+    {0x1a9, "global atomic", ACCESS_ATOMIC, RESULT | GLOBAL},
     {0x1ae, "copy from global to shared memory", ACCESS_UNKNOWN, 0},
     {0x1b4, "TMA load", ACCESS_READ, 0},
     {0x1b5, "TMA store", ACCESS_WRITE, 0},
@@ -74,6 +76,8 @@ struct core_instruction instruction_decode(struct span code, unsigned capability
     if (operation) {
         instruction.name = operation->name;
         instruction.access = operation->access;
+        instruction.is_global = operation->traits & GLOBAL;
+        instruction.is_in_block = operation->traits & IN_BLOCK;
         instruction.width = width(code);
     }
     return instruction;
