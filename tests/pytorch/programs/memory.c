@@ -5,6 +5,8 @@ static void empty_cache(void)
 {
     struct tensor kept = allocator_allocate(256 * MIB);
     struct tensor first = allocator_allocate(128 * MIB), second = allocator_allocate(256 * MIB);
+    /* Memory that no launch ever needed is given back within 50 ms. */
+    LAUNCH(NULL, "fill_words", first.address, 0, 1, 7);
     program_print_device_memory("with three tensors");
     allocator_free(first);
     allocator_free(second);
