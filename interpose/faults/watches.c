@@ -165,13 +165,15 @@ void watches_check_all(void)
     watches_check(0, UINT64_MAX);
 }
 
-/* NULL unless this copy is to be watched. */
+/* NULL unless this copy is to be watched. A closed library may not need the bytes that it copies: the
+ * workspace of cuSOLVER's Xgeev changes under such a copy in torch.linalg.eig. */
 static struct watch *open_watch(const struct journal_launch *copy, struct journal_copy ranges,
                                 struct stream *stream, struct site *site) REQUIRES(main_lock)
 {
     bool early = site->pinned_copies < FIRST_COPIES,
          whole = ranges.from_length <= (early ? LARGEST_WHOLE_AT_FIRST : LARGEST_WHOLE);
-    if ((site->pinned_copies++ % LATER_PERIOD && !early) || watch_count == MOST_WATCHES)
+    if (site->in_vendor_library || (site->pinned_copies++ % LATER_PERIOD && !early) ||
+        watch_count == MOST_WATCHES)
         return NULL;
     const struct journal_buffer *buffer = foreign_find_watchable(ranges.from);
     if (!buffer || !ranges.from_length || ranges.from_length > buffer->address + buffer->size - ranges.from)

@@ -183,6 +183,32 @@ START_TEST(what_the_sanitizer_says_is_folded_in)
 }
 END_TEST
 
+START_TEST(the_sanitizer_completes_a_fault_in_shared_memory)
+{
+    static const char script[] =
+        "#!/bin/sh\ntool=$2; shift 4; \"$@\" || exit\n[ $tool = memcheck ] || exit 0\n"
+        "echo '========= Invalid __shared__ write of size 1 bytes'\n"
+        "echo '=========     at store_shared+0x30 in tiles.cu:7'\n"
+        "echo '=========     by thread (0,0,0) in block (0,0,0)'\n"
+        "echo '=========     Access to 0x100400 is out of bounds'\n";
+    process_write("compute-sanitizer", script, strlen(script));
+    process_run("chmod +x compute-sanitizer");
+    struct job job = job_hunt("", "PATH=$PWD:$PATH hidden past_shared_memory");
+    job_assert_ending(&job, FOUND, 1);
+    job_assert_claims(&job, json_at(job.report, "findings.0"),
+                      "kind=illegal-address; certainty=confirmed; access=write; kernel.line=7; "
+                      "checked_by=compute-sanitizer");
+}
+END_TEST
+
+START_TEST(a_word_that_changes_by_chance_starts_no_bisection)
+{
+    struct job job = job_hunt("", "hidden changing_output");
+    ck_assert_contains(job.outcome.err, "run 7:");
+    ck_assert_lacks(job.outcome.err, "run 8:");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_bug_is_found, 0, COUNT(bugs));
@@ -195,5 +221,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, every_run_gets_the_whole_input_file);
     tcase_add_loop_test(tests, what_stops_it_is_named, 0, COUNT(troubles));
     tcase_add_test(tests, a_signal_ends_the_hunt_and_all_of_the_job);
+    tcase_add_test(tests, the_sanitizer_completes_a_fault_in_shared_memory);
+    tcase_add_test(tests, a_word_that_changes_by_chance_starts_no_bisection);
     tcase_add_test(tests, what_the_sanitizer_says_is_folded_in);
 }

@@ -54,8 +54,20 @@ START_TEST(only_refusals_that_stand_are_errors)
 }
 END_TEST
 
+/* A library is known by its file's name. */
+START_TEST(a_closed_library_that_goes_on_looking_was_only_probing)
+{
+    process_run("cp $BUILD/tests/jobs/programs/launches libnccl.so.2");
+    struct job job = job_run(TEXT("CUFENCE_SIM_ARCH=70 IMAGE=$ROOT/tests/images/data/plain.fatbin "
+                                  "./libnccl.so.2 many_foreign_images %s",
+                                  _i ? "one" : ""));
+    job_assert_ending(&job, JOB_FAILED, (size_t)_i);
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, each_limit_is_named, 0, COUNT(limits));
+    tcase_add_loop_test(tests, a_closed_library_that_goes_on_looking_was_only_probing, 0, 2);
     tcase_add_loop_test(tests, only_refusals_that_stand_are_errors, 0, COUNT(cases));
 }

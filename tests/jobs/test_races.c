@@ -38,6 +38,15 @@ START_TEST(only_a_race_is_called_one)
 }
 END_TEST
 
+/* A library is known by its file's name. */
+START_TEST(a_closed_librarys_copy_is_not_watched)
+{
+    process_run("cp $BUILD/tests/jobs/programs/races libcusolver.so.12");
+    struct job job = job_run("./libcusolver.so.12 refilled");
+    job_assert_silent(&job);
+}
+END_TEST
+
 START_TEST(a_race_comes_before_the_wild_access_that_it_explains)
 {
     struct job job = job_run(_i ? "CUFENCE_EVIDENCE=marks,record races stale_index" : "races stale_index");
@@ -72,6 +81,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, only_a_race_is_called_one, 0, COUNT(cases));
     tcase_add_loop_test(tests, a_race_comes_before_the_wild_access_that_it_explains, 0, 2);
+    tcase_add_test(tests, a_closed_librarys_copy_is_not_watched);
     tcase_add_test(tests, beside_a_small_overrun_it_is_a_warning);
     tcase_add_test(tests, a_shared_buffer_that_was_itself_overrun_gets_a_note);
 }

@@ -131,43 +131,57 @@ bool behaviour_ends_alike(struct hunt *hunt, const struct run *one, const struct
     return strcmp(runs_outcome(hunt, one), runs_outcome(hunt, other)) == 0;
 }
 
-bool behaviour_repeats(struct hunt *hunt, struct reference reference)
+bool behaviour_repeats(struct hunt *hunt, const struct reference *reference)
 {
-    return behaviour_ends_alike(hunt, reference.runs[0], reference.runs[1]) &&
-           tally_of(hunt, reference.runs[0]).words == tally_of(hunt, reference.runs[1]).words;
+    const struct run *const *zeros = reference->zeros;
+    for (size_t i = 1; i < reference->zero_count; i++)
+        if (!behaviour_ends_alike(hunt, zeros[0], zeros[i]) ||
+            tally_of(hunt, zeros[0]).words != tally_of(hunt, zeros[i]).words)
+            return false;
+    return true;
 }
 
-static struct change first_changed_word(struct hunt *hunt, struct reference reference, const struct run *run)
+/* All outputs are read in step: those with zeros, those with NaNs, and last this run's. */
+static struct change first_changed_word(struct hunt *hunt, const struct reference *reference,
+                                        const struct run *run)
 {
-    struct words one = open_words(hunt, reference.runs[0]), other = open_words(hunt, reference.runs[1]),
-                 now = open_words(hunt, run);
+    struct words all[2 * BEHAVIOUR_MOST_RUNS + 1] = {0};
+    size_t zeros = reference->zero_count, count = zeros + reference->nan_count + 1;
+    for (size_t i = 0; i < count; i++)
+        all[i] = open_words(hunt, i < zeros       ? reference->zeros[i]
+                                  : i < count - 1 ? reference->nans[i - zeros]
+                                                  : run);
+    const struct words *now = &all[count - 1];
     struct change change = {CHANGE_NONE, NULL, NULL};
     for (bool more = true; more && !change.kind;) {
-        more = next_word(&one);
-        next_word(&other);
-        next_word(&now);
-        if (is_equal(one.word, other.word) && !is_alike(one.word, now.word))
-            change = (struct change){is_nan(now.word) ? CHANGE_TO_NAN : CHANGE_OF_WORD, line_of(hunt, &one),
-                                     line_of(hunt, &now)};
+        bool is_evidence = true;
+        more = next_word(all);
+        for (size_t i = 1; i < count; i++) {
+            next_word(&all[i]);
+            is_evidence &= i < zeros ? is_equal(all->word, all[i].word) : !is_alike(all->word, all[i].word);
+        }
+        if (is_evidence)
+            change = (struct change){is_nan(now->word) ? CHANGE_TO_NAN : CHANGE_OF_WORD, line_of(hunt, all),
+                                     line_of(hunt, now)};
     }
-    mapping_close(one.file);
-    mapping_close(other.file);
-    mapping_close(now.file);
+    for (size_t i = 0; i < count; i++)
+        mapping_close(all[i].file);
     return change;
 }
 
-struct change behaviour_change(struct hunt *hunt, struct reference reference, const struct run *run)
+struct change behaviour_change(struct hunt *hunt, const struct reference *reference, const struct run *run)
 {
-    if (!behaviour_ends_alike(hunt, reference.runs[0], run))
-        return (struct change){CHANGE_OF_ENDING, runs_outcome(hunt, reference.runs[0]),
+    if (!behaviour_ends_alike(hunt, reference->zeros[0], run))
+        return (struct change){CHANGE_OF_ENDING, runs_outcome(hunt, reference->zeros[0]),
                                runs_outcome(hunt, run)};
     if (runs_finding(run)) /* how much it prints before a fault is a matter of timing */
         return (struct change){CHANGE_NONE, NULL, NULL};
     struct change change =
         behaviour_repeats(hunt, reference) ? first_changed_word(hunt, reference, run) : (struct change){0};
     struct tally now = tally_of(hunt, run);
-    if (!change.kind && now.nans && !tally_of(hunt, reference.runs[0]).nans &&
-        !tally_of(hunt, reference.runs[1]).nans)
-        change = (struct change){CHANGE_TO_NAN, NULL, now.first_nan};
-    return change;
+    bool is_new = now.nans != 0;
+    for (size_t i = 0; is_new && i < reference->zero_count; i++)
+        is_new = !tally_of(hunt, reference->zeros[i]).nans;
+    return is_new && change.kind != CHANGE_TO_NAN ? (struct change){CHANGE_TO_NAN, NULL, now.first_nan}
+                                                  : change;
 }

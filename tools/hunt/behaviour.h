@@ -4,9 +4,15 @@
 
 #include "tools/hunt/runs.h"
 
-/* Two runs of one layout. A word that they do not agree on, such as a time, counts for nothing. */
+enum {
+    BEHAVIOUR_MOST_RUNS = 5
+};
+
+/* Runs of one layout, with each fill. A word is evidence only if those with zeros agree on it, and all those
+ * with NaNs differ from them. So a time counts for nothing. */
 struct reference {
-    const struct run *runs[2];
+    const struct run *zeros[BEHAVIOUR_MOST_RUNS], *nans[BEHAVIOUR_MOST_RUNS];
+    size_t zero_count, nan_count;
 };
 
 enum change_kind {
@@ -25,8 +31,8 @@ struct change {
 bool behaviour_is_at_an_edge(const struct finding *finding);
 /* One kind for every wild access: which buffer it comes near is chance. */
 enum finding_kind behaviour_kind_of(const struct finding *finding);
-/* Whether the two end alike, and print as many words. */
-bool behaviour_repeats(struct hunt *hunt, struct reference reference);
+/* Whether the runs with zeros end alike, and print as many words. */
+bool behaviour_repeats(struct hunt *hunt, const struct reference *reference);
 bool behaviour_ends_alike(struct hunt *hunt, const struct run *one, const struct run *other);
 /* If the reference does not repeat, only a new ending or more NaNs count. */
-struct change behaviour_change(struct hunt *hunt, struct reference reference, const struct run *run);
+struct change behaviour_change(struct hunt *hunt, const struct reference *reference, const struct run *run);

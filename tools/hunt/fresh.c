@@ -7,15 +7,10 @@
 #include "tools/hunt/behaviour.h"
 #include "tools/text/text.h"
 
-enum {
-    /* A word can change by chance, so that has to recur more often than a failure or a NaN. */
-    CHECKS_OF_A_WORD = 3
-};
-
 struct search {
     struct hunt *hunt;
     struct layout layout;
-    struct reference zeros;
+    struct reference reference;
     key_list keys;     /* of the sites that are left, ascending */
     struct run *shown; /* the run with the fewest sites that showed the change */
     struct change change;
@@ -41,7 +36,7 @@ static struct run *run_with_nans(struct search *search, key_list keys, const cha
 
 static bool shows_change(struct search *search, struct run *run)
 {
-    struct change change = run ? behaviour_change(search->hunt, search->zeros, run) : (struct change){0};
+    struct change change = run ? behaviour_change(search->hunt, &search->reference, run) : (struct change){0};
     if (change.kind) {
         search->shown = run;
         search->change = change;
@@ -84,18 +79,29 @@ static void bisect(struct search *search)
     }
 }
 
-/* Whether these sites make the change each time, and zeros never do. */
+/* Whether these sites make the change again, and zeros do not. */
 static bool recurs(struct search *search, key_list keys)
 {
-    struct run *earlier = NULL;
-    for (int check = 0; check < (search->change.kind == CHANGE_OF_WORD ? CHECKS_OF_A_WORD : 1); check++) {
-        struct run *run = run_with_nans(
-            search, keys, keys.count ? "NaNs from the last site alone" : "NaNs from every site, again");
-        if (!shows_change(search, run) || (earlier && !behaviour_ends_alike(search->hunt, earlier, run)))
+    const char *purpose = keys.count ? "NaNs from the last site alone" : "NaNs from every site, again";
+    if (!shows_change(search, run_with_nans(search, keys, purpose)))
+        return false;
+    const struct run *zeros = run_with_zeros(search, "zeros again, to rule out chance");
+    return zeros && !behaviour_change(search->hunt, &search->reference, zeros).kind;
+}
+
+/* A word can change by chance, so before any bisection it has to follow the fill in several runs. */
+static bool word_follows_fill(struct search *search)
+{
+    struct reference *reference = &search->reference;
+    while (search->change.kind == CHANGE_OF_WORD && reference->zero_count < BEHAVIOUR_MOST_RUNS) {
+        reference->nans[reference->nan_count++] = search->shown;
+        if (!shows_change(search, run_with_nans(search, (key_list){0}, "NaNs again, to rule out chance")))
             return false;
-        earlier = run;
-        run = run_with_zeros(search, "zeros again, to rule out chance");
-        if (!run || behaviour_change(search->hunt, search->zeros, run).kind)
+        const struct run *zeros = run_with_zeros(search, "zeros again, to rule out chance");
+        if (!zeros)
+            return false;
+        reference->zeros[reference->zero_count++] = zeros;
+        if (!shows_change(search, search->shown))
             return false;
     }
     return true;
@@ -165,23 +171,40 @@ static const char *compare_fills(struct search *search)
     struct hunt *hunt = search->hunt;
     const struct run *zeros = run_with_zeros(search, "zeros in fresh memory");
     struct run *nans = run_with_nans(search, (key_list){0}, "NaNs in fresh memory");
-    search->zeros = (struct reference){{zeros, zeros}};
+    struct reference *reference = &search->reference;
+    *reference = (struct reference){.zeros = {zeros}, .zero_count = 1};
     bool differs = nans && shows_change(search, nans);
     if (differs)
-        search->zeros.runs[1] = run_with_zeros(search, "zeros again, to see what the job repeats");
+        reference->zeros[reference->zero_count++] =
+            run_with_zeros(search, "zeros again, to see what the job repeats");
     if (hunt->limit)
         return arena_printf(&hunt->report.arena, "Not tried to the end: NaNs in fresh memory, because %s.",
                             hunt->limit);
-    if (!behaviour_ends_alike(hunt, zeros, search->zeros.runs[1]))
+    if (differs && !behaviour_ends_alike(hunt, zeros, reference->zeros[1]))
         return "Not seen: reads of uninitialised memory, because the job does not end alike in equal runs.";
     if (differs && shows_change(search, nans))
         return NULL;
     return !differs ? "Tried: zeros and NaNs in fresh memory. The job ended alike, and printed the same."
-           : behaviour_repeats(hunt, search->zeros)
+           : behaviour_repeats(hunt, reference)
                ? "Tried: zeros and NaNs in fresh memory. The job ended alike, and its output differed only "
                  "where it does in equal runs."
                : "Tried: zeros and NaNs in fresh memory. The job ended alike and printed no new NaN; the "
                  "rest of its output differs in equal runs too.";
+}
+
+/* Returns whether it added a finding. */
+static bool pursue(struct search *search)
+{
+    struct hunt *hunt = search->hunt;
+    if (!word_follows_fill(search))
+        return false;
+    search->keys = keys_of(&hunt->report.arena, search->shown);
+    bisect(search);
+    bool is_certain = search->keys.count == 1 && recurs(search, search->keys);
+    if (!is_certain && !recurs(search, (key_list){0}) && !hunt->limit)
+        return false;
+    add_finding(search, is_certain);
+    return true;
 }
 
 struct run *fresh_try(struct hunt *hunt, struct layout layout, bool quiet)
@@ -189,19 +212,13 @@ struct run *fresh_try(struct hunt *hunt, struct layout layout, bool quiet)
     struct search search = {.hunt = hunt, .layout = layout};
     const char *note = compare_fills(&search);
     if (search.shown && !note) {
-        search.keys = keys_of(&hunt->report.arena, search.shown);
-        bisect(&search);
-        bool is_certain = search.keys.count == 1 && recurs(&search, search.keys);
-        if (is_certain || recurs(&search, (key_list){0}) ||
-            (hunt->limit && search.change.kind != CHANGE_OF_WORD)) {
-            add_finding(&search, is_certain);
+        if (pursue(&search))
             return search.shown;
-        }
         note = hunt->limit
-                   ? arena_printf(&hunt->report.arena,
-                                  "Not tried to the end: NaNs in fresh memory, which changed the output "
-                                  "once, because %s.",
-                                  hunt->limit)
+                   ? arena_printf(
+                         &hunt->report.arena,
+                         "Not tried to the end: NaNs in fresh memory, which changed the output, because %s.",
+                         hunt->limit)
                    : "Tried: zeros and NaNs in fresh memory. They made a difference once, but not again.";
     }
     if (!quiet)

@@ -155,13 +155,13 @@ static void unwritten_sum(void)
     printf("process %d: total=%" PRIu64 "\n", getpid(), support_read(total, 8));
 }
 
-/* It prints a word that differs in just one run: the one with NaNs. */
+/* One word differs in the first run with NaNs alone, and one from the second on, as the hour would. */
 static void changing_output(void)
 {
     FILE *count = fopen("count", "a");
     EXPECT(count && fputc('.', count) != EOF);
     LAUNCH(NULL, "fill_words", words_of(1, 0), 0, 1, 0);
-    printf("%s\n", ftell(count) == 5 ? "heads" : "tails");
+    printf("%s at %d\n", ftell(count) == 5 ? "heads" : "tails", ftell(count) > 6);
     EXPECT(fclose(count) == 0);
 }
 
@@ -197,6 +197,12 @@ static void index_in_graph(void)
     }
 }
 
+static void past_shared_memory(void)
+{
+    CHECK(cuLaunchKernel(support_kernel("store_shared"), 1, 1, 1, 1, 1, 1, 1024, NULL, PARAMETERS(1 << 20),
+                         NULL));
+}
+
 static void endless(void)
 {
     LAUNCH(NULL, "do_nothing", 0);
@@ -208,4 +214,5 @@ SCENARIOS(SCENARIO(read_in_slack), SCENARIO(read_before_start), SCENARIO(last_ba
           SCENARIO(copied_overrun), SCENARIO(paint_as_index), SCENARIO(paint_passed_on),
           SCENARIO(paint_from_nowhere), SCENARIO(far_overrun), SCENARIO(host_overrun), SCENARIO(host_sizes),
           SCENARIO(registered), SCENARIO(odd_fill), SCENARIO(unwritten_sum), SCENARIO(changing_output),
-          SCENARIO(needs_alignment), SCENARIO(index_in_graph), SCENARIO(endless))
+          SCENARIO(needs_alignment), SCENARIO(index_in_graph), SCENARIO(past_shared_memory),
+          SCENARIO(endless))

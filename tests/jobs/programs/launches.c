@@ -66,5 +66,14 @@ static void foreign_image(void)
     CHECK(scenario_has("probe") ? cuModuleLoadData(&module, PTX) : result);
 }
 
-SCENARIOS(SCENARIO(shape), SCENARIO(probe_block_size), SCENARIO(probe_shared_memory),
-          SCENARIO(ignore_the_error), SCENARIO(foreign_image))
+/* It ignores the refusals, and fails for another reason. */
+static void many_foreign_images(void)
+{
+    CUmodule module;
+    for (volatile int left = scenario_has("one") ? 1 : 4; left; left--)
+        EXPECT(cuModuleLoad(&module, getenv("IMAGE")) == CUDA_ERROR_NO_BINARY_FOR_GPU);
+    exit(1);
+}
+
+SCENARIOS(SCENARIO(many_foreign_images), SCENARIO(shape), SCENARIO(probe_block_size),
+          SCENARIO(probe_shared_memory), SCENARIO(ignore_the_error), SCENARIO(foreign_image))

@@ -59,9 +59,18 @@ static bool is_suppressed(struct journals *journals, const struct journal *journ
     return false;
 }
 
+/* NCCL looks up all its kernels, those for other GPUs too. A library that asks again has gone on. */
+static bool was_probe(const struct journal_evidence *evidence)
+{
+    return evidence->kind == EVIDENCE_REFUSED && evidence->refusal == REFUSAL_NO_IMAGE && !evidence->kept &&
+           evidence->flags & EVIDENCE_FROM_VENDOR && evidence->count > 1;
+}
+
 static bool is_wanted(const struct journals *journals, const struct diagnosis_context *diagnosis,
                       const struct journal_evidence *evidence)
 {
+    if (was_probe(evidence))
+        return false;
     if (journals->purpose == JOURNALS_LIVE)
         return evidence->flags & EVIDENCE_SHOWING;
     return !(evidence->flags & EVIDENCE_DISMISSED) &&

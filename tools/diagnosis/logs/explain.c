@@ -214,6 +214,8 @@ void explain_event(struct report *report, struct log_event *event, const struct 
 {
     struct finding *finding = &event->finding;
     finding->source = finding->citations.items->file;
+    if (event->space)
+        finding_detail(report, finding, (struct detail){.key = "space", .text = event->space});
     if (event->reporter != REPORTER_CUFENCE) {
         judge_distance(report, event);
         describe_error(report, event, finding);
