@@ -1,5 +1,5 @@
 /* An off-by-one read of an array of 64-bit indices. What lies there gives an address that no GPU has.
- * Finding: the wild read in pick_one; by cufence hunt, the read just past the 2,400-byte picks. */
+ * Finding: out-of-bounds read in pick_one, just past the 2,400-byte picks. */
 #include "example.cuh"
 
 __global__ void pick_one(const long long *picks, const float *values, float *picked, int which)

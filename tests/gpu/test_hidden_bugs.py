@@ -54,10 +54,9 @@ def test_tail_tile_without_the_pool(runner, setting):
     assert_cause(outcome, "out-of-bounds", access="read", size=33408)
 
 
-def test_garbage_address_is_not_put_down_to_shared_memory(runner):
-    (finding,) = runner.run([cuda_example("wide_index")]).findings
-    assert (finding["kernel"]["short_name"], finding["access"]) == ("pick_one", "read")
-    assert "shared memory" not in prose(finding)
+def test_paint_as_a_wide_index(runner):
+    outcome = runner.run([cuda_example("wide_index")])
+    assert assert_cause(outcome, "out-of-bounds", "pick_one", "read", 2400)["used_as"] == "index"
 
 
 def test_hunt_for_the_source_of_a_wide_index(runner):

@@ -1,4 +1,4 @@
-/* Journals recorded on an H100 (see README.md), read without the job's binaries or sources. */
+/* Journals recorded on real GPUs (see README.md), read without the job's binaries or sources. */
 #include "tests/process/shell.h"
 
 #define DATA "$ROOT/tests/journal/data/"
@@ -58,6 +58,17 @@ static const struct {
      {{"kind", .text = "illegal-instruction"},
       {"kernel.name", .text = "copy_tile"},
       {"kernel.line", .number = 16}}},
+    {DATA "wide-index",
+     {{"kind", .text = "out-of-bounds"},
+      {"used_as", .text = "index"},
+      {"buffer.size", .number = 2400},
+      {"distance", .number = 0}}},
+    {DATA "no-address",
+     {{"kind", .text = "illegal-address"},
+      {"access", .text = "read"},
+      {"facts.0", .text = "the address is beyond any that the GPU has: a garbage 64-bit index or pointer"}}},
+    {DATA "pinned-race",
+     {{"kind", .text = "race"}, {"buffer.size", .number = 16384}, {"python.0.line", .number = 14}}},
     {DATA "killed",
      {{"kind", .text = "hang"},
       {"certainty", .text = "suspected"},
@@ -78,6 +89,15 @@ START_TEST(each_gives_its_one_finding)
             ck_assert_str_eq(json_text_at(finding, fact->at), fact->text);
         else
             ck_assert_int_eq(json_number_at(finding, fact->at), fact->number);
+}
+END_TEST
+
+START_TEST(a_race_comes_before_its_fault)
+{
+    json_t *report = shell_report(DATA "stream-race");
+    ck_assert_str_eq(json_text_at(report, "findings.0.kind"), "race");
+    ck_assert_int_eq(json_number_at(report, "findings.0.buffer.size"), 128);
+    ck_assert_str_eq(json_text_at(report, "findings.1.kind"), "out-of-bounds");
 }
 END_TEST
 
@@ -122,6 +142,7 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, each_gives_its_one_finding, 0, COUNT(recorded));
+    tcase_add_test(tests, a_race_comes_before_its_fault);
     tcase_add_loop_test(tests, a_dump_beside_its_journal_adds_the_thread, 0, 2);
     tcase_add_loop_test(tests, a_jobs_log_and_its_journal_make_one_finding, 0, 2);
     tcase_add_loop_test(tests, a_journal_may_come_through_a_pipe, 0, COUNT(inputs));

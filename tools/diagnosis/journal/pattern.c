@@ -10,7 +10,7 @@ enum {
     MOST_WORDS_IF_WIDE = 32
 };
 
-/* The GPU drops the upper bits of an address; some keep more than this. */
+/* The fewest bits of an address that any GPU keeps. */
 #define ADDRESS_SPACE (UINT64_C(1) << 49)
 
 uint8_t pattern_byte(uint32_t pattern, uint64_t address)
