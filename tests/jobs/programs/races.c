@@ -111,8 +111,7 @@ static void written_in_order(void)
     scenario_order(writer, stream);
     LAUNCH(stream, "sleep_for", SLOW);
     CHECK(cuMemcpyHtoDAsync(input, staging, 64, stream));
-    while (!__atomic_load_n(staging, __ATOMIC_RELAXED))
-        usleep(1000);
+    scenario_wait_for((void *)staging);
     EXPECT(support_read(input, 1) == 1);
 }
 

@@ -68,6 +68,12 @@ uint64_t scenario_host_memory(enum scenario_memory which)
     return (which == SCENARIO_ADDRESSES ? addresses : strtoull(rest, NULL, 10)) * sysconf(_SC_PAGESIZE);
 }
 
+__attribute__((no_sanitize("thread"))) void scenario_wait_for(const volatile uint32_t *word)
+{
+    while (!*word)
+        usleep(1000);
+}
+
 void *scenario_simulator(const char *name)
 {
     void *function = dlsym(RTLD_DEFAULT, name);

@@ -39,6 +39,8 @@ void scenario_order(CUstream first, CUstream then);
 /* Holds up the stream until scenario_release. One at a time. */
 void scenario_hold(CUstream stream);
 void scenario_release(void);
+/* Waits until queued work sets the word. Asking the driver would tell cufence how far the stream has come. */
+void scenario_wait_for(const volatile uint32_t *word);
 
 enum scenario_memory {
     SCENARIO_ADDRESSES,

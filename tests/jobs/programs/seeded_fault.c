@@ -108,13 +108,6 @@ static void starve_poller(void)
            sched_setscheduler(poller, SCHED_IDLE, &(struct sched_param){0}) == 0);
 }
 
-/* A kernel sets it, and asking the driver would tell cufence how far the stream has come. */
-__attribute__((no_sanitize("thread"))) static void wait_for(const volatile uint32_t *flag)
-{
-    while (!*flag)
-        usleep(1000);
-}
-
 /* Returns how many streams take the work. */
 static unsigned prepare(enum layout layout)
 {
@@ -169,7 +162,7 @@ int main(int argc, char **argv)
         status = launch(streams[stream], work);
     }
     if (hangs)
-        wait_for(flags);
+        scenario_wait_for(flags);
     if (hangs && usleep(1500000) == 0)
         raise(SIGKILL);
     /* The job may also be in another call, which could keep the poller out of the driver. */
