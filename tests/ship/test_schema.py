@@ -7,7 +7,7 @@ import pytest
 from places import EXAMPLES, ROOT
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/json-schema.json").read_text()))
-BUGS = {file.stem for file in (ROOT / "examples/driver").glob("*.c")} - {"support", "spin"}
+BUGS = {file.stem for file in (ROOT / "examples/driver").glob("*.c")} - {"support", "spin", "unwritten_index"}
 LOGS = sorted((ROOT / "tests/logs/samples").glob("*.log"))
 DUMPS = sorted((ROOT / "tests/core/data").glob("*.core.zst"))
 
@@ -23,6 +23,22 @@ def test_journal(run, monkeypatch, name):
     monkeypatch.setenv("CUFENCE_SIM_DEVICES", "8")
     run("cufence", "run", "--leaks", "on", "--", EXAMPLES / name, status=None)
     assert report_on(run, "cufence-logs")["findings"]
+
+
+@pytest.mark.parametrize(
+    ("words", "kinds"),
+    [
+        (["unwritten_index"], ["uninitialized"]),
+        (["unwritten_index", "correct"], []),
+        (["write_before_start"], ["out-of-bounds"]),
+    ],
+    ids=["uninitialized", "nothing", "confirmed"],
+)
+def test_hunt(run, tmp_path, words, kinds):
+    run("cufence", "hunt", "--dir", tmp_path, "--", EXAMPLES / words[0], *words[1:], status=len(kinds))
+    report = json.loads((tmp_path / "hunt.json").read_text())
+    SCHEMA.validate(report)
+    assert [finding["kind"] for finding in report["findings"]] == kinds
 
 
 @pytest.mark.parametrize("path", LOGS, ids=lambda path: path.name)
