@@ -65,14 +65,17 @@ static uint64_t paint_beside(uint32_t pattern, const struct journal_buffer *buff
     return 0;
 }
 
+static size_t most_words(struct indexing way)
+{
+    return way.width == sizeof(int32_t) ? MOST_WORDS : MOST_WORDS_IF_WIDE;
+}
+
 /* An array is seldom indexed by itself, so its own paint comes last. */
 static void try_arguments(const struct heap_snapshot *snapshot, const struct work *work, struct indexing way,
                           const struct journal_buffer *indexed, struct link *best)
 {
     struct link link = {LINK_PAINT, .element = (unsigned)way.step, .indexed = *indexed};
-    for (size_t i = 0;
-         i < work_word_count(work) && i < (way.width == sizeof(int32_t) ? MOST_WORDS : MOST_WORDS_IF_WIDE);
-         i++) {
+    for (size_t i = 0; i < work_word_count(work) && i < most_words(way); i++) {
         const struct journal_buffer *buffer = snapshot_argument(snapshot, work, work_word(work, i));
         if (!buffer || !(link.paint = paint_beside(snapshot->pattern, buffer, way)))
             continue;
@@ -108,7 +111,7 @@ struct link pattern_link(const struct heap_snapshot *snapshot, const struct work
                 if (snapshot->filled_with_nans &&
                     fits(way, OPTIONS_NAN_HALF * UINT64_C(0x1000100010001) >> (64 - 8 * width)))
                     return (struct link){LINK_FILL, *indexed, .element = step, .indexed = *indexed};
-                if (may_be_paint(way) && (width == sizeof(int32_t) || i < MOST_WORDS_IF_WIDE))
+                if (may_be_paint(way) && i < most_words(way))
                     try_arguments(snapshot, work, way, indexed, &best);
             }
     }
