@@ -158,16 +158,21 @@ START_TEST(a_signal_ends_the_hunt_and_all_of_the_job)
 }
 END_TEST
 
-/* The stand-in prints a made-up record, after running its target as the real one would. */
-START_TEST(what_the_sanitizer_says_is_folded_in)
+/* The stand-in runs its target as the real one would, and prints a made-up record for one tool. */
+static void stand_in_for_sanitizer(const char *tool, const char *record)
 {
-    static const char script[] =
-        "#!/bin/sh\ntool=$2; shift 4; \"$@\" || exit\necho '========= COMPUTE-SANITIZER'\n[ $tool = "
-        "racecheck ] || exit 0\n"
-        "echo '========= Error: Race reported between Write access at sum_words+0x10 in sums.cu:7'\n"
-        "echo '=========     and Read access at sum_words+0x20 in sums.cu:9 [4 hazards]'\n";
+    const char *script = TEXT("#!/bin/sh\ntool=$2; shift 4; \"$@\" || exit\n"
+                              "echo '========= COMPUTE-SANITIZER'\n[ $tool != %s ] || echo '%s'\n",
+                              tool, record);
     process_write("compute-sanitizer", script, strlen(script));
     process_run("chmod +x compute-sanitizer");
+}
+
+START_TEST(what_the_sanitizer_says_is_folded_in)
+{
+    stand_in_for_sanitizer(
+        "racecheck", "========= Error: Race reported between Write access at sum_words+0x10 in sums.cu:7\n"
+                     "=========     and Read access at sum_words+0x20 in sums.cu:9 [4 hazards]");
     struct job job = job_hunt("--capture sum_words", "PATH=$PWD:$PATH hidden read_in_slack correct");
     job_assert_ending(&job, FOUND, 1);
     job_assert_claims(&job, json_at(job.report, "findings.0"),
@@ -185,14 +190,10 @@ END_TEST
 
 START_TEST(the_sanitizer_completes_a_fault_in_shared_memory)
 {
-    static const char script[] =
-        "#!/bin/sh\ntool=$2; shift 4; \"$@\" || exit\n[ $tool = memcheck ] || exit 0\n"
-        "echo '========= Invalid __shared__ write of size 1 bytes'\n"
-        "echo '=========     at store_shared+0x30 in tiles.cu:7'\n"
-        "echo '=========     by thread (0,0,0) in block (0,0,0)'\n"
-        "echo '=========     Access to 0x100400 is out of bounds'\n";
-    process_write("compute-sanitizer", script, strlen(script));
-    process_run("chmod +x compute-sanitizer");
+    stand_in_for_sanitizer("memcheck", "========= Invalid __shared__ write of size 1 bytes\n"
+                                       "=========     at store_shared+0x30 in tiles.cu:7\n"
+                                       "=========     by thread (0,0,0) in block (0,0,0)\n"
+                                       "=========     Access to 0x100400 is out of bounds");
     struct job job = job_hunt("", "PATH=$PWD:$PATH hidden past_shared_memory");
     job_assert_ending(&job, FOUND, 1);
     job_assert_claims(&job, json_at(job.report, "findings.0"),
