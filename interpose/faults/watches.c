@@ -18,7 +18,8 @@ enum {
     MOST_WATCHES = 32,
     /* Such a race comes round in every step, so only a site's first copies are all watched. */
     FIRST_COPIES = 64,
-    LATER_PERIOD = 7,
+    THINNING = 16,    /* after those, the gap between two watches is this share of the copies so far */
+    WIDEST_GAP = 251, /* a prime, so that each of a loop's copies has its turn */
     /* A larger copy is compared in pieces, spread from its first byte to its last. */
     LARGEST_WHOLE_AT_FIRST = 1 << 20,
     LARGEST_WHOLE = 64 << 10,
@@ -170,11 +171,12 @@ void watches_check_all(void)
 static struct watch *open_watch(const struct journal_launch *copy, struct journal_copy ranges,
                                 struct stream *stream, struct site *site) REQUIRES(main_lock)
 {
-    bool early = site->pinned_copies < FIRST_COPIES,
-         whole = ranges.from_length <= (early ? LARGEST_WHOLE_AT_FIRST : LARGEST_WHOLE);
-    if (site->in_vendor_library || (site->pinned_copies++ % LATER_PERIOD && !early) ||
-        watch_count == MOST_WATCHES)
+    uint64_t count = site->pinned_copies++;
+    if (LIKELY(count < site->next_watch) || site->in_vendor_library || watch_count == MOST_WATCHES)
         return NULL;
+    bool early = count < FIRST_COPIES,
+         whole = ranges.from_length <= (early ? LARGEST_WHOLE_AT_FIRST : LARGEST_WHOLE);
+    site->next_watch = count + (early ? 1 : at_most(count / THINNING, WIDEST_GAP));
     const struct journal_buffer *buffer = foreign_find_watchable(ranges.from);
     if (!buffer || !ranges.from_length || ranges.from_length > buffer->address + buffer->size - ranges.from)
         return NULL;

@@ -39,6 +39,7 @@ struct site {
         uint64_t address, size;                          /* the size is cleared at a renewal */
     } last_freed[SITE_LAST_FREED] GUARDED_BY(main_lock); /* a ring */
     uint64_t pinned_copies GUARDED_BY(main_lock);
+    uint64_t next_watch GUARDED_BY(main_lock); /* the count at which a copy is due to be watched */
     uint64_t quarantined GUARDED_BY(main_lock);
     uint64_t uncertain_quarantines GUARDED_BY(main_lock);
 

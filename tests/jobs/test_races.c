@@ -18,6 +18,7 @@ static const struct job_case cases[] = {
     {"races refilled registered", JOB_FINDING, CHANGED "allocated@cuMemHostRegister"},
     {"races refilled large", JOB_FINDING, CHANGED "buffer.size=8388608"},
     {"CUFENCE_EVIDENCE=record races refilled", JOB_FINDING, CHANGED "buffer.size=32768"},
+    {"races refilled_late", JOB_FINDING, CHANGED "buffer.size=32768"},
     {"races refilled waited", SILENT},
     {"races refilled same", SILENT},
     {"races refilled beside", SILENT},

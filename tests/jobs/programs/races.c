@@ -5,7 +5,9 @@
 #include "tests/jobs/programs/scenario.h"
 
 enum {
-    SLOW = 400 /* milliseconds */
+    SLOW = 400, /* milliseconds */
+    SAFE_STEPS = 5000,
+    RACING_STEPS = 252 /* one more than the widest gap between two watched copies */
 };
 
 /* The argument says what orders the streams, if anything does, and what else is wrong. */
@@ -87,6 +89,23 @@ static void refilled(void)
         CHECK(cuMemcpyAsync(input, (uintptr_t)staging, staging_size(), stream));
 }
 
+/* One line copies safely for a long time, and only then does the job stop waiting for it. */
+static void refilled_late(void)
+{
+    CUstream stream = scenario_stream();
+    uint8_t *staging = staging_buffer();
+    CUdeviceptr input;
+    CHECK(cuMemAlloc(&input, 64));
+    for (int step = 0; step < SAFE_STEPS + RACING_STEPS; step++) {
+        if (step <= SAFE_STEPS)
+            CHECK(cuStreamSynchronize(stream));
+        if (step == SAFE_STEPS)
+            LAUNCH(stream, "sleep_for", SLOW);
+        memcpy(staging, &step, sizeof step);
+        CHECK(cuMemcpyHtoDAsync(input, staging, 64, stream));
+    }
+}
+
 /* Earlier work writes the bytes while the copy is queued, and the copy stays queued for long after. */
 static void written_in_order(void)
 {
@@ -154,5 +173,5 @@ static void captured(void)
     EXPECT(support_read(input, 1) == 1);
 }
 
-SCENARIOS(SCENARIO(stale_index), SCENARIO(refilled), SCENARIO(written_in_order), SCENARIO(gated),
-          SCENARIO(captured))
+SCENARIOS(SCENARIO(stale_index), SCENARIO(refilled), SCENARIO(refilled_late), SCENARIO(written_in_order),
+          SCENARIO(gated), SCENARIO(captured))
