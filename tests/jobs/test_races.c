@@ -11,6 +11,9 @@ static const struct job_case cases[] = {
     {"races stale_index ordered wild", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
     {"races stale_index legacy wild", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
     {"races stale_index only_read", JOB_FAILED, "kernel.name=gather_word; kind=out-of-bounds"},
+    {"races stale_index asserts ordered", SILENT},
+    {"races stale_index asserts ordered wild", JOB_FAILED, "kind=device-assert"},
+    {"races stale_index asserts only_read", JOB_FAILED, "kind=device-assert"},
     {"races refilled", JOB_FINDING,
      CHANGED "buffer.size=32768; facts~offset 32,767; allocated@cuMemAllocHost"},
     {"races refilled again", JOB_FINDING, CHANGED "buffer.size=32768"},
@@ -71,6 +74,17 @@ START_TEST(beside_a_small_overrun_it_is_a_warning)
 }
 END_TEST
 
+START_TEST(a_race_is_named_though_the_kernel_that_failed_is_not_known)
+{
+    struct job job = job_run("races stale_index asserts");
+    job_assert_ending(&job, JOB_FAILED, 2);
+    job_assert_claims(&job, json_at(job.report, "findings.0"), "kind=device-assert; certainty=suspected");
+    job_assert_claims(&job, json_at(job.report, "findings.1"),
+                      "kind=race; severity=warning; kernel.name=assert_below; buffer.size=256; "
+                      "candidates.0.kernel=fill_words; notes~may be the one");
+}
+END_TEST
+
 START_TEST(a_shared_buffer_that_was_itself_overrun_gets_a_note)
 {
     struct job job = job_run("culprits among_streams");
@@ -84,5 +98,6 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, a_race_comes_before_the_wild_access_that_it_explains, 0, 2);
     tcase_add_test(tests, a_closed_librarys_copy_is_not_watched);
     tcase_add_test(tests, beside_a_small_overrun_it_is_a_warning);
+    tcase_add_test(tests, a_race_is_named_though_the_kernel_that_failed_is_not_known);
     tcase_add_test(tests, a_shared_buffer_that_was_itself_overrun_gets_a_note);
 }

@@ -24,6 +24,8 @@ static void stale_index(void)
     CHECK(cuMemsetD32(picks, scenario_has("near") ? 1024 : 1 << 30, 64));
     LAUNCH(writer, "fill_words", result, 0, 1, 0); /* loading a kernel may wait for the device */
     LAUNCH(writer, "gather_word", result, 0, values, result);
+    CHECK(cuMemsetD32Async(result, 0, 1, writer));
+    LAUNCH(writer, "assert_below", result, 1);
     CHECK(cuCtxSynchronize());
     LAUNCH(writer, "sleep_for", SLOW);
     if (scenario_has("only_read"))
@@ -32,7 +34,10 @@ static void stale_index(void)
         LAUNCH(writer, "fill_words", picks, 0, scenario_has("wild") ? 0 : 64, 3);
     if (scenario_has("ordered"))
         scenario_order(writer, reader);
-    LAUNCH(reader, "gather_word", picks, 0, values, result);
+    if (scenario_has("asserts"))
+        LAUNCH(reader, "assert_below", picks, 1024);
+    else
+        LAUNCH(reader, "gather_word", picks, 0, values, result);
 }
 
 static void fill_on_host(void *staging)

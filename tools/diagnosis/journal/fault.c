@@ -172,7 +172,7 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
                     : diagnosis->core                          ? "core-dump"
                                                                : "marks");
 
-    struct race race = races_find(&fault);
+    struct race race = races_find(&fault, &candidates);
     fault.raced = race.weight == RACE_LIKELY;
     struct place place = find_place(&fault);
     explain_kind(&fault, error, place.instruction);

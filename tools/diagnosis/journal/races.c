@@ -2,6 +2,7 @@
 
 enum {
     MOST_OTHERS = 8,
+    MOST_CANDIDATES = 128,
     LARGEST_CERTAIN = 32 /* parameter; a word in a larger one may be left over from the stack */
 };
 
@@ -77,7 +78,7 @@ static work_list unordered_work(const struct fault *fault)
 static struct race race_over(const struct fault *fault, const work_list *unordered,
                              const struct journal_buffer *buffer)
 {
-    struct race race = {0};
+    struct race race = {.work = fault->work};
     LIST_EACH (other, unordered)
         if (race.others.count < MOST_OTHERS && may_write(other, buffer) &&
             (is_certain(fault, other, buffer) || is_certain(fault, fault->work, buffer))) {
@@ -90,22 +91,51 @@ static struct race race_over(const struct fault *fault, const work_list *unorder
 }
 
 /* Indices and lengths are small, so the smallest buffer is the likeliest. */
-struct race races_find(const struct fault *fault)
+static void keep_likelier(struct race *best, struct race race)
+{
+    if (race.buffer.id && (!best->buffer.id || race.weight > best->weight ||
+                           (race.weight == best->weight && race.buffer.size < best->buffer.size)))
+        *best = race;
+}
+
+static struct race race_of(const struct fault *fault)
 {
     struct race best = {0};
-    if (!fault->work || !fault->is_named || fault->work->self.kind != LAUNCH_KERNEL ||
-        fault->link.kind == LINK_INSIDE)
-        return best;
-    work_list unordered = unordered_work(fault);
+    work_list unordered = fault->work->self.kind == LAUNCH_KERNEL ? unordered_work(fault) : (work_list){0};
     for (size_t i = 0; unordered.count && i < work_word_count(fault->work); i++) {
         const struct journal_buffer *buffer =
             snapshot_argument(&fault->snapshot, fault->work, work_word(fault->work, i));
-        struct race race = buffer ? race_over(fault, &unordered, buffer) : (struct race){0};
-        if (race.buffer.id && (!best.buffer.id || race.weight > best.weight ||
-                               (race.weight == best.weight && race.buffer.size < best.buffer.size)))
-            best = race;
+        if (buffer)
+            keep_likelier(&best, race_over(fault, &unordered, buffer));
     }
     return best;
+}
+
+/* A failed assertion has no address, and in a race both streams are busy, so its kernel is seldom known.
+ * Each candidate is then taken for it in turn, and what it gives counts for one step less. */
+static struct race race_of_any(const struct fault *fault, const work_list *candidates)
+{
+    struct race best = {0};
+    struct fault assumed = *fault;
+    for (size_t i = 0; i < candidates->count && i < MOST_CANDIDATES; i++) {
+        struct arena scratch = {0};
+        assumed.work = &candidates->items[i];
+        assumed.snapshot =
+            snapshot_at(fault->diagnosis, &scratch, assumed.work->launch.number, &fault->evidence->buffer);
+        keep_likelier(&best, race_of(&assumed));
+        arena_release(&scratch);
+    }
+    if (best.weight != RACE_LIKELY)
+        return (struct race){0};
+    best.weight = RACE_POSSIBLE;
+    return best;
+}
+
+struct race races_find(const struct fault *fault, const work_list *candidates)
+{
+    if (!fault->work || fault->link.kind == LINK_INSIDE)
+        return (struct race){0};
+    return fault->is_named ? race_of(fault) : race_of_any(fault, candidates);
 }
 
 void races_describe(const struct fault *fault, const struct race *race)
@@ -115,7 +145,7 @@ void races_describe(const struct fault *fault, const struct race *race)
     if (!race->buffer.id || kind == KIND_USE_AFTER_FREE || kind == KIND_WRONG_DEVICE ||
         kind == KIND_HOST_POINTER || kind == KIND_HARDWARE)
         return;
-    int argument = work_argument_for(diagnosis, fault->work, &race->buffer);
+    int argument = work_argument_for(diagnosis, race->work, &race->buffer);
     const struct work *other = race->others.items;
     if (race->weight == RACE_UNLIKELY) {
         NOTE(diagnosis, fault->finding,
@@ -133,12 +163,13 @@ void races_describe(const struct fault *fault, const struct race *race)
     FACT(diagnosis, finding, "%s%s was also given to work on stream %u, and nothing orders the two",
          describe_buffer_text(diagnosis, &race->buffer, argument), argument < 0 ? "" : ",",
          other->launch.stream);
-    work_blame(diagnosis, finding, fault->work);
+    work_blame(diagnosis, finding, race->work);
     work_list_as_candidates(diagnosis, finding, &race->others);
     NOTE(diagnosis, finding,
-         "This launch faulted. If the work listed above writes the buffer, it may have read other values "
-         "than were meant.");
+         "This launch %s. If the work listed above writes the buffer, it may have read other values "
+         "than were meant.",
+         fault->is_named ? "faulted" : "may be the one that faulted");
     NEXT(diagnosis, finding,
          "make one stream wait for the other: wait_stream in PyTorch, or cudaStreamWaitEvent");
-    describe_suppression(diagnosis, finding, fault->work->launch.site);
+    describe_suppression(diagnosis, finding, race->work->launch.site);
 }

@@ -11,11 +11,12 @@ enum race_weight {
 
 struct race {
     struct journal_buffer buffer; /* its id is 0 if there is no race */
+    const struct work *work;      /* the kernel that faulted, or may have */
     work_list others;             /* newest first */
     enum race_weight weight;
 };
 
 /* For a fault that has been attributed. */
-struct race races_find(const struct fault *fault);
+struct race races_find(const struct fault *fault, const work_list *candidates);
 /* Adds its finding, once that of the fault is complete. */
 void races_describe(const struct fault *fault, const struct race *race);
