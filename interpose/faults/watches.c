@@ -51,8 +51,8 @@ static const uint8_t *piece_of(const struct watch *watch, uint64_t index)
                                         (index ? last * index / (watch->pieces - 1) : 0));
 }
 
-/* The address of the first byte that differs, or 0. */
-static uint64_t first_change(const struct watch *watch)
+/* The address of the first byte that differs, or 0. The job may be writing meanwhile. */
+__attribute__((no_sanitize("thread"))) static uint64_t first_change(const struct watch *watch)
 {
     for (uint64_t index = 0; index < watch->pieces; index++) {
         const uint8_t *now = piece_of(watch, index), *then = watch->bytes + index * watch->piece_bytes;

@@ -11,5 +11,5 @@ void watches_add(const struct journal_launch *copy, struct journal_copy ranges, 
                  struct site *site) EXCLUDES(main_lock);
 /* Compares those that overlap the range, and reports any change. */
 void watches_check(uint64_t address, uint64_t length) EXCLUDES(main_lock);
-/* Before a wait, which would end them. */
+/* Before a wait, which would end them, and now and then for a job that does not wait. */
 void watches_check_all(void) EXCLUDES(main_lock);

@@ -6,6 +6,7 @@
 #include "interpose/faults/damage.h"
 #include "interpose/faults/faults.h"
 #include "interpose/faults/watchdog.h"
+#include "interpose/faults/watches.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
@@ -36,6 +37,7 @@ static void make_round(uint64_t now, uint64_t *fault_seen)
         watchdog_raise_alarm();
     for (struct context *context = contexts_all(); context; context = context->next)
         damage_report(context);
+    watches_check_all();
     heap_trim_idle(job_heap);
     journal_touch_ahead();
     file_watch(now);

@@ -1,5 +1,7 @@
 /* Unordered work is named beside a fault, and a pinned buffer that changes under a copy is a race. Work that
  * is in order is neither. This runs on both drivers. */
+#include <stdlib.h>
+
 #include "tests/jobs/job.h"
 
 #define CHANGED \
@@ -17,6 +19,7 @@ static const struct job_case cases[] = {
     {"races refilled", JOB_FINDING,
      CHANGED "buffer.size=32768; facts~offset 32,767; allocated@cuMemAllocHost"},
     {"races refilled again", JOB_FINDING, CHANGED "buffer.size=32768"},
+    {"races refilled polled", JOB_FINDING, CHANGED "buffer.size=32768"},
     {"races refilled graph", JOB_FINDING, CHANGED "buffer.size=32768"},
     {"races refilled registered", JOB_FINDING, CHANGED "allocated@cuMemHostRegister"},
     {"races refilled large", JOB_FINDING, CHANGED "buffer.size=8388608"},
@@ -25,6 +28,7 @@ static const struct job_case cases[] = {
     {"races refilled waited", SILENT},
     {"races refilled same", SILENT},
     {"races refilled beside", SILENT},
+    {"races refilled beside polled", SILENT},
     {"races written_in_order", SILENT},
     {"races written_in_order other_stream", SILENT},
     {"races written_in_order kernel", SILENT},
@@ -94,6 +98,8 @@ END_TEST
 
 void suite_fill(TCase *tests)
 {
+    /* The library's thread compares a source while the job writes it, which is the race that it looks for. */
+    setenv("TSAN_OPTIONS", "atexit_sleep_ms=0 intercept_memcmp=0", 0);
     tcase_add_loop_test(tests, only_a_race_is_called_one, 0, COUNT(cases));
     tcase_add_loop_test(tests, a_race_comes_before_the_wild_access_that_it_explains, 0, 2);
     tcase_add_test(tests, a_closed_librarys_copy_is_not_watched);

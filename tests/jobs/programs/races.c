@@ -90,6 +90,8 @@ static void refilled(void)
     if (scenario_has("waited"))
         CHECK(cuStreamSynchronize(stream));
     staging[staging_size() - 1] = !scenario_has("same");
+    while (scenario_has("polled") && cuStreamQuery(stream) == CUDA_ERROR_NOT_READY)
+        usleep(1000);
     if (scenario_has("again"))
         CHECK(cuMemcpyAsync(input, (uintptr_t)staging, staging_size(), stream));
 }
