@@ -2,10 +2,16 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "interpose/base/lock.h"
 #include "interpose/buffers/records.h"
+#include "interpose/shared/hash.h"
+
+enum {
+    RECENT_BITS = 6
+};
 
 static struct range {
     struct buffer buffer;
@@ -13,6 +19,8 @@ static struct range {
     struct range *prev, *next;
 } * ranges GUARDED_BY(main_lock);
 static void *tree GUARDED_BY(main_lock);
+/* A server asks about the same pinned buffers in each step, and by then the tree has left the caches. */
+static struct range *recent[1 << RECENT_BITS] GUARDED_BY(main_lock);
 
 /* Ranges that overlap are equal. */
 static int compare(const void *one, const void *other)
@@ -27,8 +35,17 @@ static struct range *overlapping(uint64_t address, uint64_t size) REQUIRES(main_
     return node ? *node : NULL;
 }
 
+static struct range *holding(uint64_t address) REQUIRES(main_lock)
+{
+    struct range **entry = &recent[hash_index(address, RECENT_BITS)];
+    if (*entry && address - (*entry)->buffer.record.address < (*entry)->buffer.record.size)
+        return *entry;
+    return *entry = address < UINT64_MAX ? overlapping(address, 1) : NULL;
+}
+
 static void close_range(struct range *range, uint32_t site, uint32_t stream) REQUIRES(main_lock)
 {
+    memset(recent, 0, sizeof recent);
     tdelete(range, &tree, compare);
     DL_DELETE(ranges, range);
     records_close(&range->buffer, site, stream);
@@ -66,7 +83,7 @@ void foreign_set_access(uint64_t address, uint64_t size, int device, bool allowe
 {
     lock_take(&main_lock);
     for (uint64_t at = address; at < address + size;) {
-        struct range *range = overlapping(at, 1);
+        struct range *range = holding(at);
         if (!range)
             break;
         struct journal_buffer *record = &range->buffer.record;
@@ -91,14 +108,14 @@ void foreign_forget_context(uint32_t context)
 
 const struct journal_buffer *foreign_find(uint64_t address)
 {
-    const struct range *range = address < UINT64_MAX ? overlapping(address, 1) : NULL;
+    const struct range *range = holding(address);
     return range ? &range->buffer.record : NULL;
 }
 
 void foreign_never_watch(uint64_t address)
 {
     lock_take(&main_lock);
-    struct range *range = address < UINT64_MAX ? overlapping(address, 1) : NULL;
+    struct range *range = holding(address);
     if (range)
         range->unwatched = true;
     lock_drop(&main_lock);
@@ -106,7 +123,7 @@ void foreign_never_watch(uint64_t address)
 
 const struct journal_buffer *foreign_find_watchable(uint64_t address)
 {
-    const struct range *range = overlapping(address, 1);
+    const struct range *range = holding(address);
     return range && !range->unwatched ? &range->buffer.record : NULL;
 }
 

@@ -23,6 +23,7 @@ static const struct job_case cases[] = {
     {"hidden paint_as_index itself", JOB_FAILED, PAINT "facts~index into argument 0"},
     {"CUFENCE_SIM_FATBINS=off hidden paint_as_index", JOB_FAILED, PAINT "distance=0"},
     {"hidden far_overrun", JOB_FAILED, "kind=out-of-bounds; buffer.argument=2; distance=50331648"},
+    {"hidden host_address_reused", SILENT},
     {"hidden host_overrun", JOB_FINDING, HOST "space=pinned; allocated@cuMemHostAlloc"},
     {"hidden host_overrun freed", JOB_FINDING, HOST "space=pinned"},
     {"hidden host_overrun managed", JOB_FINDING, HOST "space=managed; allocated@cuMemAllocManaged"},

@@ -132,6 +132,18 @@ static void registered(void)
     LAUNCH(NULL, "do_nothing", 0);
 }
 
+/* Each buffer is likely to get the address of the one before, and is larger. */
+static void host_address_reused(void)
+{
+    CUdeviceptr input = words_of(2000, 0);
+    for (size_t size = 5000; size <= 8000; size += 500) {
+        void *staging;
+        CHECK(cuMemAllocHost(&staging, size));
+        CHECK(cuMemcpyHtoD(input, staging, size));
+        CHECK(cuMemFreeHost(staging));
+    }
+}
+
 static void odd_fill(void)
 {
     uint8_t bytes[7];
@@ -213,6 +225,6 @@ static void endless(void)
 SCENARIOS(SCENARIO(read_in_slack), SCENARIO(read_before_start), SCENARIO(last_batch),
           SCENARIO(copied_overrun), SCENARIO(paint_as_index), SCENARIO(paint_passed_on),
           SCENARIO(paint_from_nowhere), SCENARIO(far_overrun), SCENARIO(host_overrun), SCENARIO(host_sizes),
-          SCENARIO(registered), SCENARIO(odd_fill), SCENARIO(unwritten_sum), SCENARIO(changing_output),
-          SCENARIO(needs_alignment), SCENARIO(index_in_graph), SCENARIO(past_shared_memory),
-          SCENARIO(endless))
+          SCENARIO(registered), SCENARIO(host_address_reused), SCENARIO(odd_fill), SCENARIO(unwritten_sum),
+          SCENARIO(changing_output), SCENARIO(needs_alignment), SCENARIO(index_in_graph),
+          SCENARIO(past_shared_memory), SCENARIO(endless))
