@@ -138,6 +138,7 @@ static void add_finding(const struct search *search, bool is_certain)
         finding->kernel = failure->kernel;
         finding->process = failure->process;
         finding->error = failure->error;
+        finding->blamed = failure->blamed;
         finding->traces[TRACE_LAUNCHED] = failure->traces[TRACE_LAUNCHED];
         finding->traces[TRACE_CAPTURED] = failure->traces[TRACE_CAPTURED];
         for (const char *const *key = (const char *const[]){"launch", "node", "stream", NULL}; *key; key++)

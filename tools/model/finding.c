@@ -87,12 +87,6 @@ const char *finding_certainty_name(enum certainty certainty)
     return names[certainty];
 }
 
-const char *finding_buffer_text(struct arena *arena, uint64_t size, int argument)
-{
-    const char *text = arena_printf(arena, "a buffer of %s", text_bytes(arena, size));
-    return argument < 0 ? text : arena_printf(arena, "argument %d, %s", argument, text);
-}
-
 /* The CUDA runtime is often linked into the job itself, and nvcc puts two stubs, one named like the kernel,
  * between a launch and its caller.
  */

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/model/buffer_facts.h"
 #include "tools/model/job_end.h"
 #include "tools/text/arena.h"
 
@@ -57,12 +58,6 @@ enum access {
     ACCESS_WRITE,
     ACCESS_ATOMIC
 };
-
-struct maybe {
-    bool known;
-    int64_t value;
-};
-#define KNOWN(number) ((struct maybe){true, (int64_t)(number)})
 
 struct triple {
     bool known;
@@ -117,10 +112,6 @@ struct kernel_facts {
     uint32_t line;
 };
 
-struct buffer_facts {
-    struct maybe address, size, argument, device;
-};
-
 /* The process and GPU that a finding is about. */
 struct process_facts {
     const char *host, *gpu_model;
@@ -158,6 +149,9 @@ struct finding {
     struct kernel_facts kernel;
     struct buffer_facts buffer;
     struct process_facts process;
+    struct {
+        uint64_t launch, node;
+    } blamed; /* the journal's own numbers of that work; 0 for none */
     struct maybe address, pc, distance, reach;
     struct maybe error; /* the driver's code */
     LIST(uint32_t) tiles;
@@ -223,8 +217,6 @@ int finding_kind_rank(enum finding_kind kind);
 /* NULL for ACCESS_UNKNOWN. */
 const char *finding_access_name(enum access access);
 const char *finding_certainty_name(enum certainty certainty);
-/* "argument 1, a buffer of 33,408 bytes"; `argument` may be -1. */
-const char *finding_buffer_text(struct arena *arena, uint64_t size, int argument);
 
 /* The frame that a person wants first: the innermost one in the job's own code, else the innermost. */
 const struct frame *finding_own_frame(const struct trace *trace);

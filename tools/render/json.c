@@ -117,6 +117,17 @@ static json_t *buffer(const struct buffer_facts *facts)
     set_number(object, "size", facts->size);
     set_number(object, "argument", facts->argument);
     set_number(object, "device", facts->device);
+    set_number(object, "argument_offset", facts->offset);
+    set_text(object, "parameter", facts->parameter);
+    set_text(object, "dtype", facts->dtype);
+    set_text(object, "taken_as", facts->taken_as);
+    set_text(object, "name", facts->name);
+    if (facts->has_shape) {
+        json_t *shape = json_array();
+        LIST_EACH (edge, &facts->shape)
+            json_array_append_new(shape, json_integer((json_int_t)*edge));
+        json_object_set_new(object, "shape", shape);
+    }
     return object;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tools/diagnosis/journal/arguments.h"
+#include "tools/diagnosis/journal/buffers.h"
 #include "tools/diagnosis/tiles.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -13,9 +14,20 @@
 #define NEAR_PAINT 64
 #define PROMISED_ALIGNMENT 256 /* by cudaMalloc */
 
-static int argument_for(const struct fault *fault, const struct journal_buffer *buffer)
+/* An undecided kernel has no arguments to speak of. Every launch that is given a freed buffer is wrong. */
+static const struct work *named_work(const struct fault *fault)
 {
-    return fault->work ? work_argument_for(fault->diagnosis, fault->work, buffer) : -1;
+    return fault->is_named || fault->finding->kind == KIND_USE_AFTER_FREE ? fault->work : NULL;
+}
+
+static const char *text_of(const struct fault *fault, const struct journal_buffer *buffer)
+{
+    return buffers_text(fault->diagnosis, buffer, named_work(fault));
+}
+
+static void set_buffer(struct fault *fault, const struct journal_buffer *buffer)
+{
+    buffers_describe(fault->diagnosis, fault->finding, buffer, named_work(fault));
 }
 
 static void add_tile_guess(struct fault *fault, const struct journal_buffer *buffer)
@@ -63,17 +75,15 @@ static void paint_as_index(struct fault *fault)
     struct diagnosis_context *diagnosis = fault->diagnosis;
     struct finding *finding = fault->finding;
     const struct link *link = &fault->link;
-    int argument = argument_for(fault, &link->buffer);
     finding->kind = KIND_OUT_OF_BOUNDS;
     finding->access = ACCESS_READ;
     if (journal_buffer_distance(&link->buffer, link->paint) >= NEAR_PAINT)
         finding->certainty = CERTAINTY_SUSPECTED;
-    describe_buffer(diagnosis, finding, &link->buffer, argument);
+    set_buffer(fault, &link->buffer);
     describe_detail(diagnosis, finding, "used_as", "index");
-    FACT(diagnosis, finding, "%s",
-         describe_distance(diagnosis, finding, &link->buffer, argument, link->paint));
+    FACT(diagnosis, finding, "%s", buffers_distance(diagnosis, finding, link->paint, 1));
     FACT(diagnosis, finding, "the word read there then faulted as an index into %s",
-         describe_buffer_text(diagnosis, &link->indexed, argument_for(fault, &link->indexed)));
+         text_of(fault, &link->indexed));
     NOTE(diagnosis, finding,
          "The faulting address is that pointer plus %u times cufence's paint beside this buffer. The nearest "
          "word that fits is shown, so the read may be further out.",
@@ -88,7 +98,7 @@ static void fill_as_index(struct fault *fault)
     fault->finding->certainty = CERTAINTY_SUSPECTED;
     FACT(fault->diagnosis, fault->finding,
          "the word that cufence fills fresh memory with faulted as an index into %s",
-         describe_buffer_text(fault->diagnosis, indexed, argument_for(fault, indexed)));
+         text_of(fault, indexed));
     arguments_list(fault, false);
     NEXT(fault->diagnosis, fault->finding,
          "cufence hunt -- COMMAND, which finds the buffer that was never written");
@@ -100,13 +110,12 @@ static void out_of_bounds(struct fault *fault)
     struct finding *finding = fault->finding;
     const struct link *link = &fault->link;
     const struct journal_buffer *buffer = &link->buffer;
-    uint64_t page = fault->evidence->address, nearest = page < buffer->address ? page + FAULT_PAGE - 1 : page;
-    int argument = argument_for(fault, buffer);
     finding->kind = KIND_OUT_OF_BOUNDS;
     if (link->kind == LINK_NEAR || (link->kind == LINK_NOT_ARGUMENT && link->gap >= FAULT_PAGE))
         finding->certainty = CERTAINTY_SUSPECTED;
-    describe_buffer(diagnosis, finding, buffer, argument);
-    FACT(diagnosis, finding, "%s", describe_distance(diagnosis, finding, buffer, argument, nearest));
+    set_buffer(fault, buffer);
+    FACT(diagnosis, finding, "%s",
+         buffers_distance(diagnosis, finding, fault->evidence->address, FAULT_PAGE));
     note_realigned(fault, buffer);
     if (link->kind == LINK_WRAPPED && !fault->raced)
         NOTE(diagnosis, finding,
@@ -133,24 +142,22 @@ static void out_of_bounds(struct fault *fault)
 
 static void use_after_free(struct fault *fault, const struct journal_buffer *buffer)
 {
-    int argument = argument_for(fault, buffer);
     uint64_t page = fault->evidence->address;
     fault->finding->kind = KIND_USE_AFTER_FREE;
-    describe_buffer(fault->diagnosis, fault->finding, buffer, argument);
-    FACT(fault->diagnosis, fault->finding, "%s%s%s had been freed",
+    set_buffer(fault, buffer);
+    FACT(fault->diagnosis, fault->finding, "%s%s, which had been freed",
          page > buffer->address ? arena_printf(fault->diagnosis->arena, "at about offset %s of ",
                                                text_number(fault->diagnosis->arena, page - buffer->address))
                                 : "in ",
-         describe_buffer_text(fault->diagnosis, buffer, argument), argument < 0 ? " that" : ", which");
+         text_of(fault, buffer));
     lifetime_explain(fault->diagnosis, fault->finding, buffer, fault->work);
 }
 
 static void wrong_device(struct fault *fault, const struct journal_buffer *buffer)
 {
-    int argument = argument_for(fault, buffer);
     fault->finding->kind = KIND_WRONG_DEVICE;
-    describe_buffer(fault->diagnosis, fault->finding, buffer, argument);
-    placement_explain(fault->diagnosis, fault->finding, buffer, argument, fault->work);
+    set_buffer(fault, buffer);
+    placement_explain(fault->diagnosis, fault->finding, buffer, fault->work);
 }
 
 static void host_pointer(struct fault *fault, int argument, uint64_t pointer)
@@ -194,10 +201,9 @@ void address_explain(struct fault *fault)
     } else if (inside && link->buffer.died) {
         use_after_free(fault, &link->buffer);
     } else if (inside) {
-        int argument = argument_for(fault, &link->buffer);
-        describe_buffer(fault->diagnosis, fault->finding, &link->buffer, argument);
+        set_buffer(fault, &link->buffer);
         FACT(fault->diagnosis, fault->finding, "inside %s, whose mapping does not allow this access",
-             describe_buffer_text(fault->diagnosis, &link->buffer, argument));
+             text_of(fault, &link->buffer));
     } else if (link->kind == LINK_PAINT || link->kind == LINK_FILL) {
         (link->kind == LINK_PAINT ? paint_as_index : fill_as_index)(fault);
     } else if (snapshot_last_freed(fault->diagnosis, fault->snapshot.number, page, &freed) &&
@@ -230,12 +236,11 @@ void address_explain_misaligned(struct fault *fault)
              aligned);
         return;
     }
-    int argument = argument_for(fault, buffer);
     uint64_t offset = address - buffer->address, start = buffer->address & -buffer->address;
-    describe_buffer(diagnosis, fault->finding, buffer, argument);
+    set_buffer(fault, buffer);
     FACT(diagnosis, fault->finding,
          "address 0x%" PRIx64 ", a multiple of only %" PRIu64 ", at offset %s of %s", address, aligned,
-         text_number(diagnosis->arena, offset), describe_buffer_text(diagnosis, buffer, argument));
+         text_number(diagnosis->arena, offset), text_of(fault, buffer));
     if (buffer->alignment && start == aligned) {
         fault->finding->certainty = CERTAINTY_SUSPECTED;
         NOTE(diagnosis, fault->finding,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tools/diagnosis/journal/buffers.h"
+
 enum {
     LARGEST_POINTER_ARRAY = 32,
     MOST_ARGUMENTS = 32
@@ -11,10 +13,12 @@ struct unknown_pointer arguments_unknown_pointer(const struct fault *fault, uint
                                                  bool null)
 {
     struct unknown_pointer best = {.argument = -1};
-    size_t size, best_size = 0;
+    size_t best_size = 0;
+    struct journal_parameter parameter;
     for (size_t i = 0; fault->work && i < work_word_count(fault->work); i++) {
         uint64_t word = work_word(fault->work, i);
-        int argument = work_argument_of(fault->diagnosis, fault->work, i, &size);
+        int argument = work_argument_of(fault->diagnosis, fault->work, i, &parameter);
+        size_t size = parameter.size;
         if (size < sizeof word || size % sizeof word || word >= page + FAULT_PAGE || word + reach < page ||
             null != (word == 0) || snapshot_argument(&fault->snapshot, fault->work, word))
             continue;
@@ -55,7 +59,8 @@ static uint64_t rank_of(const struct fault *fault, const struct journal_buffer *
 
 static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOST_ARGUMENTS])
 {
-    size_t count = 0, size;
+    size_t count = 0;
+    struct journal_parameter parameter;
     for (size_t i = 0; fault->work && i < work_word_count(fault->work) && count < MOST_ARGUMENTS; i++) {
         const struct journal_buffer *buffer =
             snapshot_argument(&fault->snapshot, fault->work, work_word(fault->work, i));
@@ -63,8 +68,8 @@ static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOS
         while (known < count && ranked[known].buffer != buffer)
             known++;
         if (buffer && known == count) {
-            int argument = work_argument_of(fault->diagnosis, fault->work, i, &size);
-            ranked[count++] = (struct ranked){buffer, argument, rank_of(fault, buffer, size)};
+            int argument = work_argument_of(fault->diagnosis, fault->work, i, &parameter);
+            ranked[count++] = (struct ranked){buffer, argument, rank_of(fault, buffer, parameter.size)};
         }
     }
     qsort(ranked, count, sizeof *ranked, by_rank);
@@ -82,12 +87,9 @@ void arguments_list(struct fault *fault, bool from_forward_only)
             continue;
         *LIST_ADD(diagnosis->arena, &fault->finding->candidates) = (struct candidate){
             .description = arena_printf(diagnosis->arena, "%s%s, allocated",
-                                        describe_buffer_text(diagnosis, buffer, ranked[i].argument),
+                                        buffers_text(diagnosis, buffer, fault->work),
                                         buffer->died && buffer->quarantine ? ", freed" : ""),
-            .buffer = {KNOWN(buffer->address),
-                       KNOWN(buffer->size),
-                       {ranked[i].argument >= 0, ranked[i].argument},
-                       KNOWN(buffer->device)},
+            .buffer = buffers_facts(diagnosis, buffer, fault->work),
             .trace = trace,
         };
     }

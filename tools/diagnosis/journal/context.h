@@ -44,15 +44,6 @@ void describe_gpu(struct diagnosis_context *diagnosis, struct finding *finding, 
 struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t site, bool brief);
 /* "model.py:41", as a suppression has it. */
 const char *describe_place(const struct diagnosis_context *diagnosis, uint32_t site);
-/* Sets the buffer, and where it was allocated and freed. `argument` may be -1. */
-void describe_buffer(struct diagnosis_context *diagnosis, struct finding *finding,
-                     const struct journal_buffer *buffer, int argument);
-/* "argument 1, a buffer of 33,408 bytes" */
-const char *describe_buffer_text(struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
-                                 int argument);
-/* Sets `distance` from a bad byte outside the buffer, and gives "4 bytes after the end of ...". */
-const char *describe_distance(struct diagnosis_context *diagnosis, struct finding *finding,
-                              const struct journal_buffer *buffer, int argument, uint64_t address);
 enum access describe_access(uint32_t access);
 void describe_detail(struct diagnosis_context *diagnosis, struct finding *finding, const char *key,
                      const char *text);
@@ -82,16 +73,17 @@ const char *work_name(const struct diagnosis_context *diagnosis, const struct wo
 /* The 8-byte words of its parameters; a copy has its two addresses. */
 size_t work_word_count(const struct work *work);
 uint64_t work_word(const struct work *work, size_t index);
-/* The parameter that holds this word, or -1; *size is that parameter's. */
+/* The number of the parameter that holds this word, or -1 with a size of 0. */
 int work_argument_of(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
-                     size_t *size);
+                     struct journal_parameter *parameter);
 /* Whether a word of the parameters points into the buffer, or to its end. */
 bool work_references(const struct work *work, const struct journal_buffer *buffer);
 /* The work's own buffer that shares memory with this one, or NULL. */
 const struct journal_buffer *work_own_buffer(const struct work *work, const struct journal_buffer *buffer);
-/* The parameter that points into the buffer, or -1. */
-int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
-                      const struct journal_buffer *buffer);
+/* The word of a known parameter that points into the buffer, or SIZE_MAX. */
+size_t work_word_for(const struct diagnosis_context *diagnosis, const struct work *work,
+                     const struct journal_buffer *buffer);
+bool work_is_blamed(const struct work *work, const struct finding *finding);
 /* Makes the work the finding's kernel or call, with its grid, block, stream and source lines. */
 void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work);
 void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
@@ -122,7 +114,7 @@ void hang_diagnose(struct diagnosis_context *diagnosis, const struct journal_evi
 void lifetime_explain(struct diagnosis_context *diagnosis, struct finding *finding,
                       const struct journal_buffer *buffer, const struct work *work);
 void placement_explain(struct diagnosis_context *diagnosis, struct finding *finding,
-                       const struct journal_buffer *buffer, int argument, const struct work *work);
+                       const struct journal_buffer *buffer, const struct work *work);
 /* Whether the buffer is on another device than the work, which has no access to it. */
 bool placement_is_wrong(const struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
                         const struct work *work);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "interpose/shared/options/options.h"
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/buffers.h"
 #include "tools/diagnosis/journal/pattern.h"
 
 enum {
@@ -75,7 +75,7 @@ static void add_values(struct diagnosis_context *diagnosis, struct finding *find
 }
 
 static void add_range(struct diagnosis_context *diagnosis, struct finding *finding,
-                      const struct journal_evidence *evidence, int argument)
+                      const struct journal_evidence *evidence)
 {
     const struct journal_buffer *buffer = &evidence->buffer;
     uint64_t end = evidence->address + evidence->length, buffer_end = buffer->address + buffer->size;
@@ -84,11 +84,10 @@ static void add_range(struct diagnosis_context *diagnosis, struct finding *findi
     if (finding->kind == KIND_USE_AFTER_FREE) {
         FACT(diagnosis, finding, "%s%s written from offset %s of %s, after its free", more, length,
              text_number(diagnosis->arena, evidence->address - buffer->address),
-             describe_buffer_text(diagnosis, buffer, argument));
+             buffer_facts_text(diagnosis->arena, &finding->buffer));
         return;
     }
-    FACT(diagnosis, finding, "%s",
-         describe_distance(diagnosis, finding, buffer, argument, evidence->address));
+    FACT(diagnosis, finding, "%s", buffers_distance(diagnosis, finding, evidence->address, 1));
     FACT(diagnosis, finding, "the damaged range is %s%s long", more, length);
     if (end > buffer_end)
         finding->reach = KNOWN(end - buffer_end);
@@ -149,14 +148,13 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
     bool complete = (evidence->references <= references.count || evidence->flags & EVIDENCE_REPEATS) &&
                     !(evidence->flags & EVIDENCE_INCOMPLETE);
     const struct work *writer = complete && is_one_launch_repeated(&references) ? references.items : NULL;
-    int argument = writer ? work_argument_for(diagnosis, writer, buffer) : -1;
     finding->address = KNOWN(evidence->address);
     describe_detail(diagnosis, finding, "evidence", "redzone");
     if (buffer->memory == MEMORY_PINNED || buffer->memory == MEMORY_MANAGED)
         describe_detail(diagnosis, finding, "space", buffer->memory == MEMORY_PINNED ? "pinned" : "managed");
     describe_number(diagnosis, finding, "length", (int64_t)evidence->length);
-    describe_buffer(diagnosis, finding, buffer, argument);
-    add_range(diagnosis, finding, evidence, argument);
+    buffers_describe(diagnosis, finding, buffer, writer);
+    add_range(diagnosis, finding, evidence);
     add_values(diagnosis, finding, evidence);
     if (evidence->trampled)
         FACT(diagnosis, finding, "it ran through %s",

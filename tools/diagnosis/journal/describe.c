@@ -101,33 +101,6 @@ const char *describe_place(const struct diagnosis_context *diagnosis, uint32_t i
     return journal_get_text(diagnosis->journal, site.key);
 }
 
-void describe_buffer(struct diagnosis_context *diagnosis, struct finding *finding,
-                     const struct journal_buffer *buffer, int argument)
-{
-    finding->buffer = (struct buffer_facts){
-        KNOWN(buffer->address), KNOWN(buffer->size), {argument >= 0, argument}, KNOWN(buffer->device)};
-    finding->traces[TRACE_ALLOCATED] = describe_site(diagnosis, buffer->site, false);
-    if (finding->kind == KIND_USE_AFTER_FREE || finding->kind == KIND_INVALID_FREE)
-        finding->traces[TRACE_FREED] = describe_site(diagnosis, buffer->free_site, false);
-}
-
-const char *describe_buffer_text(struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,
-                                 int argument)
-{
-    return finding_buffer_text(diagnosis->arena, buffer->size, argument);
-}
-
-const char *describe_distance(struct diagnosis_context *diagnosis, struct finding *finding,
-                              const struct journal_buffer *buffer, int argument, uint64_t address)
-{
-    bool before = address < buffer->address;
-    uint64_t bytes = before ? buffer->address - address : address - buffer->address - buffer->size;
-    finding->distance = KNOWN(before ? -bytes : bytes);
-    return arena_printf(diagnosis->arena, "%s %s %s", text_bytes(diagnosis->arena, bytes),
-                        before ? "before the start of" : "after the end of",
-                        describe_buffer_text(diagnosis, buffer, argument));
-}
-
 enum access describe_access(uint32_t access)
 {
     return access == JOURNAL_READ     ? ACCESS_READ

@@ -2,7 +2,7 @@
  * that never came. */
 #include <inttypes.h>
 
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/buffers.h"
 
 void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
 {
@@ -16,12 +16,12 @@ void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_e
     const char *length = text_bytes(diagnosis->arena, evidence->length);
     finding->address = KNOWN(buffer->died ? evidence->address : first_bad);
     describe_detail(diagnosis, finding, "evidence", "call");
-    describe_buffer(diagnosis, finding, buffer, -1);
+    buffers_describe(diagnosis, finding, buffer, NULL);
     if (buffer->died) {
         FACT(diagnosis, finding, "%s in %s that has been freed", length,
-             describe_buffer_text(diagnosis, buffer, -1));
+             buffers_text(diagnosis, buffer, NULL));
     } else {
-        FACT(diagnosis, finding, "%s", describe_distance(diagnosis, finding, buffer, -1, first_bad));
+        FACT(diagnosis, finding, "%s", buffers_distance(diagnosis, finding, first_bad, 1));
         if (evidence->address > end || evidence->length > end - evidence->address)
             finding->reach = KNOWN(
                 evidence->length > INT64_MAX / 2 ? INT64_MAX : evidence->address + evidence->length - end);
@@ -43,7 +43,7 @@ void misuse_bad_free(struct diagnosis_context *diagnosis, const struct journal_e
 {
     const struct journal_buffer *buffer = &evidence->buffer;
     struct finding *finding = describe_finding(diagnosis, KIND_INVALID_FREE, CERTAINTY_OBSERVED, evidence);
-    const char *buffer_text = describe_buffer_text(diagnosis, buffer, -1);
+    const char *buffer_text = buffers_text(diagnosis, buffer, NULL);
     bool at_start = evidence->address == buffer->address;
     finding->address = KNOWN(evidence->address);
     finding->call = journal_get_text(diagnosis->journal, evidence->call);
@@ -54,7 +54,7 @@ void misuse_bad_free(struct diagnosis_context *diagnosis, const struct journal_e
                     : at_start                                 ? "double"
                                                                : "interior");
     if (buffer->id)
-        describe_buffer(diagnosis, finding, buffer, -1);
+        buffers_describe(diagnosis, finding, buffer, NULL);
     if (!buffer->id)
         FACT(diagnosis, finding, "0x%" PRIx64 " is not the address of any buffer that CUDA gave this process",
              evidence->address);
@@ -76,7 +76,7 @@ void misuse_leak(struct diagnosis_context *diagnosis, const struct journal_evide
     finding->severity = SEVERITY_WARNING;
     finding->count = 1;
     finding->time = evidence->length < INT64_MAX ? INT64_MAX - evidence->length : 1; /* the largest first */
-    describe_buffer(diagnosis, finding, &evidence->buffer, -1);
+    buffers_describe(diagnosis, finding, &evidence->buffer, NULL);
     describe_number(diagnosis, finding, "leaked_bytes", (int64_t)evidence->length);
     describe_number(diagnosis, finding, "leaked_buffers", (int64_t)evidence->count);
     FACT(diagnosis, finding, "%s in %s from this line, never freed",
@@ -91,7 +91,7 @@ void misuse_changed_source(struct diagnosis_context *diagnosis, const struct jou
     work_list copies = work_kept(diagnosis, evidence);
     finding->address = KNOWN(evidence->address);
     describe_detail(diagnosis, finding, "evidence", "changed-source");
-    describe_buffer(diagnosis, finding, &evidence->buffer, -1);
+    buffers_describe(diagnosis, finding, &evidence->buffer, NULL);
     FACT(diagnosis, finding,
          "a pinned buffer of %s was changed, at offset %s, while a copy of %s from it was still queued",
          text_bytes(diagnosis->arena, evidence->buffer.size),

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/buffers.h"
 
 const char *placement_gpu_text(const struct diagnosis_context *diagnosis, int index)
 {
@@ -71,14 +71,14 @@ static void explain_access(struct diagnosis_context *diagnosis, struct finding *
 }
 
 void placement_explain(struct diagnosis_context *diagnosis, struct finding *finding,
-                       const struct journal_buffer *buffer, int argument, const struct work *work)
+                       const struct journal_buffer *buffer, const struct work *work)
 {
     const struct journal_launch *launch = &work->launch;
     int device = describe_device_of(diagnosis, launch->context),
         current = describe_device_of(diagnosis, launch->current_context);
     bool main_thread = (int64_t)launch->thread == diagnosis->journal->header.pid;
-    FACT(diagnosis, finding, "%s%s is on %s", describe_buffer_text(diagnosis, buffer, argument),
-         argument < 0 ? "" : ",", placement_gpu_text(diagnosis, buffer->device));
+    FACT(diagnosis, finding, "%s%s is on %s", buffer_facts_text(diagnosis->arena, &finding->buffer),
+         finding->buffer.argument.known ? "," : "", placement_gpu_text(diagnosis, buffer->device));
     FACT(diagnosis, finding, "the stream is on %s", placement_gpu_text(diagnosis, device));
     if (current >= 0)
         FACT(diagnosis, finding, "thread %u%s had GPU %d current", launch->thread,

@@ -1,6 +1,6 @@
 #include "tools/diagnosis/journal/poisoned.h"
 
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/buffers.h"
 #include "tools/readers/mapping.h"
 
 enum {
@@ -56,22 +56,21 @@ static bool was_given(const struct work *work, const struct journal_buffer *buff
            work_references(work, buffer);
 }
 
-/* The buffer of those that the finding's own launch or node was given, and which argument it is. */
+/* The buffer of those that the finding's own launch or node was given, and that work. */
 static const struct journal_buffer *given_at_fault(const struct diagnosis_context *diagnosis,
                                                    const struct finding *finding, const buffer_list *buffers,
-                                                   int *argument)
+                                                   const struct work **given_to)
 {
-    const struct detail *launch = finding_find_detail(finding, "launch"),
-                        *node = finding_find_detail(finding, "node");
     struct journal_evidence evidence;
-    for (uint64_t id = 1; launch && JOURNAL_GET(diagnosis->journal, SECTION_EVIDENCE, id, &evidence); id++) {
+    for (uint64_t id = 1;
+         finding->blamed.launch && JOURNAL_GET(diagnosis->journal, SECTION_EVIDENCE, id, &evidence); id++) {
         work_list works = work_kept(diagnosis, &evidence);
         LIST_EACH (work, &works)
             LIST_EACH (buffer, buffers)
-                if (work->launch.number == (uint64_t)launch->number &&
-                    (node ? work->self.number == (uint64_t)node->number && work_references(work, buffer)
-                          : was_given(work, buffer))) {
-                    *argument = work_argument_for(diagnosis, work, buffer);
+                if (work_is_blamed(work, finding) &&
+                    (work->self.flags & LAUNCH_NODE ? work_references(work, buffer)
+                                                    : was_given(work, buffer))) {
+                    *given_to = work;
                     return buffer;
                 }
     }
@@ -99,22 +98,21 @@ static work_list kernels_given(const struct diagnosis_context *diagnosis, const 
 
 static void describe(struct diagnosis_context *diagnosis, uint32_t key, struct finding *finding)
 {
-    int argument = -1;
+    const struct work *work = NULL;
     buffer_list buffers = buffers_of(diagnosis, key);
-    const struct journal_buffer *given = given_at_fault(diagnosis, finding, &buffers, &argument),
+    const struct journal_buffer *given = given_at_fault(diagnosis, finding, &buffers, &work),
                                 *buffer = given ? given : buffers.items;
     bool one_size = true;
     LIST_EACH (other, &buffers)
         one_size &= given || other->size == buffer->size;
     if (buffer && one_size)
-        describe_buffer(diagnosis, finding, buffer, argument);
+        buffers_describe(diagnosis, finding, buffer, work);
     else
         finding->traces[TRACE_ALLOCATED] =
             describe_site(diagnosis, site_with(diagnosis->journal, key), false);
     FACT(diagnosis, finding, "%s%s was read where nothing had written it",
-         buffer && one_size ? describe_buffer_text(diagnosis, buffer, argument)
-                            : "one of the buffers from this line",
-         argument < 0 ? "" : ",");
+         buffer && one_size ? buffers_text(diagnosis, buffer, work) : "one of the buffers from this line",
+         finding->buffer.argument.known ? "," : "");
     work_list kernels = buffer && one_size && !given ? kernels_given(diagnosis, buffer) : (work_list){0};
     work_list_as_candidates(diagnosis, finding, &kernels);
     if (kernels.count)

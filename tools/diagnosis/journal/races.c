@@ -1,5 +1,7 @@
 #include "tools/diagnosis/journal/races.h"
 
+#include "tools/diagnosis/journal/buffers.h"
+
 enum {
     MOST_OTHERS = 8,
     MOST_CANDIDATES = 128,
@@ -41,11 +43,12 @@ static bool may_write(const struct work *work, const struct journal_buffer *buff
 static bool is_certain(const struct fault *fault, const struct work *work,
                        const struct journal_buffer *buffer)
 {
-    size_t size;
+    struct journal_parameter parameter;
     for (size_t i = 0; i < work_word_count(work); i++)
         if (journal_buffer_reaches(buffer, work_word(work, i)) &&
             (work->self.kind == LAUNCH_COPY ||
-             (work_argument_of(fault->diagnosis, work, i, &size) >= 0 && size <= LARGEST_CERTAIN)))
+             (work_argument_of(fault->diagnosis, work, i, &parameter) >= 0 &&
+              parameter.size <= LARGEST_CERTAIN)))
             return true;
     return false;
 }
@@ -145,23 +148,22 @@ void races_describe(const struct fault *fault, const struct race *race)
     if (!race->buffer.id || kind == KIND_USE_AFTER_FREE || kind == KIND_WRONG_DEVICE ||
         kind == KIND_HOST_POINTER || kind == KIND_HARDWARE)
         return;
-    int argument = work_argument_for(diagnosis, race->work, &race->buffer);
     const struct work *other = race->others.items;
     if (race->weight == RACE_UNLIKELY) {
         NOTE(diagnosis, fault->finding,
              "A race is also suspected: %.100s on stream %u was given %s, and nothing orders the two.",
              work_name(diagnosis, other), other->launch.stream,
-             describe_buffer_text(diagnosis, &race->buffer, argument));
+             buffers_text(diagnosis, &race->buffer, race->work));
         return;
     }
     struct finding *finding = describe_finding(diagnosis, KIND_RACE, CERTAINTY_SUSPECTED, fault->evidence);
     finding->severity = race->weight == RACE_LIKELY ? SEVERITY_ERROR : SEVERITY_WARNING;
     finding->access = ACCESS_UNKNOWN;
     finding->time--; /* so it comes before the fault */
-    describe_buffer(diagnosis, finding, &race->buffer, argument);
+    buffers_describe(diagnosis, finding, &race->buffer, race->work);
     describe_number(diagnosis, finding, "other_stream", other->launch.stream);
     FACT(diagnosis, finding, "%s%s was also given to work on stream %u, and nothing orders the two",
-         describe_buffer_text(diagnosis, &race->buffer, argument), argument < 0 ? "" : ",",
+         buffers_text(diagnosis, &race->buffer, race->work), finding->buffer.argument.known ? "," : "",
          other->launch.stream);
     work_blame(diagnosis, finding, race->work);
     work_list_as_candidates(diagnosis, finding, &race->others);

@@ -1,5 +1,5 @@
 /* Launches, copies and images that the driver refused. */
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/buffers.h"
 #include "tools/text/kernel_name.h"
 
 static const struct {
@@ -125,8 +125,8 @@ void refusal_diagnose(struct diagnosis_context *diagnosis, const struct journal_
         add_limit(diagnosis, finding, evidence);
     } else if (refusal == REFUSAL_OTHER_DEVICE && work) {
         finding->address = KNOWN(evidence->address);
-        describe_buffer(diagnosis, finding, &evidence->buffer, -1);
-        placement_explain(diagnosis, finding, &evidence->buffer, -1, work);
+        buffers_describe(diagnosis, finding, &evidence->buffer, NULL);
+        placement_explain(diagnosis, finding, &evidence->buffer, work);
     } else if (kind == KIND_WRONG_DEVICE) {
         add_context(diagnosis, finding, evidence, work);
     }

@@ -230,12 +230,12 @@ uint64_t work_word(const struct work *work, size_t index)
 }
 
 int work_argument_of(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
-                     size_t *size)
+                     struct journal_parameter *found)
 {
     struct journal_kernel kernel = kernel_of(diagnosis, work);
     struct journal_parameter parameter;
     size_t offset = index * sizeof(uint64_t);
-    *size = 0;
+    *found = (struct journal_parameter){0};
     /* Parameters are in order of offset. */
     for (uint32_t low = 0, high = kernel.layout ? kernel.parameter_count : 0; low < high;) {
         uint32_t middle = low + (high - low) / 2;
@@ -245,7 +245,7 @@ int work_argument_of(const struct diagnosis_context *diagnosis, const struct wor
         } else if (offset >= (size_t)parameter.offset + parameter.size) {
             low = middle + 1;
         } else {
-            *size = parameter.size;
+            *found = parameter;
             return (int)middle;
         }
     }
@@ -270,21 +270,24 @@ const struct journal_buffer *work_own_buffer(const struct work *work, const stru
 
 /* A word in a large struct may be left over from the stack, so the smallest parameter that points into the
  * buffer wins. */
-int work_argument_for(const struct diagnosis_context *diagnosis, const struct work *work,
-                      const struct journal_buffer *buffer)
+size_t work_word_for(const struct diagnosis_context *diagnosis, const struct work *work,
+                     const struct journal_buffer *buffer)
 {
-    int best = -1;
-    size_t least = SIZE_MAX, size;
-    for (size_t i = 0; i < work_word_count(work); i++) {
-        int argument = work_word(work, i) - buffer->address <= buffer->size
-                           ? work_argument_of(diagnosis, work, i, &size)
-                           : -1;
-        if (argument >= 0 && size < least) {
-            best = argument;
-            least = size;
+    size_t best = SIZE_MAX, least = SIZE_MAX;
+    struct journal_parameter parameter;
+    for (size_t i = 0; i < work_word_count(work); i++)
+        if (journal_buffer_reaches(buffer, work_word(work, i)) &&
+            work_argument_of(diagnosis, work, i, &parameter) >= 0 && parameter.size < least) {
+            best = i;
+            least = parameter.size;
         }
-    }
     return best;
+}
+
+bool work_is_blamed(const struct work *work, const struct finding *finding)
+{
+    return work->launch.number && work->launch.number == finding->blamed.launch &&
+           work->self.number == finding->blamed.node;
 }
 
 static const char *launch_position(const struct diagnosis_context *diagnosis, const struct work *work)
@@ -318,6 +321,8 @@ void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, co
 {
     const struct journal_launch *self = &work->self;
     struct kernel_facts *kernel = &finding->kernel;
+    finding->blamed.launch = work->launch.number;
+    finding->blamed.node = self->number;
     describe_gpu(diagnosis, finding, describe_device_of(diagnosis, work->launch.context));
     if (self->kind == LAUNCH_KERNEL) {
         kernel->name = kernel_name_demangle(diagnosis->arena, work_symbol(diagnosis, work));

@@ -6,6 +6,7 @@
 
 #include "interpose/shared/image/cubin.h"
 #include "interpose/shared/image/ptx.h"
+#include "interpose/shared/image/sections.h"
 
 enum {
     LARGEST_WITHOUT_CODE = 8192
@@ -76,4 +77,18 @@ bool unpack_has_code(const struct image *image)
         if (entry_has_code(&entry))
             return true;
     return false;
+}
+
+void *unpack_cubin_with(const struct image *image, const char *kernel, size_t *size)
+{
+    struct image_entry entry;
+    struct sections cubin;
+    for (size_t cursor = 0; image_next(image, &cursor, &entry);) {
+        void *plain = entry.target.code == IMAGE_CODE_SASS ? unpack_entry(&entry) : NULL;
+        sections_open((struct span){plain, *size = entry.plain_size}, &cubin);
+        if (sections_find(&cubin, ".text.", kernel))
+            return plain;
+        free(plain);
+    }
+    return NULL;
 }

@@ -200,13 +200,17 @@ const unsigned char *journal_get_bytes(const struct journal *journal, enum journ
                : NULL;
 }
 
+bool journal_trailer_is(const struct trailer_entry *entry, const char *key)
+{
+    return entry->key_size == strlen(key) && memcmp(entry->key, key, entry->key_size) == 0;
+}
+
 const struct trailer_entry *journal_get_trailer(const struct journal *journal, const char *key)
 {
-    size_t size = strlen(key);
     if (!journal_spend(journal, journal->trailer.count / 64))
         return NULL;
     LIST_EACH (entry, &journal->trailer)
-        if (entry->key_size == size && memcmp(entry->key, key, size) == 0)
+        if (journal_trailer_is(entry, key))
             return entry;
     return NULL;
 }

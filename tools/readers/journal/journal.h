@@ -50,3 +50,4 @@ const char *journal_get_text(const struct journal *journal, uint32_t string);
 const unsigned char *journal_get_bytes(const struct journal *journal, enum journal_section_name section,
                                        const struct journal_launch *launch);
 const struct trailer_entry *journal_get_trailer(const struct journal *journal, const char *key);
+bool journal_trailer_is(const struct trailer_entry *entry, const char *key);

@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 
 #include "interpose/shared/journal/rewrite.h"
+#include "tools/readers/binaries/unpack.h"
+#include "tools/readers/signatures/debug_info.h"
+#include "tools/readers/signatures/demangled.h"
+#include "tools/readers/signatures/triton.h"
 #include "tools/text/index.h"
 #include "tools/text/kernel_name.h"
 #include "tools/text/text.h"
@@ -204,4 +208,54 @@ static const char *find_version(struct symbols *symbols, const char *path, uint6
 const char *symbols_library_version(struct symbols *symbols, const char *path)
 {
     return path ? look_up(symbols, "version", path, 0, find_version) : NULL;
+}
+
+/* The host's stub of a kernel has the kernel's symbol. */
+static const char *find_stub_signature(struct symbols *symbols, const char *path, const char *symbol)
+{
+    Dwfl_Module *module = path ? module_at(symbols, path) : NULL;
+    Dwarf_Addr bias, address;
+    GElf_Sym entry;
+    for (int i = module && dwfl_module_getdwarf(module, &bias) ? dwfl_module_getsymtab(module) : 0;
+         --i > 0;) {
+        const char *name = dwfl_module_getsym_info(module, i, &entry, &address, NULL, NULL, NULL);
+        Dwarf_Die *unit =
+            name && strcmp(name, symbol) == 0 ? dwfl_module_addrdie(module, address, &bias) : NULL;
+        if (unit)
+            return debug_info_signature(symbols->arena, unit, symbol);
+    }
+    return NULL;
+}
+
+static const char *find_signature(struct symbols *symbols, const char *symbol, uint64_t id)
+{
+    struct journal_image record;
+    struct image image;
+    size_t size = 0;
+    JOURNAL_GET(symbols->journal, SECTION_IMAGES, id, &record);
+    const char *path = journal_get_text(symbols->journal, record.path), *text = NULL;
+    const struct trailer_entry *kept =
+        journal_get_trailer(symbols->journal, arena_printf(symbols->arena, "image %" PRIu64, id));
+    void *cubin = kept && image_open(kept->value, kept->value_size, &image) == IMAGE_OK
+                      ? unpack_cubin_with(&image, symbol, &size)
+                      : NULL;
+    if (cubin && !text_starts_with(symbol, "_Z"))
+        text = triton_find_signature(symbols->arena, symbol, (struct span){cubin, size}, path);
+    if (cubin && !text)
+        text = debug_info_cubin_signature(symbols->arena, cubin, size, symbol);
+    free(cubin);
+    return text ? text : find_stub_signature(symbols, path, symbol);
+}
+
+const char *symbols_signature(struct symbols *symbols, uint32_t id)
+{
+    struct journal_kernel kernel;
+    bool fresh;
+    struct cached *entry = cache_entry(symbols, arena_printf(symbols->arena, "kernel %u", id), &fresh);
+    const char *symbol = fresh && JOURNAL_GET(symbols->journal, SECTION_KERNELS, id, &kernel)
+                             ? journal_get_text(symbols->journal, kernel.name)
+                             : NULL;
+    if (symbol && !(entry->text = look_up(symbols, "signature", symbol, kernel.image, find_signature)))
+        entry->text = demangled_signature(symbols->arena, kernel_name_demangle(symbols->arena, symbol));
+    return entry->text;
 }

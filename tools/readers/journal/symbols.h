@@ -17,3 +17,5 @@ void symbols_end(struct symbols *symbols);
 void symbols_name(struct symbols *symbols, struct frame *frame);
 const char *symbols_source(struct symbols *symbols, const char *file, uint32_t line);
 const char *symbols_library_version(struct symbols *symbols, const char *path);
+/* Of the kernel with this id, in the form of signature.h; NULL if nothing is known. */
+const char *symbols_signature(struct symbols *symbols, uint32_t kernel);

@@ -21,14 +21,6 @@ const char *candidate_refuse_kind(const struct finding *finding)
     return finding->call ? "it is the fault of a copy or memset, whose range the report gives exactly" : NULL;
 }
 
-static bool is_blamed(const struct finding *finding, const struct work *work)
-{
-    const struct detail *launch = finding_find_detail(finding, "launch"),
-                        *node = finding_find_detail(finding, "node");
-    return launch && (uint64_t)launch->number == work->launch.number &&
-           (!node || (uint64_t)node->number == work->self.number);
-}
-
 static void add_buffer(struct arena *arena, struct launch *launch, const struct journal_buffer *buffer)
 {
     LIST_EACH (known, &launch->buffers)
@@ -44,7 +36,7 @@ static void add_trailer_buffers(const struct diagnosis_context *diagnosis, const
 {
     const char *key = arena_printf(diagnosis->arena, "buffers %" PRIu64, work->launch.number);
     LIST_EACH (entry, &diagnosis->journal->trailer) {
-        if (entry->key_size != strlen(key) || memcmp(entry->key, key, entry->key_size) != 0)
+        if (!journal_trailer_is(entry, key))
             continue;
         struct journal_buffer buffer;
         for (size_t at = 0; at + sizeof buffer <= entry->value_size; at += sizeof buffer) {
@@ -144,7 +136,7 @@ static struct replay_candidate read_candidate(struct diagnosis_context *diagnosi
     struct launch *launch = &candidate.launch;
     gather_buffers(diagnosis, evidence, finding, work, launch);
     candidate.refusal = launch_check(diagnosis->arena, launch);
-    if (!is_blamed(finding, work)) {
+    if (!work_is_blamed(work, finding)) {
         candidate.finding.facts = (text_list){0};
         candidate.finding.details.items = NULL;
         candidate.finding.details.count = 0;
@@ -166,7 +158,7 @@ static int rank_of(const struct finding *finding, const struct journal_evidence 
 {
     if (work->self.kind != LAUNCH_KERNEL)
         return -1;
-    if (is_blamed(finding, work))
+    if (work_is_blamed(work, finding))
         return 0;
     if (!finding->candidates.count || !finding->candidates.items->kernel)
         return -1;

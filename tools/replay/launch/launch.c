@@ -113,5 +113,7 @@ bool launch_has_contents(const struct launch *launch)
 
 const char *launch_buffer_text(struct arena *arena, const struct launch *launch, int buffer)
 {
-    return finding_buffer_text(arena, launch->buffers.items[buffer].size, launch_argument(launch, buffer));
+    int argument = launch_argument(launch, buffer);
+    return buffer_facts_text(arena, &(struct buffer_facts){.size = KNOWN(launch->buffers.items[buffer].size),
+                                                           .argument = {argument >= 0, argument}});
 }

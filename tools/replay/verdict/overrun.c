@@ -165,8 +165,10 @@ void overrun_describe(const struct verdict_writer *writer, const struct replay_c
     finding->kind = KIND_OUT_OF_BOUNDS;
     finding->tiles.count = 0;
     finding->facts = (text_list){0};
-    finding->buffer = (struct buffer_facts){
-        KNOWN(buffer->address), KNOWN(buffer->size), {argument >= 0, argument}, finding->buffer.device};
+    finding->buffer = (struct buffer_facts){KNOWN(buffer->address),
+                                            KNOWN(buffer->size),
+                                            {argument >= 0, argument},
+                                            .device = finding->buffer.device};
     if (candidate->allocated)
         finding->traces[TRACE_ALLOCATED] = candidate->allocated[overrun->buffer];
     add_reach(writer);

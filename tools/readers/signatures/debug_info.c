@@ -1,0 +1,139 @@
+#include "tools/readers/signatures/debug_info.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "tools/model/dtype.h"
+#include "tools/text/text.h"
+
+enum {
+    MOST_DEPTH = 32,
+    MOST_VISITS = 20000,
+    MOST_POINTERS = 128,
+    LONGEST_NAME = 200
+};
+
+struct walk {
+    struct arena *arena;
+    const char *symbol, *text;
+    unsigned visits, pointers;
+};
+
+static const char *text_of(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+}
+
+/* The entry's type without typedefs and qualifiers. False for void. */
+static bool type_of(Dwarf_Die *entry, Dwarf_Die *type, bool *is_const)
+{
+    Dwarf_Attribute attribute;
+    *type = *entry;
+    for (int depth = 0; depth < MOST_DEPTH; depth++) {
+        if (!dwarf_formref_die(dwarf_attr_integrate(type, DW_AT_type, &attribute), type))
+            return false;
+        int tag = dwarf_tag(type);
+        *is_const |= tag == DW_TAG_const_type;
+        if (tag != DW_TAG_const_type && tag != DW_TAG_volatile_type && tag != DW_TAG_restrict_type &&
+            tag != DW_TAG_typedef)
+            return true;
+    }
+    return false;
+}
+
+static void add_pointer(struct walk *walk, Dwarf_Die *type, struct signature_pointer pointer)
+{
+    Dwarf_Die pointee;
+    const char *name = type_of(type, &pointee, &pointer.read_only) ? text_of(&pointee, DW_AT_name) : NULL;
+    pointer.dtype = name ? dtype_from_cpp(name, strlen(name)) : NULL;
+    if (pointer.name && strlen(pointer.name) > LONGEST_NAME)
+        pointer.name = NULL;
+    if (walk->pointers++ < MOST_POINTERS)
+        walk->text = signature_add(walk->arena, walk->text, pointer);
+}
+
+/* Older formats, which cubins use, give it as an expression. */
+static bool offset_of(Dwarf_Die *member, Dwarf_Word *offset)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *expression;
+    size_t length;
+    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
+        dwarf_getlocation(&attribute, &expression, &length) != 0 || length != 1)
+        return false;
+    *offset = expression->number;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
+static void add_pointers(struct walk *walk, Dwarf_Die *entry, struct signature_pointer at, int depth)
+{
+    Dwarf_Die type, member;
+    Dwarf_Word offset;
+    bool is_const = false;
+    if (depth > MOST_DEPTH || !type_of(entry, &type, &is_const))
+        return;
+    if (dwarf_tag(&type) == DW_TAG_pointer_type)
+        add_pointer(walk, &type, at);
+    for (int end = dwarf_child(&type, &member); !end && walk->visits++ < MOST_VISITS;
+         end = dwarf_siblingof(&member, &member)) {
+        if (!offset_of(&member, &offset))
+            continue;
+        struct signature_pointer inner = at;
+        const char *name = dwarf_tag(&member) == DW_TAG_member ? text_of(&member, DW_AT_name) : NULL;
+        inner.offset += (uint32_t)offset;
+        if (name && !text_starts_with(name, "__b_")) /* how nvcc names a base class */
+            inner.name = at.name ? arena_printf(walk->arena, "%.400s.%s", at.name, name) : name;
+        add_pointers(walk, &member, inner, depth + 1);
+    }
+}
+
+static void add_parameters(struct walk *walk, Dwarf_Die *function)
+{
+    Dwarf_Die entry;
+    uint32_t argument = 0;
+    for (int end = dwarf_child(function, &entry); !end && walk->visits++ < MOST_VISITS;
+         end = dwarf_siblingof(&entry, &entry)) {
+        if (dwarf_tag(&entry) != DW_TAG_formal_parameter)
+            continue;
+        const char *name = text_of(&entry, DW_AT_name);
+        if (name && text_starts_with(name, "__cuda_"))
+            name = NULL;
+        add_pointers(walk, &entry, (struct signature_pointer){argument++, .name = name}, 0);
+    }
+}
+
+static int visit(Dwarf_Die *function, void *data)
+{
+    struct walk *walk = data;
+    const char *name = text_of(function, DW_AT_linkage_name);
+    name = name ? name : text_of(function, DW_AT_MIPS_linkage_name);
+    name = name ? name : text_of(function, DW_AT_name);
+    if (!name || strcmp(name, walk->symbol) != 0)
+        return DWARF_CB_OK;
+    add_parameters(walk, function);
+    return DWARF_CB_ABORT;
+}
+
+const char *debug_info_signature(struct arena *arena, Dwarf_Die *unit, const char *symbol)
+{
+    struct walk walk = {arena, .symbol = symbol};
+    dwarf_getfuncs(unit, visit, &walk, 0);
+    return walk.text;
+}
+
+const char *debug_info_cubin_signature(struct arena *arena, void *cubin, size_t size, const char *symbol)
+{
+    elf_version(EV_CURRENT);
+    Elf *file = elf_memory(cubin, size);
+    Dwarf *info = file ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
+    const char *text = NULL;
+    Dwarf_Die unit;
+    /* Each further unit would need its relocations applied. */
+    if (info && dwarf_get_units(info, NULL, &(Dwarf_CU *){NULL}, NULL, NULL, &unit, NULL) == 0)
+        text = debug_info_signature(arena, &unit, symbol);
+    dwarf_end(info);
+    elf_end(file);
+    return text;
+}
