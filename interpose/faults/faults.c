@@ -8,9 +8,11 @@
 #include "interpose/base/settings.h"
 #include "interpose/base/turn.h"
 #include "interpose/buffers/foreign.h"
+#include "interpose/faults/assertions.h"
 #include "interpose/faults/damage.h"
 #include "interpose/faults/evidence.h"
 #include "interpose/faults/kernel_log.h"
+#include "interpose/faults/objects.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/graphs/suspects.h"
 #include "interpose/heap/heap.h"
@@ -105,11 +107,12 @@ static void write_down(struct journal_evidence draft, const char *call) EXCLUDES
     if (at_pc)
         images_keep(at_pc->image);
     launch_data_save();
+    assertions_save();
     reporter_show(REPORTER_FINAL);
     file_seal(journal, false);
 }
 
-void faults_report(CUresult result, const char *call, uint32_t site)
+static void report_once(CUresult result, const char *call, uint32_t site) EXCLUDES(main_lock)
 {
     if (!turn_begin(&reporting, REPORTER_LONGEST))
         return;
@@ -121,6 +124,14 @@ void faults_report(CUresult result, const char *call, uint32_t site)
         write_down(draft, call);
     }
     turn_end(&reporting);
+}
+
+/* The GIL is taken back only after the turn, for which its next holder may be waiting. */
+void faults_report(CUresult result, const char *call, uint32_t site)
+{
+    void *released = objects_release_gil(call);
+    report_once(result, call, site);
+    objects_retake_gil(released);
 }
 
 void faults_await_report(void)

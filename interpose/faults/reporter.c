@@ -16,6 +16,7 @@
 #include "interpose/base/turn.h"
 #include "interpose/faults/brief.h"
 #include "interpose/faults/evidence.h"
+#include "interpose/faults/objects.h"
 #include "interpose/journal/file.h"
 #include "interpose/journal/journal.h"
 
@@ -55,7 +56,9 @@ bool reporter_runs_command(void)
 /* The command gets little of the job's environment: above all, not its LD_PRELOAD. */
 static void choose_environment(char **chosen, size_t most)
 {
-    static const char *const wanted[] = {"TERM=", "NO_COLOR=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS="};
+    static const char *const wanted[] = {
+        "TERM=",           "NO_COLOR=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS=",
+        "CUFENCE_FRAMES=", "HOME=",     "TRITON_HOME=",     "TRITON_CACHE_DIR="};
     size_t count = 0;
     for (char **entry = environ; entry && *entry; entry++)
         for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
@@ -77,7 +80,7 @@ static void await(pid_t child)
 /* The job may ignore SIGCHLD or reap every child itself, so the command's status comes through a pipe. */
 static enum outcome run_command(void)
 {
-    char number[16], status = 0, *environment[8];
+    char number[16], status = 0, *environment[16];
     char *arguments[] = {command, "report", "--live", number, "--", (char *)file_path(), NULL};
     int ends[2];
     pid_t child;
@@ -132,10 +135,23 @@ static bool take_shown(uint32_t *id, struct journal_evidence *copy) EXCLUDES(mai
     return found;
 }
 
+/* A hang or a refused launch may be no error, and a correct job's Python is left alone. */
+static bool batch_is_about_memory(void) EXCLUDES(main_lock)
+{
+    bool found = false;
+    lock_take(&main_lock);
+    for (uint32_t id = 1; id <= evidence_count(); id++)
+        found |= evidence_at(id)->flags & EVIDENCE_SHOWING && evidence_at(id)->kind <= EVIDENCE_BAD_COPY;
+    lock_drop(&main_lock);
+    return found;
+}
+
 static void show_batch(void)
 {
     struct journal_evidence evidence;
     before_report();
+    if (batch_is_about_memory())
+        objects_describe();
     runs_command = true;
     enum outcome outcome = run_command();
     runs_command = false;

@@ -6,6 +6,7 @@
 
 #include "interpose/base/settings.h"
 #include "interpose/faults/aborts.h"
+#include "interpose/faults/assertions.h"
 #include "interpose/faults/reporter.h"
 #include "interpose/faults/watchdog.h"
 #include "interpose/frontends/frameworks.h"
@@ -51,6 +52,7 @@ static void start(void)
                             .poison = options_fill(options) == FILL_NAN ? options->poison : (option_range){0},
                             .on_unmap_pending = background_wake});
     reporter_start(frameworks_list_libraries);
+    assertions_listen();
     watchdog_start(options->hang);
     frameworks_note_pools();
     if (python_trouble)

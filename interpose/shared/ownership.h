@@ -36,3 +36,17 @@ static inline bool ownership_is_system_library(const char *path)
                                            "libstdc++", "libcufence", "libasan", "libtsan", NULL};
     return ownership_name_starts_with_any(path, prefixes) || ownership_is_vendor_library(path);
 }
+
+/* A header of the compiler, the toolkit or an installed library, whose code ends up in the job's own files.
+ */
+static inline bool ownership_is_library_header(const char *file)
+{
+    static const char *const parts[] = {
+        "/usr/include/", "/include/c++/",  "-packages/",        "/cuda_runtime.h",
+        "/crt/",         "/include/cccl/", "/include/cuda/",    "/thrust/",
+        "/include/cub/", "/include/cute/", "/include/cutlass/", NULL};
+    const char *const *part = parts;
+    while (*part && !strstr(file, *part))
+        part++;
+    return *part;
+}

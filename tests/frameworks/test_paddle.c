@@ -39,7 +39,8 @@ START_TEST(an_overrun_is_named)
     struct outcome job = python_run(routes[_i].overrun, "", COPY);
     ck_assert_int_eq(job.status, 1);
     ck_assert_contains(job.err, "CUDA error(700)");
-    ck_assert_contains(job.err, "Paddle ran with its system allocator");
+    ck_assert_contains(json_dumps(json_at(python_report(), "notes"), 0),
+                       "Paddle ran with its system allocator");
     json_t *findings = json_at(python_report(), "findings"), *finding = json_array_get(findings, 0);
     ck_assert_uint_eq(json_array_size(findings), 1);
     ck_assert_str_eq(json_text_at(finding, "kind"), "out-of-bounds");

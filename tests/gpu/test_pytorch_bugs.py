@@ -28,7 +28,7 @@ def named(names):
 
     def marked(name):
         source = Example(name).path.read_text()
-        modules = [module for module in ("triton", "torchvision") if module in source]
+        modules = [module for module in ("triton", "torchvision", "transformers") if module in source]
         return pytest.param(name, marks=pytest.mark.needs(*modules))
 
     return [marked(name) for name in names]
@@ -57,7 +57,6 @@ def test_overrun(runner, name):
     # Which later call meets the error depends on timing.
     script = Example(name).line("torch.cuda.synchronize()").file
     assert script in [line.file for line in lines(finding["noticed"])]
-    assert "innocent" in prose(finding)
 
 
 @pytest.mark.parametrize("name", named(OVERRUNS))
@@ -153,6 +152,7 @@ def test_triton_tma_illegal_instruction(runner):
     example = Example("triton_tma_illegal_instruction")
     finding = assert_cause(runner.run(example.job), "illegal-instruction", "copy_tile")
     assert_at(finding, example.line("copy_tile["))
+    assert "TMA" in prose(finding)
     assert lines({"python": [finding["kernel"]]}) == [example.line("descriptor.load(")]
 
 
@@ -175,9 +175,8 @@ def test_fault_in_backward(runner):
     finding = assert_cause(runner.run(example.job), "out-of-bounds", "adaptivemaxgradinput", size=4096)
     assert_at(finding, example.line(".backward()"))
     assert "AdaptiveMaxPool2DBackward" in finding["backward_op"]
-    forward = example.line("F.adaptive_max_pool2d(")
-    hinted = [line for candidate in finding.get("candidates", []) for line in lines(candidate)]
-    assert forward in hinted or f"{forward.file}:{forward.number}" in prose(finding)
+    assert_at(finding["forward"], example.line("F.adaptive_max_pool2d("))
+    assert_at(finding["arguments"][0]["last_given"], example.line("scratch.fill_("))
 
 
 @pytest.mark.parametrize("name", named(sorted(path.stem for path in PYTORCH_EXAMPLES.glob("*.py"))))

@@ -7,7 +7,7 @@ static const struct job_case examples[] = {
     {"write_past_end", JOB_FAILED,
      "kind=out-of-bounds; access=write; kernel.name=fill_words; buffer.size=33280; buffer.argument=0; "
      "distance=0; "
-     "tiles~256; @LAUNCH_GRID; allocated@&output; noticed@support_expect_words; notes~later, innocent call"},
+     "tiles~256; @LAUNCH_GRID; allocated@&output; noticed@support_expect_words; noticed_by~cuCtxSynchronize"},
     {"read_past_end", JOB_FAILED,
      "kind=out-of-bounds; access=read; kernel.name=sum_words; buffer.size=4096; buffer.argument=0; "
      "distance=0; "

@@ -78,10 +78,17 @@ START_TEST(beside_a_small_overrun_it_is_a_warning)
 }
 END_TEST
 
+/* The assertion's text names the kernel. Without that, either stream's may have failed. */
 START_TEST(a_race_is_named_though_the_kernel_that_failed_is_not_known)
 {
     struct job job = job_run("races stale_index asserts");
     job_assert_ending(&job, JOB_FAILED, 2);
+    job_assert_claims(&job, json_at(job.report, "findings.0"), "kind=race; severity=error");
+    job_assert_claims(&job, json_at(job.report, "findings.1"),
+                      "kernel.name=assert_below; assertion=index < limit");
+    job.report =
+        process_json(process_run("LC_ALL=C sed 's/driver output/other matters/' %s | cufence report --json -",
+                                 json_text_at(job.report, "findings.0.source")));
     job_assert_claims(&job, json_at(job.report, "findings.0"), "kind=device-assert; certainty=suspected");
     job_assert_claims(&job, json_at(job.report, "findings.1"),
                       "kind=race; severity=warning; kernel.name=assert_below; buffer.size=256; "

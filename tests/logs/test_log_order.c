@@ -73,7 +73,7 @@ START_TEST(a_log_joins_the_journal_of_the_same_failure)
     ck_assert_uint_eq(report.findings.count, 1);
     ck_assert_ptr_eq(report.findings.items[0], finding);
     ck_assert_str_eq(finding->citations.items[0].role, "echo");
-    ck_assert_uint_eq(finding_own_frame(&finding->traces[TRACE_NOTICED])->line, 7);
+    ck_assert_uint_eq(stack_own_frame(&finding->traces[TRACE_NOTICED])->line, 7);
 }
 END_TEST
 

@@ -3,6 +3,7 @@
 #include "tests/sim/confirm.h"
 #include "tests/sim/memory.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -158,13 +159,25 @@ static bool store_shared(const struct task *task)
            fail(task, CUDA_ERROR_ILLEGAL_ADDRESS, WARP_OUT_OF_RANGE, 0);
 }
 
+/* The driver prints an assertion in pieces, through its import of vfprintf. */
+__attribute__((format(printf, 1, 2))) static void print_piece(const char *format, ...)
+{
+    static int (*volatile print)(FILE *, const char *, va_list);
+    va_list arguments;
+    va_start(arguments, format);
+    print = vfprintf;
+    print(stderr, format, arguments);
+    va_end(arguments);
+}
+
 static bool assert_below(const struct task *task)
 {
     const uint32_t *index = touch(task, parameter(task, 0), 4, ACCESS_READ);
     if (!index || *index < parameter(task, 1))
         return index;
-    fputs("kernels.ptx:1: assert_below: block: [0,0,0], thread: [0,0,0] Assertion `index < limit` failed.\n",
-          stderr);
+    print_piece("%s:1: assert_below: block: [0,0,0], thread: [0,0,0", "kernels.ptx");
+    print_piece("] Assertion `%s", "index < limit");
+    print_piece("` failed.\n");
     return fail(task, CUDA_ERROR_ASSERT, WARP_NO_ERROR, 0);
 }
 

@@ -4,15 +4,17 @@
 #include "tools/commands/flags.h"
 #include "tools/diagnosis/inputs.h"
 #include "tools/diagnosis/order.h"
+#include "tools/job/environment.h"
 #include "tools/render/render.h"
 #include "tools/text/text.h"
 
 static const char help[] =
-    "usage: cufence report [--json] PATH...\n\n"
+    "usage: cufence report [--json] [--frames all] PATH...\n\n"
     "Explains a GPU failure, the likeliest cause first. It needs no GPU.\n"
     "A PATH is a journal, a GPU core dump, a text log, a folder of them, or - for standard\n"
     "input. All of them together make one report.\n\n"
-    "  --json  print one JSON object\n\n"
+    "  --json        print one JSON object\n"
+    "  --frames all  print every frame of each stack, not the few that matter most\n\n"
     "Exits 0 when nothing is wrong, 1 on an error finding, 2 when an input cannot be read.\n\n"
     "examples:\n"
     "  cufence report cufence-logs\n"
@@ -24,8 +26,9 @@ int report_command(int argc, char **argv)
     bool json = false;
     /* --live DESCRIPTOR is internal: the library uses it to have new evidence printed while the job runs, and
      * reads the exit status from that descriptor. */
-    const char *live = NULL;
-    const struct flag flags[] = {{"json", .on = &json}, {"live", .value = &live}, {0}};
+    const char *live = NULL, *frames = NULL;
+    const struct flag flags[] = {
+        {"json", .on = &json}, {"live", .value = &live}, {"frames", .value = &frames}, {0}};
     int paths, status;
     if (!flags_parse(argc, argv, flags, help, &paths, &status))
         return status;
@@ -34,6 +37,11 @@ int report_command(int argc, char **argv)
         return STATUS_TROUBLE;
     }
     struct report report = {0};
+    struct option_error unused;
+    if (frames && !environment_take_flag(&report.arena, options_find("--frames", &unused), frames)) {
+        arena_release(&report.arena);
+        return STATUS_TROUBLE;
+    }
     struct inputs_tally tally =
         inputs_read(&report, argv + 1, paths, live ? JOURNALS_LIVE : JOURNALS_AFTERWARDS);
     report.partial |= tally.failed != 0;

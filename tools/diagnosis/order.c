@@ -125,7 +125,7 @@ static void join_logs_to_journals(struct report *report)
             continue;
         }
         take_citations(report, recorded, logged, "echo");
-        if (!finding_own_frame(&recorded->traces[TRACE_NOTICED]))
+        if (!stack_own_frame(&recorded->traces[TRACE_NOTICED]))
             recorded->traces[TRACE_NOTICED] = logged->traces[TRACE_NOTICED];
     }
     index_release(&index);
@@ -134,7 +134,7 @@ static void join_logs_to_journals(struct report *report)
 
 static const char *site_key(struct arena *arena, const struct trace *trace)
 {
-    const struct frame *frame = finding_own_frame(trace);
+    const struct frame *frame = stack_own_frame(trace);
     if (!frame)
         return "";
     return arena_printf(arena, "%s:%u:%s", text_or_empty(frame->file), frame->line,

@@ -81,3 +81,12 @@ const char *tiles_sentence(struct arena *arena, uint64_t size, struct tile_fits 
         text_bytes(arena, tiles_overrun(size, fits.element_size, fits.tiles[0])),
         *others ? arena_printf(arena, " Tiles of %s fit too.", others) : "");
 }
+
+const char *tiles_sentence_in_bytes(struct arena *arena, uint64_t size, struct tile_fits fits)
+{
+    return arena_printf(
+        arena, "Suspected: an unmasked last tile. %s of %s reach %s too far.",
+        text_count(arena, tile_count(size, fits.element_size, fits.tiles[0]), "tile", "tiles"),
+        text_bytes(arena, (uint64_t)fits.tiles[0] * fits.element_size),
+        text_bytes(arena, tiles_overrun(size, fits.element_size, fits.tiles[0])));
+}

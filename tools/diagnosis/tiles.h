@@ -28,3 +28,5 @@ struct tile_fits tiles_fit(struct tile_evidence evidence);
 uint64_t tiles_overrun(uint64_t size, uint32_t element_size, uint32_t tile);
 /* "Suspected: an unmasked last tile. ...", or NULL when nothing fits. */
 const char *tiles_sentence(struct arena *arena, uint64_t size, struct tile_fits fits);
+/* Of the first tile alone, for when the element's size is only a guess. */
+const char *tiles_sentence_in_bytes(struct arena *arena, uint64_t size, struct tile_fits fits);

@@ -1,6 +1,5 @@
 #include "tools/model/dtype.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 /* Plain char is missing, because like void it often stands for any data. */
@@ -35,6 +34,11 @@ uint32_t dtype_size(const char *dtype)
         if (strcmp(row->name, dtype) == 0)
             return row->size;
     return 0;
+}
+
+bool dtype_is_integer(const char *dtype)
+{
+    return dtype && strstr(dtype, "int");
 }
 
 static bool is_spelled(const char *spellings, const char *type, size_t length)

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "interpose/shared/ownership.h"
-#include "tools/text/text.h"
-
 static const struct {
     const char *name, *title;
     int rank;
@@ -85,42 +82,4 @@ const char *finding_certainty_name(enum certainty certainty)
 {
     static const char *const names[] = {"suspected", "observed", "confirmed"};
     return names[certainty];
-}
-
-/* The CUDA runtime is often linked into the job itself, and nvcc puts two stubs, one named like the kernel,
- * between a launch and its caller.
- */
-static bool is_launch_plumbing(const struct trace *trace, const struct frame *frame)
-{
-    const char *function = frame->function;
-    if (function && trace->kernel && strcmp(function, trace->kernel) == 0)
-        return true;
-    if (function && (strncmp(function, "cuda", 4) == 0 || strncmp(function, "libcudart", 9) == 0 ||
-                     strstr(function, "__cuda") || strstr(function, "__device_stub")))
-        return true;
-    return frame->module && ownership_is_system_library(frame->module);
-}
-
-/* Code that was made from a string, such as the launcher of a compiled kernel, has no file to look at. */
-const struct frame *finding_own_frame(const struct trace *trace)
-{
-    LIST_EACH (frame, &trace->python)
-        if (frame->file && !ownership_is_installed_python(frame->file) &&
-            strcmp(frame->file, "<string>") != 0)
-            return frame;
-    LIST_EACH (frame, &trace->python)
-        if (frame->file && !ownership_is_installed_python(frame->file))
-            return frame;
-    if (trace->python.count)
-        return trace->python.items;
-    LIST_EACH (frame, &trace->native)
-        if (frame->file && !is_launch_plumbing(trace, frame))
-            return frame;
-    LIST_EACH (frame, &trace->native)
-        if (frame->function && !is_launch_plumbing(trace, frame))
-            return frame;
-    LIST_EACH (frame, &trace->native)
-        if (!is_launch_plumbing(trace, frame))
-            return frame;
-    return trace->native.count ? trace->native.items : NULL;
 }

@@ -8,7 +8,7 @@
 
 #include "tools/model/buffer_facts.h"
 #include "tools/model/job_end.h"
-#include "tools/text/arena.h"
+#include "tools/model/stack.h"
 
 /* enumerator, name in JSON, name in a headline, rank as a root cause (lower explains higher) */
 #define FINDING_KINDS(X)                                                         \
@@ -66,26 +66,12 @@ struct triple {
 
 typedef LIST(const char *) text_list;
 
-struct frame {
-    const char *file, *function;
-    const char *source; /* the text of that line */
-    const char *module; /* native frames: the shared object, with `offset` */
-    uint64_t offset;
-    uint32_t line;
-};
-typedef LIST(struct frame) frame_list;
-
-/* One place in the job. Frames are innermost first. */
-struct trace {
-    frame_list python, native;
-    const char *kernel; /* the short name of the kernel that it launches, if it does */
-    const char *remark; /* shown beside it: "the line that called backward()" */
-};
-
-/* enumerator, key in JSON (the launch's frames stand in the finding itself), label in text */
+/* enumerator, key in JSON (the launch's frames stand in the finding itself), label in text. The first that
+ * a finding has gives the line of its summary. */
 #define TRACE_ROLES(X)                              \
-    X(TRACE_LAUNCHED, NULL, "launched at")          \
+    X(TRACE_FORWARD, "forward", "forward at")       \
     X(TRACE_CAPTURED, "captured", "captured at")    \
+    X(TRACE_LAUNCHED, NULL, "launched at")          \
     X(TRACE_ALLOCATED, "allocated", "allocated at") \
     X(TRACE_FREED, "freed", "freed at")             \
     X(TRACE_SELECTED, "selected", "selected at")    \
@@ -126,6 +112,14 @@ struct candidate {
     struct trace trace;
 };
 
+/* Another buffer that the kernel was given. */
+struct finding_argument {
+    struct buffer_facts buffer;
+    const char *last_work; /* the operator, kernel or copy that was given it last before; or NULL */
+    struct trace last_given;
+    bool outside_graph; /* the nodes before the kernel are not on record, and may have been given it since */
+};
+
 /* A line of an input that a claim rests on. */
 struct citation {
     const char *file;
@@ -156,18 +150,20 @@ struct finding {
     struct maybe error; /* the driver's code */
     LIST(uint32_t) tiles;
     struct trace traces[TRACE_COUNT];
-    LIST(struct candidate) candidates; /* likeliest first */
+    LIST(struct candidate) candidates;       /* likeliest first */
+    LIST(struct finding_argument) arguments; /* the likeliest indices first */
     LIST(struct citation) citations;
     LIST(struct detail) details;
-    text_list facts;      /* what happened; stands above the traces */
-    text_list notes;      /* what it means and how we know; stands below them */
-    text_list next;       /* what to do or run */
-    const char *suppress; /* the line that silences it */
-    const char *source;   /* the journal, dump or log that it came from */
-    uint64_t count;       /* occurrences */
-    uint64_t time;        /* nanoseconds since the epoch; orders findings of one rank as a cause */
-    bool shown;           /* the job has printed it already */
-    bool victim;          /* it may only be the result of another process's failure */
+    text_list facts;          /* what happened; stands above the traces */
+    text_list notes;          /* what it means and how we know; stands below them */
+    text_list next;           /* what to do or run */
+    const char *suppress;     /* the line that silences it */
+    const char *suppress_too; /* another that does: its place is the one that the library gave */
+    const char *source;       /* the journal, dump or log that it came from */
+    uint64_t count;           /* occurrences */
+    uint64_t time;            /* nanoseconds since the epoch; orders findings of one rank as a cause */
+    bool shown;               /* the job has printed it already */
+    bool victim;              /* it may only be the result of another process's failure */
     LIST(struct process_facts) also_in; /* other processes with the same finding */
 };
 
@@ -193,7 +189,8 @@ struct report {
     text_list notes; /* about the inputs, or about what could not be seen */
     /* Processes that only waited for, or died with, the first finding's. */
     LIST(struct process_facts) victims;
-    bool partial; /* an input was cut or damaged */
+    bool has_version_elsewhere; /* the job's output has had a report, or will get a summary */
+    bool partial;               /* an input was cut or damaged */
     /* These two are set by `cufence run` alone. */
     const struct job_end *job;
     text_list lost_workers; /* a line for each other process of the job whose journal breaks off */
@@ -217,6 +214,3 @@ int finding_kind_rank(enum finding_kind kind);
 /* NULL for ACCESS_UNKNOWN. */
 const char *finding_access_name(enum access access);
 const char *finding_certainty_name(enum certainty certainty);
-
-/* The frame that a person wants first: the innermost one in the job's own code, else the innermost. */
-const struct frame *finding_own_frame(const struct trace *trace);

@@ -171,10 +171,10 @@ static void fold_access(struct log_event *into, const struct log_event *from)
 static void key_of(char key[LONGEST_KEY], const struct log_event *incoming)
 {
     const struct finding *finding = &incoming->finding;
-    const struct frame *frame = finding_own_frame(&finding->traces[TRACE_NOTICED]);
+    const struct frame *frame = stack_own_frame(&finding->traces[TRACE_NOTICED]);
     const char *kernel = text_or_empty(finding->kernel.name);
     if (!frame && !*kernel)
-        frame = finding_own_frame(&finding->traces[TRACE_LAUNCHED]);
+        frame = stack_own_frame(&finding->traces[TRACE_LAUNCHED]);
     snprintf(key, LONGEST_KEY, "%d %d %d %d %d %" PRId64 " %u %.200s %.300s %.200s:%u %zu %s",
              incoming->reporter, finding->kind, finding->severity, finding->access, incoming->secondhand,
              finding->error.value, finding->kernel.line, text_or_empty(finding->call),

@@ -86,6 +86,7 @@ static json_t *with_trace(json_t *object, const struct trace *trace)
 {
     set_filled(object, "python", frames(&trace->python));
     set_filled(object, "native", frames(&trace->native));
+    set_filled(object, "compiled_from", frames(&trace->compiled));
     set_text(object, "remark", trace->remark);
     return object;
 }
@@ -163,6 +164,18 @@ static json_t *candidates(const struct finding *finding)
     return array;
 }
 
+static json_t *arguments(const struct finding *finding)
+{
+    json_t *array = json_array();
+    LIST_EACH (argument, &finding->arguments) {
+        json_t *object = json_pack("{so}", "buffer", buffer(&argument->buffer)), *last = json_object();
+        set_text(last, "work", argument->last_work);
+        set_filled(object, "last_given", with_trace(last, &argument->last_given));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *citations(const struct finding *finding)
 {
     json_t *array = json_array();
@@ -204,9 +217,11 @@ static json_t *one_finding(const struct finding *finding)
         json_object_set_new(object, detail->key,
                             detail->text ? render_json_string(detail->text) : json_integer(detail->number));
     with_trace(object, &finding->traces[TRACE_LAUNCHED]);
-    for (int role = TRACE_LAUNCHED + 1; role < TRACE_COUNT; role++)
-        set_filled(object, trace_keys[role], with_trace(json_object(), &finding->traces[role]));
+    for (int role = 0; role < TRACE_COUNT; role++)
+        if (trace_keys[role])
+            set_filled(object, trace_keys[role], with_trace(json_object(), &finding->traces[role]));
     set_filled(object, "candidates", candidates(finding));
+    set_filled(object, "arguments", arguments(finding));
     set_filled(object, "citations", citations(finding));
     set_filled(object, "process", process(&finding->process));
     set_filled(object, "also_in", processes(finding->also_in.items, finding->also_in.count));

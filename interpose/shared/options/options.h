@@ -41,6 +41,7 @@
       "known faults, one line each as a report prints it; their buffers get padding, so the job goes on")    \
     X(hang, "off", "off|SECONDS", seconds, "report a stream that makes no progress for this long")           \
     X(leaks, "off", "off|on", choice, "report buffers that are never freed, by allocating line")             \
+    X(frames, "short", "short|all", choice, "how much of each stack a report prints")                        \
     X(dir, "cufence-logs", "FOLDER", path, "where journals go")                                              \
     X(exitcode, "66", "0..255", status,                                                                      \
       "the status of a job that would have exited 0 but has an error finding")

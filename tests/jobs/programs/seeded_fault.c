@@ -119,7 +119,6 @@ static unsigned prepare(enum layout layout)
     CHECK(cuMemAlloc(&table, sizeof buffers));
     CHECK(cuMemAlloc(&result, 8));
     CHECK(cuMemcpyHtoD(table, buffers, sizeof buffers));
-    launches = MOST_STREAMS + 1;
     /* The driver loads a kernel at its first use, and that would wait for the kernel that is held. */
     for (enum kind kind = 0; kind < KINDS; kind++)
         CHECK(launch(NULL, of_kind(kind, 0, false)));

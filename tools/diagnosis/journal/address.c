@@ -36,6 +36,7 @@ static void add_tile_guess(struct fault *fault, const struct journal_buffer *buf
     struct diagnosis_context *diagnosis = fault->diagnosis;
     struct tile_evidence evidence = {
         .size = buffer->size,
+        .element_size = buffer_facts_element(&fault->finding->buffer),
         .reach = (uint64_t)fault->finding->distance.value + 1,
         .grid = {true, launch->grid[0], launch->grid[1], launch->grid[2]},
         .named =
@@ -51,7 +52,9 @@ static void add_tile_guess(struct fault *fault, const struct journal_buffer *buf
             *LIST_ADD(diagnosis->arena, &fault->finding->tiles) = plausible.tiles[plausible.count++] =
                 fits.tiles[i];
     if (plausible.count)
-        NOTE(diagnosis, fault->finding, "%s", tiles_sentence(diagnosis->arena, buffer->size, plausible));
+        NOTE(diagnosis, fault->finding, "%s",
+             (evidence.element_size ? tiles_sentence : tiles_sentence_in_bytes)(diagnosis->arena,
+                                                                                buffer->size, plausible));
 }
 
 /* A job that rounds a pointer up, and counts on that changing nothing, overruns only under cufence. */
@@ -124,19 +127,13 @@ static void out_of_bounds(struct fault *fault)
              link->power,
              link->element == 1 ? "bytes"
                                 : arena_printf(diagnosis->arena, "elements of %u bytes", link->element));
-    else if (link->kind == LINK_NOT_ARGUMENT && fault->work && work_word_count(fault->work))
+    else if (link->kind == LINK_NOT_ARGUMENT && named_work(fault) && work_word_count(fault->work))
         NOTE(diagnosis, finding,
              "The buffer is not among the arguments: the kernel got its address from memory, or strayed this "
              "far from another.");
-    else if (link->kind == LINK_ADJACENT && fault->work && fault->work->self.kind == LAUNCH_KERNEL &&
+    else if (link->kind == LINK_ADJACENT && named_work(fault) && fault->work->self.kind == LAUNCH_KERNEL &&
              finding->distance.value >= 0)
         add_tile_guess(fault, buffer);
-    NOTE(diagnosis, finding,
-         "The GPU names only the 4 KiB page, so the access may be up to 4,095 bytes further out.%s",
-         buffer->protection == PROTECTION_NONE || link->kind == LINK_WRAPPED
-             ? ""
-             : " It hit one of cufence's guard pages: without cufence the job may run on, using a "
-               "neighbour's memory.");
     describe_suppression(diagnosis, finding, buffer->site);
 }
 

@@ -67,7 +67,7 @@ static size_t rank_arguments(const struct fault *fault, struct ranked ranked[MOS
         size_t known = 0;
         while (known < count && ranked[known].buffer != buffer)
             known++;
-        if (buffer && known == count) {
+        if (buffer && known == count && buffers_is_pointer(fault->diagnosis, fault->work, i)) {
             int argument = work_argument_of(fault->diagnosis, fault->work, i, &parameter);
             ranked[count++] = (struct ranked){buffer, argument, rank_of(fault, buffer, parameter.size)};
         }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tools/diagnosis/journal/buffers.h"
+
 enum {
     MOST_SNAPSHOTS = 256,
     MOST_RACING_LAUNCHES = 4
@@ -70,6 +72,11 @@ static bool has_dumped_parameters(const struct fault *fault, const struct work *
         matches += !word || memcmp(&word, core->parameter_bytes + i * sizeof word, sizeof word) == 0;
     }
     return words && matches == words;
+}
+
+static bool holds_assertion(const struct fault *fault, const struct work *work)
+{
+    return assertion_is_in(fault->diagnosis, &fault->assertion, work);
 }
 
 static bool is_kernel(const struct fault *fault, const struct work *work)
@@ -177,6 +184,7 @@ work_list attribution_find(struct fault *fault, struct arena *scratch)
     work_list candidates = running_work(fault->diagnosis, fault->evidence);
     narrow(fault, &candidates, holds_pc);
     narrow(fault, &candidates, is_in_dump);
+    narrow(fault, &candidates, holds_assertion);
     narrow(fault, &candidates, has_dumped_parameters);
     work_list possible = {0};
     if (is_unpolled(fault->evidence))
@@ -188,6 +196,8 @@ work_list attribution_find(struct fault *fault, struct arena *scratch)
     }
     narrow(fault, &candidates, is_kernel);
     narrow(fault, &candidates, is_no_collective);
+    if (fault->link.kind != LINK_NONE && fault->link.kind != LINK_PAINT && fault->link.kind != LINK_FILL)
+        buffers_rank_by_access(fault->diagnosis, &candidates, &fault->link.buffer, fault->finding->access);
     fault->is_named = candidates.count &&
                       (attribution_is_one_kernel(&candidates) ||
                        (is_one_stream(&candidates) && references_linked_buffer(fault, candidates.items)));
@@ -246,12 +256,14 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
         return;
     finding->candidates.count = 0;
     work_list_as_candidates(diagnosis, finding, candidates);
-    NOTE(diagnosis, finding, "%zu launches or graph nodes fit the evidence; they are listed above.",
+    NOTE(diagnosis, finding, "%zu launches or graph nodes fit the evidence; the likeliest come first above.",
          candidates->count);
     if (fault->link.kind != LINK_NONE && !is_one_buffer(fault, candidates))
         NOTE(diagnosis, finding,
              "They were given different buffers, which take turns in the same memory. The one shown is that "
              "of the first.");
+    if (finding->next.count)
+        return;
     if (is_unpolled(fault->evidence) && !attribution_is_one_launch(candidates))
         NEXT(diagnosis, finding,
              "run again with --evidence marks,record to settle which: no poll saw where the GPU stopped");

@@ -6,37 +6,93 @@
 
 #include "interpose/shared/image/span.h"
 #include "tools/model/dtype.h"
+#include "tools/readers/signatures/signature.h"
 
 enum {
     MOST_DIMENSIONS = 16,
+    MOST_RANKED = 256,
     LONGEST_TENSOR_NOTE = 512
 };
 
-bool buffers_pointer(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
-                     struct signature_pointer *pointer)
+struct word {
+    struct journal_parameter parameter; /* that holds it; of size 0 if the layout is not known */
+    struct signature_pointer pointer;
+    bool may_be_pointer;
+};
+
+static struct word word_at(const struct diagnosis_context *diagnosis, const struct work *work, size_t index)
 {
-    struct journal_parameter parameter;
-    int argument = work_argument_of(diagnosis, work, index, &parameter);
+    struct word word = {.may_be_pointer = true};
+    int argument = work_argument_of(diagnosis, work, index, &word.parameter);
     if (argument < 0)
-        return false;
-    *pointer = (struct signature_pointer){(uint32_t)argument,
-                                          .offset = (uint32_t)(index * sizeof(uint64_t) - parameter.offset)};
-    signature_complete(diagnosis->arena, symbols_signature(diagnosis->symbols, work->self.what), pointer);
-    return true;
+        return word;
+    word.pointer.argument = (uint32_t)argument;
+    word.pointer.offset = (uint32_t)(index * sizeof(uint64_t) - word.parameter.offset);
+    word.may_be_pointer = signature_complete(
+        diagnosis->arena, symbols_signature(diagnosis->symbols, work->self.what), &word.pointer);
+    return word;
 }
 
-static void add_argument(const struct diagnosis_context *diagnosis, struct buffer_facts *facts,
-                         const struct work *work, size_t index)
+bool buffers_is_pointer(const struct diagnosis_context *diagnosis, const struct work *work, size_t index)
 {
-    struct journal_parameter parameter;
-    struct signature_pointer pointer;
-    if (!buffers_pointer(diagnosis, work, index, &pointer))
-        return;
-    work_argument_of(diagnosis, work, index, &parameter);
-    facts->argument = KNOWN(pointer.argument);
-    facts->offset = (struct maybe){parameter.size > sizeof(uint64_t), pointer.offset};
-    facts->parameter = pointer.name;
-    facts->dtype = pointer.dtype;
+    return word_at(diagnosis, work, index).may_be_pointer;
+}
+
+static bool is_ruled_out(const struct diagnosis_context *diagnosis, const struct work *work,
+                         const struct journal_buffer *buffer, enum access access)
+{
+    enum signature_use other = access == ACCESS_READ ? SIGNATURE_ONLY_WRITES : SIGNATURE_ONLY_READS;
+    const struct journal_buffer *own = work_own_buffer(work, buffer);
+    bool given = false;
+    for (size_t i = 0; i < work_word_count(work); i++) {
+        if (!journal_buffer_reaches(own ? own : buffer, work_word(work, i)))
+            continue;
+        given = true;
+        struct word word = word_at(diagnosis, work, i);
+        if (word.may_be_pointer && word.pointer.use != other)
+            return false;
+    }
+    return given;
+}
+
+void buffers_rank_by_access(const struct diagnosis_context *diagnosis, work_list *list,
+                            const struct journal_buffer *buffer, enum access access)
+{
+    work_list ruled_out = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (access && list->count > 1 && i < MOST_RANKED &&
+            is_ruled_out(diagnosis, &list->items[i], buffer, access))
+            *LIST_ADD(diagnosis->arena, &ruled_out) = list->items[i];
+        else
+            list->items[kept++] = list->items[i];
+    LIST_EACH (work, &ruled_out)
+        list->items[kept++] = *work;
+}
+
+static void add_argument(struct buffer_facts *facts, struct word word)
+{
+    facts->argument = KNOWN(word.pointer.argument);
+    facts->offset = (struct maybe){word.parameter.size > sizeof(uint64_t), word.pointer.offset};
+    facts->parameter = word.pointer.name;
+    facts->dtype = word.pointer.dtype;
+}
+
+/* A word in a large struct may be left over from the stack, so one that the signature allows wins, and then
+ * that of the smallest parameter. */
+static struct word word_for(const struct diagnosis_context *diagnosis, const struct work *work,
+                            const struct journal_buffer *buffer)
+{
+    struct word best = {0};
+    for (size_t i = 0; work && i < work_word_count(work); i++) {
+        struct word word = journal_buffer_reaches(buffer, work_word(work, i)) ? word_at(diagnosis, work, i)
+                                                                              : (struct word){0};
+        if (word.parameter.size &&
+            (!best.parameter.size || word.may_be_pointer > best.may_be_pointer ||
+             (word.may_be_pointer == best.may_be_pointer && word.parameter.size < best.parameter.size)))
+            best = word;
+    }
+    return best;
 }
 
 /* What follows the buffer's id in the trailer's lists of tensors, or NULL. */
@@ -75,10 +131,10 @@ struct buffer_facts buffers_facts(const struct diagnosis_context *diagnosis,
 {
     struct buffer_facts facts = {KNOWN(buffer->address), KNOWN(buffer->size),
                                  .device = KNOWN(buffer->device)};
-    size_t index = work ? work_word_for(diagnosis, work, buffer) : SIZE_MAX;
+    struct word word = word_for(diagnosis, work, buffer);
     char *note = tensor_note(diagnosis, buffer);
-    if (index != SIZE_MAX)
-        add_argument(diagnosis, &facts, work, index);
+    if (word.parameter.size)
+        add_argument(&facts, word);
     if (note)
         add_tensor(diagnosis, &facts, note);
     return facts;

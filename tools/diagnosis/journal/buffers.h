@@ -3,11 +3,14 @@
 #pragma once
 
 #include "tools/diagnosis/journal/context.h"
-#include "tools/readers/signatures/signature.h"
 
-/* The pointer in this word of the work's parameters; false if their layout is not known. */
-bool buffers_pointer(const struct diagnosis_context *diagnosis, const struct work *work, size_t index,
-                     struct signature_pointer *pointer);
+/* Whether this word of the work's parameters is a pointer. One in a large struct may be left over from the
+ * stack, which only a signature that lists the struct's pointers can tell. */
+bool buffers_is_pointer(const struct diagnosis_context *diagnosis, const struct work *work, size_t index);
+/* Moves the work whose signature rules out this access to the buffer to the end, and keeps the order
+ * otherwise. */
+void buffers_rank_by_access(const struct diagnosis_context *diagnosis, work_list *list,
+                            const struct journal_buffer *buffer, enum access access);
 struct buffer_facts buffers_facts(const struct diagnosis_context *diagnosis,
                                   const struct journal_buffer *buffer, const struct work *work);
 const char *buffers_text(const struct diagnosis_context *diagnosis, const struct journal_buffer *buffer,

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "interpose/shared/ownership.h"
@@ -55,25 +56,60 @@ void builds_describe(struct diagnosis_context *diagnosis, struct finding *findin
     kernel->runs_as = fit == IMAGE_NATIVE ? "native" : fit == IMAGE_FROM_PTX ? "ptx" : NULL;
 }
 
+const char *builds_library_text(const struct diagnosis_context *diagnosis, const struct finding *finding)
+{
+    const struct kernel_facts *kernel = &finding->kernel;
+    const char *name = text_file_name(text_or_empty(kernel->library));
+    return strstr(name, ".so")
+               ? arena_printf(diagnosis->arena, "from %s%s%s", name, kernel->library_version ? " " : "",
+                              text_or_empty(kernel->library_version))
+               : NULL;
+}
+
 static void add_build(struct diagnosis_context *diagnosis, struct finding *finding)
 {
     const struct kernel_facts *kernel = &finding->kernel;
-    const char *targets = NULL, *text = NULL;
+    const char *targets = NULL;
     LIST_EACH (target, &kernel->built_for)
         targets = text_join(diagnosis->arena, targets, *target);
-    if (kernel->library)
-        text = arena_printf(diagnosis->arena, "from %s%s%s", text_file_name(kernel->library),
-                            kernel->library_version ? " " : "", text_or_empty(kernel->library_version));
     if (targets)
-        text =
-            text_join(diagnosis->arena, text,
-                      arena_printf(diagnosis->arena, "built%s%s for %s", kernel->toolkit ? " with CUDA " : "",
-                                   text_or_empty(kernel->toolkit), targets));
-    if (text)
-        FACT(diagnosis, finding, "%s%s", text,
+        FACT(diagnosis, finding, "built%s%s for %s%s", kernel->toolkit ? " with CUDA " : "",
+             text_or_empty(kernel->toolkit), targets,
              !kernel->runs_as          ? ""
              : *kernel->runs_as == 'n' ? "; runs as native code"
                                        : "; compiled from PTX at load");
+}
+
+/* Whether two versions, such as 12 and 12.8.90, differ in the major number or in a minor that both have. */
+static bool versions_differ(const char *one, const char *other)
+{
+    char *one_rest, *other_rest;
+    if (!one || !other)
+        return false;
+    return strtol(one, &one_rest, 10) != strtol(other, &other_rest, 10) ||
+           (*one_rest == '.' && *other_rest == '.' &&
+            strtol(one_rest + 1, NULL, 10) != strtol(other_rest + 1, NULL, 10));
+}
+
+/* Wheels bring copies of the same runtime under other names. The file of CUDA 11 is always named 11.0. */
+static void flag_runtimes(struct diagnosis_context *diagnosis, struct finding *finding,
+                          const text_list *runtimes)
+{
+    const char *first = NULL;
+    LIST_EACH (path, runtimes) {
+        const char *version = symbols_library_version(diagnosis->symbols, *path),
+                   *suffix = strstr(text_file_name(*path), ".so.");
+        version = version || !suffix ? version : suffix + strlen(".so.");
+        version = version && strcmp(version, "11.0") == 0 ? "11" : version;
+        if (versions_differ(first, version)) {
+            NOTE(diagnosis, finding,
+                 "The runtimes of CUDA %s and %s share this process. Mixed toolkits can make a fault come "
+                 "and go.",
+                 first, version);
+            return;
+        }
+        first = first && (!version || strchr(first, '.')) ? first : version;
+    }
 }
 
 static bool is_file(const char *path, const char *name)
@@ -91,24 +127,20 @@ static size_t environment_length(const char *framework)
 
 static void flag_libraries(struct diagnosis_context *diagnosis, struct finding *finding)
 {
-    text_list paths = {0};
-    const char *runtimes = NULL, *framework = NULL;
-    size_t runtime_count = 0;
+    text_list paths = {0}, runtimes = {0};
+    const char *framework = NULL;
     uint32_t string;
     for (uint64_t id = 1; JOURNAL_GET(diagnosis->journal, SECTION_LIBRARIES, id, &string); id++) {
         const char *path = journal_get_text(diagnosis->journal, string);
         if (!path)
             continue;
         *LIST_ADD(diagnosis->arena, &paths) = path;
-        if (is_file(path, "libcudart") && runtime_count++ < 8)
-            runtimes = text_join(diagnosis->arena, runtimes, text_file_name(path));
+        if (is_file(path, "libcudart"))
+            *LIST_ADD(diagnosis->arena, &runtimes) = path;
         if (is_file(path, "libtorch_cuda") || is_file(path, "libpaddle"))
             framework = path;
     }
-    if (runtime_count > 1)
-        NOTE(diagnosis, finding,
-             "%zu CUDA runtimes share this process: %s. Mixed toolkits can make a fault come and go.",
-             runtime_count, runtimes);
+    flag_runtimes(diagnosis, finding, &runtimes);
     size_t length = environment_length(framework);
     LIST_EACH (path, &paths)
         if (length && (is_file(*path, "libcudnn") || is_file(*path, "libcublas")) &&
@@ -124,7 +156,10 @@ void builds_explain(struct diagnosis_context *diagnosis, struct finding *finding
     const struct kernel_facts *kernel = &finding->kernel;
     const char *old = old_build_sentence(diagnosis->arena, kernel->toolkit, finding->process.gpu_model,
                                          (int)capability_of(diagnosis, finding));
-    add_build(diagnosis, finding);
+    enum finding_kind kind = finding->kind;
+    if (old || kind == KIND_NO_KERNEL_IMAGE || kind == KIND_ILLEGAL_INSTRUCTION ||
+        kind == KIND_LAUNCH_FAILURE)
+        add_build(diagnosis, finding);
     if (old)
         NOTE(diagnosis, finding, "%s", old);
     flag_libraries(diagnosis, finding);

@@ -16,6 +16,10 @@ struct diagnosis_context {
     bool alive;              /* the journal's process is still running */
     const struct core *core; /* the core dump beside the journal, or NULL */
     const char *core_path;
+    unsigned damage_traced; /* findings of damage whose writer's arguments have been traced back */
+    struct {
+        uint64_t number, ordinal;
+    } counted; /* the ring's number of a launch, and how many the summary would have counted by then */
 };
 
 /* A launch, a copy, or one node of a launched graph. */
@@ -80,10 +84,12 @@ int work_argument_of(const struct diagnosis_context *diagnosis, const struct wor
 bool work_references(const struct work *work, const struct journal_buffer *buffer);
 /* The work's own buffer that shares memory with this one, or NULL. */
 const struct journal_buffer *work_own_buffer(const struct work *work, const struct journal_buffer *buffer);
-/* The word of a known parameter that points into the buffer, or SIZE_MAX. */
-size_t work_word_for(const struct diagnosis_context *diagnosis, const struct work *work,
-                     const struct journal_buffer *buffer);
 bool work_is_blamed(const struct work *work, const struct finding *finding);
+
+/* blame.c */
+
+/* A site of the work: its own, or that of its graph's launch. */
+struct trace blame_trace(struct diagnosis_context *diagnosis, const struct work *work, uint32_t site);
 /* Makes the work the finding's kernel or call, with its grid, block, stream and source lines. */
 void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work);
 void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
@@ -94,7 +100,9 @@ void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding
 /* The bytes of an image, if the journal has them. */
 const struct trailer_entry *builds_image(const struct diagnosis_context *diagnosis, uint32_t image);
 void builds_describe(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t image);
-/* Adds how the kernel was built, and flags an old or mixed toolkit. */
+/* "from libtorch_cuda.so 2.11.0"; NULL unless the kernel came with a shared library. */
+const char *builds_library_text(const struct diagnosis_context *diagnosis, const struct finding *finding);
+/* Adds how the kernel was built where that may matter, and flags an old or mixed toolkit. */
 void builds_explain(struct diagnosis_context *diagnosis, struct finding *finding);
 
 /* One function for each kind of evidence. */

@@ -4,10 +4,12 @@
 
 #include "interpose/shared/options/options.h"
 #include "tools/diagnosis/journal/buffers.h"
+#include "tools/diagnosis/journal/origins.h"
 #include "tools/diagnosis/journal/pattern.h"
 
 enum {
-    VALUES_SHOWN = 4
+    VALUES_SHOWN = 4,
+    MOST_TRACED = 20
 };
 
 static double half_value(uint16_t bits)
@@ -59,18 +61,24 @@ static void add_values(struct diagnosis_context *diagnosis, struct finding *find
     static const struct {
         char type;
         size_t width;
-        const char *name;
-    } types[] = {{'f', 4, "float"}, {'h', 2, "half"}, {'i', 4, "index"}};
+        const char *name, *dtype; /* it is tried for that type, and where none is known */
+    } types[] = {{'f', 4, "float", "float32"}, {'h', 2, "half", "float16"}, {'i', 4, "index", "int32"}};
+    const char *dtype = finding->buffer.taken_as ? finding->buffer.taken_as : finding->buffer.dtype;
     uint64_t damaged = evidence->address + evidence->length - evidence->sample_address;
     size_t end = damaged < sizeof evidence->sample ? damaged : sizeof evidence->sample;
     const char *text = values_text(diagnosis, evidence, end, 'b', 1);
     for (size_t i = 0; text && i < sizeof types / sizeof *types; i++) {
-        const char *values = evidence->bad_bytes >= types[i].width
-                                 ? values_text(diagnosis, evidence, end, types[i].type, types[i].width)
-                                 : NULL;
+        const char *values =
+            evidence->bad_bytes >= types[i].width && (!dtype || strcmp(dtype, types[i].dtype) == 0)
+                ? values_text(diagnosis, evidence, end, types[i].type, types[i].width)
+                : NULL;
         text = values ? arena_printf(diagnosis->arena, "%s; as %s%s", text, types[i].name, values) : text;
     }
-    if (text)
+    if (finding->kind == KIND_OUT_OF_BOUNDS)
+        FACT(diagnosis, finding, "the damaged range is %s%s long%s%s",
+             evidence->flags & EVIDENCE_OPEN_ENDED ? "at least " : "",
+             text_bytes(diagnosis->arena, evidence->length), text ? ": bytes" : "", text_or_empty(text));
+    else if (text)
         FACT(diagnosis, finding, "bytes%s", text);
 }
 
@@ -88,7 +96,6 @@ static void add_range(struct diagnosis_context *diagnosis, struct finding *findi
         return;
     }
     FACT(diagnosis, finding, "%s", buffers_distance(diagnosis, finding, evidence->address, 1));
-    FACT(diagnosis, finding, "the damaged range is %s%s long", more, length);
     if (end > buffer_end)
         finding->reach = KNOWN(end - buffer_end);
 }
@@ -112,8 +119,8 @@ static void add_references(struct diagnosis_context *diagnosis, struct finding *
              "seen clean.");
     } else if (references->count) {
         NOTE(diagnosis, finding,
-             "Found by a later scan. %s given the buffer since it was last seen clean; the newest come first "
-             "above.",
+             "Found by a later scan. %s given the buffer since it was last seen clean; the likeliest come "
+             "first above.",
              text_count(diagnosis->arena, evidence->references, "launch was", "launches were"));
         work_list_as_candidates(diagnosis, finding, references);
     } else {
@@ -124,7 +131,7 @@ static void add_references(struct diagnosis_context *diagnosis, struct finding *
     if (evidence->buffer.memory == MEMORY_PINNED || evidence->buffer.memory == MEMORY_MANAGED)
         NOTE(diagnosis, finding, "The buffer is %s memory, so the host's own code may also be the writer.",
              evidence->buffer.memory == MEMORY_PINNED ? "pinned" : "managed");
-    else if (diagnosis->journal->header.mode != MODE_STRICT)
+    else if (diagnosis->journal->header.mode != MODE_STRICT && !finding->blamed.launch)
         NEXT(diagnosis, finding, "run again with --mode strict, which scans after every launch");
 }
 
@@ -135,6 +142,19 @@ static bool is_one_launch_repeated(const work_list *references)
             work->self.site != references->items->self.site)
             return false;
     return references->count != 0;
+}
+
+static void blame_writer(struct diagnosis_context *diagnosis, struct finding *finding,
+                         const struct work *writer, const struct journal_buffer *buffer)
+{
+    struct arena scratch = {0};
+    work_blame(diagnosis, finding, writer);
+    /* A snapshot is slow, and few people read on past many findings. */
+    if (diagnosis->damage_traced++ >= MOST_TRACED)
+        return;
+    struct heap_snapshot snapshot = snapshot_at(diagnosis, &scratch, writer->launch.number, buffer);
+    origins_describe(diagnosis, finding, writer, &snapshot, &(work_list){0});
+    arena_release(&scratch);
 }
 
 void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_evidence *evidence)
@@ -153,6 +173,7 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
     if (buffer->memory == MEMORY_PINNED || buffer->memory == MEMORY_MANAGED)
         describe_detail(diagnosis, finding, "space", buffer->memory == MEMORY_PINNED ? "pinned" : "managed");
     describe_number(diagnosis, finding, "length", (int64_t)evidence->length);
+    buffers_rank_by_access(diagnosis, &references, buffer, ACCESS_WRITE);
     buffers_describe(diagnosis, finding, buffer, writer);
     add_range(diagnosis, finding, evidence);
     add_values(diagnosis, finding, evidence);
@@ -160,7 +181,7 @@ void damage_diagnose(struct diagnosis_context *diagnosis, const struct journal_e
         FACT(diagnosis, finding, "it ran through %s",
              text_count(diagnosis->arena, evidence->trampled, "neighbouring buffer", "neighbouring buffers"));
     if (writer)
-        work_blame(diagnosis, finding, writer);
+        blame_writer(diagnosis, finding, writer, buffer);
     add_references(diagnosis, finding, evidence, &references);
     if (ambiguous)
         NOTE(diagnosis, finding,

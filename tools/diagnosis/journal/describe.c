@@ -1,7 +1,8 @@
 #include <inttypes.h>
 
 #include "interpose/shared/options/suppression.h"
-#include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/journal/compiled.h"
+#include "tools/diagnosis/journal/operators.h"
 
 enum {
     MOST_FRAMES = 128
@@ -85,8 +86,12 @@ struct trace describe_site(struct diagnosis_context *diagnosis, uint32_t id, boo
     trace.python = frames_of(diagnosis, site.python, false);
     if (!brief || !trace.python.count)
         trace.native = frames_of(diagnosis, site.native, true);
-    if (!brief)
-        add_sources(diagnosis, trace.python.count ? &trace.python : &trace.native);
+    if (!brief) {
+        add_sources(diagnosis, &trace.python);
+        add_sources(diagnosis, &trace.native);
+    }
+    trace.operation = operators_innermost(diagnosis->arena, &trace);
+    compiled_add_sources(diagnosis, &trace);
     if (trace.python.count && site.origin == ORIGIN_BACKWARD)
         trace.remark = "by autograd, for the backward pass that this line started";
     else if (trace.python.count && site.origin == ORIGIN_LAST_SEEN)
@@ -122,12 +127,27 @@ void describe_number(struct diagnosis_context *diagnosis, struct finding *findin
     finding_detail(diagnosis->report, finding, (struct detail){.key = key, .number = number});
 }
 
+/* The library's place for a compiled kernel is a line of its launcher, which all of them share. A line that
+ * only hides a finding is read by the command, so it can have the place that the report shows. */
+static void narrow_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site)
+{
+    struct trace trace = describe_site(diagnosis, site, true);
+    const struct frame *frame = trace.python.count ? stack_blamed_frame(&trace) : NULL;
+    if (!frame || !frame->file)
+        return;
+    finding->suppress_too = finding->suppress;
+    finding->suppress = arena_printf(diagnosis->arena, "%s %.300s:%u", finding_kind_name(finding->kind),
+                                     text_file_name(frame->file), frame->line);
+}
+
 void describe_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site)
 {
     const char *place = describe_place(diagnosis, site);
     if (!place)
         return;
     finding->suppress = arena_printf(diagnosis->arena, "%s %s", finding_kind_name(finding->kind), place);
+    if (finding->kind != KIND_OUT_OF_BOUNDS && finding->kind != KIND_USE_AFTER_FREE)
+        narrow_suppression(diagnosis, finding, site);
     if (finding->kind != KIND_OUT_OF_BOUNDS)
         return;
     uint64_t distance =

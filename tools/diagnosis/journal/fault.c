@@ -6,7 +6,9 @@
 #include "tools/diagnosis/journal/address.h"
 #include "tools/diagnosis/journal/arguments.h"
 #include "tools/diagnosis/journal/attribution.h"
+#include "tools/diagnosis/journal/origins.h"
 #include "tools/diagnosis/journal/races.h"
+#include "tools/model/dtype.h"
 #include "tools/model/errors.h"
 #include "tools/readers/core/instruction.h"
 
@@ -19,6 +21,7 @@ struct place {
     bool known;
     struct source_line source;
     struct core_instruction instruction;
+    bool may_be_tma;
 };
 
 static struct place find_place(const struct fault *fault)
@@ -28,9 +31,9 @@ static struct place find_place(const struct fault *fault)
     struct journal_kernel record;
     struct journal_device device;
     struct place place = {.known = fault->work && work_holds_pc(fault->work, evidence)};
-    if (!place.known)
+    if (!fault->work || fault->work->self.kind != LAUNCH_KERNEL)
         return place;
-    JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, evidence->pc_kernel, &record);
+    JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, fault->work->self.what, &record);
     JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)fault->finding->process.gpu.value + 1,
                 &device);
     const struct trailer_entry *image = builds_image(diagnosis, record.image);
@@ -38,9 +41,11 @@ static struct place find_place(const struct fault *fault)
     if (image && symbol &&
         source_line_find(diagnosis->arena, image->value, image->value_size, device.capability, symbol,
                          evidence->pc_offset, &place.source)) {
-        place.known = evidence->pc_offset < place.source.code_size;
+        place.known &= evidence->pc_offset < place.source.code_size;
+        place.may_be_tma = place.source.uses_tma;
         place.instruction = instruction_decode(
-            (struct span){place.source.instruction, sizeof place.source.instruction}, device.capability);
+            (struct span){place.source.instruction, place.known ? sizeof place.source.instruction : 0},
+            device.capability);
     }
     return place;
 }
@@ -78,12 +83,11 @@ static void add_noticing_call(struct fault *fault)
     LIST_EACH (frame, &noticed->native)
         if (frame->module && ownership_is_vendor_library(frame->module))
             library = text_file_name(frame->module);
-    NOTE(diagnosis, fault->finding, "The job's own error came from a later, innocent call, %s.%s", call,
-         library ? arena_printf(
-                       diagnosis->arena,
-                       " %s made that call: the failure status that it returns is an echo of this fault.",
-                       library)
-                 : "");
+    if (library)
+        NOTE(diagnosis, fault->finding,
+             "%s met the error in a later, innocent call, so the failure status that it returns is an echo "
+             "of this fault.",
+             library);
 }
 
 /* The GPU gives this one error for both, and only the instruction tells them apart (driver 580). */
@@ -107,10 +111,10 @@ static void explain_out_of_range(struct fault *fault, struct core_instruction in
         NOTE(diagnosis, finding, "A garbage 64-bit index or pointer gives the same error.");
 }
 
-static void explain_kind(struct fault *fault, const struct cuda_error *error,
-                         struct core_instruction instruction)
+static void explain_kind(struct fault *fault, const struct cuda_error *error, const struct place *place)
 {
     struct diagnosis_context *diagnosis = fault->diagnosis;
+    struct core_instruction instruction = place->instruction;
     struct finding *finding = fault->finding;
     bool located = fault->evidence->source != SOURCE_NONE;
     if (finding->access == ACCESS_UNKNOWN && finding->kind == KIND_ILLEGAL_ADDRESS)
@@ -123,6 +127,8 @@ static void explain_kind(struct fault *fault, const struct cuda_error *error,
         if (error && error->code != PLAIN_ILLEGAL_ADDRESS)
             FACT(diagnosis, finding, "%s (%s)", error->message, error->name);
         (located ? address_explain : address_guess)(fault);
+    } else if (fault->assertion.condition && finding->kind == KIND_DEVICE_ASSERT) {
+        assertion_quote(diagnosis, finding, &fault->assertion);
     } else if (error) {
         FACT(diagnosis, finding, "%s (%s)", error->message, error->name);
     }
@@ -130,17 +136,25 @@ static void explain_kind(struct fault *fault, const struct cuda_error *error,
         NOTE(diagnosis, finding,
              "cufence may be the cause, if the kernel needs more alignment than --align gave; --align 512 is "
              "the driver's own.");
-    if (finding->kind == KIND_DEVICE_ASSERT)
+    if (finding->kind == KIND_DEVICE_ASSERT && !fault->assertion.condition)
         NOTE(diagnosis, finding,
              "The kernel printed the failed assertion, with its file and line, on the job's standard error.");
-    if (finding->kind == KIND_ILLEGAL_INSTRUCTION)
+    if (finding->kind == KIND_ILLEGAL_INSTRUCTION && place->may_be_tma && !diagnosis->core)
         NOTE(diagnosis, finding,
-             "The GPU also says this of a valid instruction with bad operands, such as a TMA tile that does "
-             "not start on a multiple of 16 bytes.");
-    if (finding->kind == KIND_ILLEGAL_INSTRUCTION || finding->kind == KIND_HARDWARE)
+             "The kernel uses TMA, which gives this error for bad operands, such as a tile that does not "
+             "start on a multiple of 16 bytes.");
+    if ((finding->kind == KIND_ILLEGAL_INSTRUCTION && !fault->work) || finding->kind == KIND_HARDWARE)
         NEXT(diagnosis, finding,
              "cufence doctor, which runs known-good native code on this GPU, to tell the kernel from the "
              "machine");
+}
+
+static void suggest_checking_values(struct diagnosis_context *diagnosis, struct finding *finding)
+{
+    const struct finding_argument *first = finding->arguments.items;
+    if (first && dtype_is_integer(first->buffer.dtype))
+        NEXT(diagnosis, finding, "check the values that %s holds at this launch",
+             buffer_facts_label(diagnosis->arena, &first->buffer));
 }
 
 static enum finding_kind kind_of(const struct journal_evidence *evidence, const struct cuda_error *error)
@@ -157,8 +171,12 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     const struct cuda_error *error = errors_by_code(evidence->result);
     struct finding *finding =
         describe_finding(diagnosis, kind_of(evidence, error), CERTAINTY_OBSERVED, evidence);
-    struct fault fault = {diagnosis, evidence, finding, .snapshot.number = UINT64_MAX,
-                          .link = {.kind = LINK_NONE, .gap = UINT64_MAX}};
+    struct fault fault = {diagnosis,
+                          evidence,
+                          finding,
+                          .snapshot.number = UINT64_MAX,
+                          .link = {.kind = LINK_NONE, .gap = UINT64_MAX},
+                          .assertion = assertion_read(diagnosis)};
     struct arena scratch = {0};
     if (evidence->source)
         finding->address = KNOWN(evidence->address);
@@ -175,7 +193,7 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     struct race race = races_find(&fault, &candidates);
     fault.raced = race.weight == RACE_LIKELY;
     struct place place = find_place(&fault);
-    explain_kind(&fault, error, place.instruction);
+    explain_kind(&fault, error, &place);
     attribution_describe(&fault, &candidates);
     finding->pc = (struct maybe){evidence->pc != 0, (int64_t)evidence->pc};
     if (place.known && !diagnosis->core)
@@ -183,19 +201,21 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     if (diagnosis->core)
         core_enrich(diagnosis->report, finding, diagnosis->core, diagnosis->core_path);
     builds_explain(diagnosis, finding);
-    struct journal_site site;
-    if (!finding->candidates.count &&
-        journal_get_site(diagnosis->journal, fault.work ? fault.work->self.site : 0, &site) &&
-        site.origin == ORIGIN_BACKWARD) {
-        arguments_list(&fault, true);
-        if (finding->candidates.count)
-            NOTE(diagnosis, finding,
-                 "As a hint at the forward operation, the list shows which lines allocated the kernel's "
-                 "arguments.");
+    if (fault.work && work_is_blamed(fault.work, finding)) {
+        work_list kept = work_kept(diagnosis, evidence);
+        origins_describe(diagnosis, finding, fault.work, &fault.snapshot, &kept);
     }
+    if (!finding->candidates.count && finding_find_detail(finding, "backward_op"))
+        arguments_list(&fault, true);
+    if (finding->kind == KIND_DEVICE_ASSERT && !finding->next.count)
+        suggest_checking_values(diagnosis, finding);
     add_noticing_call(&fault);
-    if (!finding->suppress && fault.work)
+    /* A line of the first candidate would silence this fault only in some runs. */
+    if (!finding->suppress && fault.work && (fault.is_named || attribution_is_one_launch(&candidates)))
         describe_suppression(diagnosis, finding, fault.work->launch.site);
+    else if (!finding->suppress && fault.work && describe_place(diagnosis, fault.work->launch.site))
+        finding->suppress_too = arena_printf(diagnosis->arena, "%s %s", finding_kind_name(finding->kind),
+                                             describe_place(diagnosis, fault.work->launch.site));
     races_describe(&fault, &race);
     arena_release(&scratch);
 }

@@ -40,15 +40,11 @@ const char *journals_read_dump(struct journals *journals, int descriptor, const 
     return dumps_add(&journals->dumps, &journals->report->arena, descriptor, path);
 }
 
-/* A fault that its suppression was meant to prevent still ended the job, so it is not hidden. */
-static bool is_suppressed(struct journals *journals, const struct journal *journal,
-                          const struct finding *finding, bool fatal)
+static bool is_listed(struct journals *journals, const struct journal *journal, const char *line)
 {
-    char *rest = (char *)journal_get_text(journal, finding->suppress ? journal->header.suppressions : 0);
+    char *rest = (char *)journal_get_text(journal, line ? journal->header.suppressions : 0);
     struct suppression own, listed;
-    if (!rest ||
-        suppression_parse(arena_copy(journal->arena, finding->suppress), &own) != SUPPRESSION_FOUND ||
-        (fatal && (finding->kind == KIND_OUT_OF_BOUNDS || finding->kind == KIND_USE_AFTER_FREE)))
+    if (!rest || suppression_parse(arena_copy(journal->arena, line), &own) != SUPPRESSION_FOUND)
         return false;
     while (rest)
         if (suppression_parse(strsep(&rest, "\n"), &listed) == SUPPRESSION_FOUND &&
@@ -57,6 +53,16 @@ static bool is_suppressed(struct journals *journals, const struct journal *journ
             return true;
         }
     return false;
+}
+
+/* A fault that its suppression was meant to prevent still ended the job, so it is not hidden. */
+static bool is_suppressed(struct journals *journals, const struct journal *journal,
+                          const struct finding *finding, bool fatal)
+{
+    if (fatal && (finding->kind == KIND_OUT_OF_BOUNDS || finding->kind == KIND_USE_AFTER_FREE))
+        return false;
+    return is_listed(journals, journal, finding->suppress) ||
+           is_listed(journals, journal, finding->suppress_too);
 }
 
 /* NCCL looks up all its kernels, those for other GPUs too. A library that asks again has gone on. */
@@ -116,6 +122,8 @@ static bool diagnose_evidence(struct journals *journals, struct diagnosis_contex
     struct journal_evidence evidence;
     for (uint64_t id = 1;
          id <= MOST_EVIDENCE && JOURNAL_GET(diagnosis->journal, SECTION_EVIDENCE, id, &evidence); id++) {
+        journals->report->has_version_elsewhere |=
+            *diagnosis->journal->header.run || evidence.flags & EVIDENCE_SHOWN;
         if (!is_wanted(journals, diagnosis, &evidence) || (evidence.kind == EVIDENCE_FAULT && faults++) ||
             (evidence.kind == EVIDENCE_HANG && hangs++))
             continue;

@@ -27,9 +27,5 @@ void lifetime_explain(struct diagnosis_context *diagnosis, struct finding *findi
                       "stream wait for that one"
                     : "make the freeing stream wait for an event from the other (in PyTorch: record_stream)");
     }
-    if (buffer->quarantine)
-        NOTE(diagnosis, finding,
-             "Without cufence the memory would have gone to another buffer, and the job may have run on with "
-             "wrong values.");
     describe_suppression(diagnosis, finding, buffer->site);
 }

@@ -101,15 +101,16 @@ static void keep_likelier(struct race *best, struct race race)
         *best = race;
 }
 
-static struct race race_of(const struct fault *fault)
+static struct race race_of(const struct fault *fault, const work_list *unordered)
 {
     struct race best = {0};
-    work_list unordered = fault->work->self.kind == LAUNCH_KERNEL ? unordered_work(fault) : (work_list){0};
-    for (size_t i = 0; unordered.count && i < work_word_count(fault->work); i++) {
+    for (size_t i = 0;
+         unordered->count && fault->work->self.kind == LAUNCH_KERNEL && i < work_word_count(fault->work);
+         i++) {
         const struct journal_buffer *buffer =
             snapshot_argument(&fault->snapshot, fault->work, work_word(fault->work, i));
         if (buffer)
-            keep_likelier(&best, race_over(fault, &unordered, buffer));
+            keep_likelier(&best, race_over(fault, unordered, buffer));
     }
     return best;
 }
@@ -120,14 +121,20 @@ static struct race race_of_any(const struct fault *fault, const work_list *candi
 {
     struct race best = {0};
     struct fault assumed = *fault;
+    struct arena scratch = {0};
+    work_list unordered = {0};
     for (size_t i = 0; i < candidates->count && i < MOST_CANDIDATES; i++) {
-        struct arena scratch = {0};
         assumed.work = &candidates->items[i];
-        assumed.snapshot =
-            snapshot_at(fault->diagnosis, &scratch, assumed.work->launch.number, &fault->evidence->buffer);
-        keep_likelier(&best, race_of(&assumed));
-        arena_release(&scratch);
+        uint64_t number = assumed.work->launch.number;
+        if (!i || number != assumed.work[-1].launch.number) /* a graph's nodes share theirs */
+            unordered = unordered_work(&assumed);
+        if (unordered.count && assumed.snapshot.number != number) {
+            arena_release(&scratch);
+            assumed.snapshot = snapshot_at(fault->diagnosis, &scratch, number, &fault->evidence->buffer);
+        }
+        keep_likelier(&best, race_of(&assumed, &unordered));
     }
+    arena_release(&scratch);
     if (best.weight != RACE_LIKELY)
         return (struct race){0};
     best.weight = RACE_POSSIBLE;
@@ -138,7 +145,10 @@ struct race races_find(const struct fault *fault, const work_list *candidates)
 {
     if (!fault->work || fault->link.kind == LINK_INSIDE)
         return (struct race){0};
-    return fault->is_named ? race_of(fault) : race_of_any(fault, candidates);
+    if (!fault->is_named)
+        return race_of_any(fault, candidates);
+    work_list unordered = unordered_work(fault);
+    return race_of(fault, &unordered);
 }
 
 void races_describe(const struct fault *fault, const struct race *race)

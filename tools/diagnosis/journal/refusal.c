@@ -62,8 +62,11 @@ static void add_no_image(struct diagnosis_context *diagnosis, struct finding *fi
     uint32_t driver = diagnosis->journal->header.driver_version;
     JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)finding->process.gpu.value + 1, &device);
     unsigned capability = device.capability;
-    if (!finding->kernel.built_for.count)
+    if (!finding->kernel.built_for.count) {
         builds_describe(diagnosis, finding, evidence->image);
+        if (finding->kernel.library)
+            FACT(diagnosis, finding, "from %s", text_file_name(finding->kernel.library));
+    }
     finding->kernel.runs_as = NULL;
     FACT(diagnosis, finding, "this GPU is sm_%u", capability);
     builds_explain(diagnosis, finding);
@@ -74,9 +77,6 @@ static void add_no_image(struct diagnosis_context *diagnosis, struct finding *fi
          "build it with -gencode arch=compute_%u,code=sm_%u (for a PyTorch extension, "
          "TORCH_CUDA_ARCH_LIST=%u.%u), or install a build that has sm_%u",
          capability, capability, capability / 10, capability % 10, capability);
-    if (finding->kernel.library)
-        NEXT(diagnosis, finding, "cufence inspect --arch sm_%u %s", capability,
-             text_shell_path(diagnosis->arena, finding->kernel.library));
 }
 
 static void add_context(struct diagnosis_context *diagnosis, struct finding *finding,

@@ -7,7 +7,6 @@
 enum {
     NEWEST_PENDING = 48,
     MOST_PENDING = 512,
-    MOST_LISTED = 256,
     MOST_KEPT = 16384,
     MOST_OWN_BUFFERS = 64
 };
@@ -268,106 +267,8 @@ const struct journal_buffer *work_own_buffer(const struct work *work, const stru
     return NULL;
 }
 
-/* A word in a large struct may be left over from the stack, so the smallest parameter that points into the
- * buffer wins. */
-size_t work_word_for(const struct diagnosis_context *diagnosis, const struct work *work,
-                     const struct journal_buffer *buffer)
-{
-    size_t best = SIZE_MAX, least = SIZE_MAX;
-    struct journal_parameter parameter;
-    for (size_t i = 0; i < work_word_count(work); i++)
-        if (journal_buffer_reaches(buffer, work_word(work, i)) &&
-            work_argument_of(diagnosis, work, i, &parameter) >= 0 && parameter.size < least) {
-            best = i;
-            least = parameter.size;
-        }
-    return best;
-}
-
 bool work_is_blamed(const struct work *work, const struct finding *finding)
 {
     return work->launch.number && work->launch.number == finding->blamed.launch &&
            work->self.number == finding->blamed.node;
-}
-
-static const char *launch_position(const struct diagnosis_context *diagnosis, const struct work *work)
-{
-    const char *number = text_number(diagnosis->arena, work->launch.number);
-    if (!work->launch.number)
-        return work->launch.context ? "while its stream was capturing" : "not submitted";
-    if (work->self.flags & LAUNCH_NODE)
-        return arena_printf(diagnosis->arena, "node %s of a graph, launch %s on stream %u",
-                            text_number(diagnosis->arena, work->self.number), number, work->launch.stream);
-    return arena_printf(diagnosis->arena, "launch %s on stream %u", number, work->launch.stream);
-}
-
-/* Autograd's nodes are the only frames that show which operation is being differentiated. */
-static const char *backward_operation(struct diagnosis_context *diagnosis, const struct trace *trace)
-{
-    LIST_EACH (frame, &trace->native) {
-        const char *apply = frame->function && strstr(frame->function, "Backward")
-                                ? strstr(frame->function, "::apply")
-                                : NULL,
-                   *start = apply;
-        while (start && start > frame->function && start[-1] != ':')
-            start--;
-        if (apply && memmem(start, (size_t)(apply - start), "Backward", strlen("Backward")))
-            return arena_copy_n(diagnosis->arena, start, (size_t)(apply - start));
-    }
-    return NULL;
-}
-
-void work_blame(struct diagnosis_context *diagnosis, struct finding *finding, const struct work *work)
-{
-    const struct journal_launch *self = &work->self;
-    struct kernel_facts *kernel = &finding->kernel;
-    finding->blamed.launch = work->launch.number;
-    finding->blamed.node = self->number;
-    describe_gpu(diagnosis, finding, describe_device_of(diagnosis, work->launch.context));
-    if (self->kind == LAUNCH_KERNEL) {
-        kernel->name = kernel_name_demangle(diagnosis->arena, work_symbol(diagnosis, work));
-        kernel->short_name = kernel_name_shorten(diagnosis->arena, kernel->name);
-        kernel->grid = (struct triple){true, self->grid[0], self->grid[1], self->grid[2]};
-        kernel->block_size = (struct triple){true, self->block[0], self->block[1], self->block[2]};
-        FACT(diagnosis, finding, "grid (%u,%u,%u), block (%u,%u,%u), %s", self->grid[0], self->grid[1],
-             self->grid[2], self->block[0], self->block[1], self->block[2], launch_position(diagnosis, work));
-    } else {
-        finding->call = work_name(diagnosis, work);
-        FACT(diagnosis, finding, "%s", launch_position(diagnosis, work));
-    }
-    finding->traces[TRACE_LAUNCHED] = describe_site(diagnosis, work->launch.site, false);
-    finding->traces[TRACE_LAUNCHED].kernel = kernel->short_name;
-    if (self->flags & LAUNCH_NODE) {
-        finding->traces[TRACE_CAPTURED] = describe_site(diagnosis, self->site, false);
-        finding->traces[TRACE_CAPTURED].kernel = kernel->short_name;
-        describe_number(diagnosis, finding, "node", (int64_t)self->number);
-    }
-    if (work->launch.number) {
-        describe_number(diagnosis, finding, "launch", (int64_t)work->launch.number);
-        describe_number(diagnosis, finding, "stream", work->launch.stream);
-    }
-    const char *operation = backward_operation(
-        diagnosis, &finding->traces[self->flags & LAUNCH_NODE ? TRACE_CAPTURED : TRACE_LAUNCHED]);
-    describe_detail(diagnosis, finding, "backward_op", operation);
-    if (operation)
-        FACT(diagnosis, finding, "in the backward operation %s", operation);
-    if (self->kind == LAUNCH_KERNEL)
-        builds_describe(diagnosis, finding, kernel_of(diagnosis, work).image);
-}
-
-void work_list_as_candidates(struct diagnosis_context *diagnosis, struct finding *finding,
-                             const work_list *list)
-{
-    for (size_t i = 0; i < list->count && i < MOST_LISTED; i++) {
-        const struct work *work = &list->items[i];
-        const char *name = work_name(diagnosis, work);
-        struct candidate candidate = {
-            .description = arena_printf(diagnosis->arena, "%s, %s,%s", name, launch_position(diagnosis, work),
-                                        work->self.flags & LAUNCH_NODE ? " captured" : ""),
-            .kernel = work->self.kind == LAUNCH_KERNEL ? name : NULL,
-            .trace = describe_site(diagnosis, work->self.site, true),
-        };
-        candidate.trace.kernel = candidate.kernel;
-        *LIST_ADD(diagnosis->arena, &finding->candidates) = candidate;
-    }
 }

@@ -122,7 +122,7 @@ static void describe_kernel(struct report *report, const struct log_event *event
     if (event->blocks.least.known && event->threads.least.known)
         finding_add_line(report, &finding->facts, "%s of %s", range_text(arena, "thread", event->threads),
                          range_text(arena, "block", event->blocks));
-    if (outermost && outermost != finding_own_frame(launched))
+    if (outermost && outermost != stack_own_frame(launched))
         launched->remark =
             arena_printf(arena, "reached from %s:%u", text_file_name(outermost->file), outermost->line);
     if (kernel->file)

@@ -6,6 +6,20 @@
 #include "tools/readers/binaries/line_table.h"
 #include "tools/readers/binaries/unpack.h"
 
+enum {
+    FIRST_WITH_TMA = 90,
+    INSTRUCTION_SIZE = 16
+};
+
+/* By their low nine bits, as nvdisasm lists them for sm_90: tensor loads, stores and reductions. */
+static bool has_tma_instruction(struct span code)
+{
+    for (size_t at = 0; at < code.size; at += INSTRUCTION_SIZE)
+        if ((span_u16(code, at) & 0x1ff) - 0x1b4U <= 2)
+            return true;
+    return false;
+}
+
 static bool find_in_entry(struct arena *arena, const struct image_entry *entry, const char *kernel,
                           uint64_t offset, struct source_line *found)
 {
@@ -16,6 +30,7 @@ static bool find_in_entry(struct arena *arena, const struct image_entry *entry, 
     if (index) {
         struct span code = sections_at(&cubin, index).data;
         found->code_size = code.size;
+        found->uses_tma = entry->target.arch >= FIRST_WITH_TMA && has_tma_instruction(code);
         for (size_t i = 0; i < sizeof found->instruction; i++)
             found->instruction[i] = span_u8(code, offset + i);
         line_table_find(arena, &cubin, index, offset, found);

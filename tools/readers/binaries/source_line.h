@@ -8,6 +8,7 @@
 struct source_line {
     uint64_t code_size;            /* with the functions that the compiler placed behind the kernel */
     unsigned char instruction[16]; /* at the offset */
+    bool uses_tma;                 /* anywhere in the code */
     const char *file;              /* NULL without line information, or for an offset outside the code */
     uint32_t line;
     const char *outer_file; /* where that line was inlined: the call in the kernel itself; else NULL */

@@ -1,5 +1,6 @@
 #include "tools/readers/journal/symbols.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -8,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "interpose/shared/journal/rewrite.h"
+#include "interpose/shared/ownership.h"
 #include "tools/readers/binaries/unpack.h"
 #include "tools/readers/signatures/debug_info.h"
 #include "tools/readers/signatures/demangled.h"
@@ -118,6 +120,30 @@ static Dwfl_Module *module_at(struct symbols *symbols, const char *path)
     return entry->module;
 }
 
+/* A line in a library's header gives way to the call that it was inlined at. */
+static void leave_headers(Dwfl_Module *module, uint64_t offset, const char **file, int *line)
+{
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, offset, &bias), *innermost = NULL, *scopes = NULL;
+    Dwarf_Files *files;
+    int count = unit && dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+                        dwarf_getscopes(unit, offset - bias, &innermost) > 0
+                    ? dwarf_getscopes_die(innermost, &scopes)
+                    : 0;
+    for (int i = 0; i < count && ownership_is_library_header(*file); i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word index, number;
+        if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attribute), &index) == 0 &&
+            dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attribute), &number) == 0 &&
+            dwarf_filesrc(files, index, NULL, NULL)) {
+            *file = dwarf_filesrc(files, index, NULL, NULL);
+            *line = (int)number;
+        }
+    }
+    free(innermost);
+    free(scopes);
+}
+
 /* Returns "LINE\nFUNCTION\nFILE", as the trailer stores it, or NULL. */
 static const char *find_symbol(struct symbols *symbols, const char *path, uint64_t offset)
 {
@@ -127,8 +153,10 @@ static const char *find_symbol(struct symbols *symbols, const char *path, uint64
     int line = 0;
     const char *name = module ? dwfl_module_addrinfo(module, offset, &into, &symbol, NULL, NULL, NULL) : NULL;
     Dwfl_Line *row = module ? dwfl_module_getsrc(module, offset) : NULL;
-    const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL,
-               *folder = file && *file != '/' ? dwfl_line_comp_dir(row) : NULL;
+    const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL;
+    if (file && ownership_is_library_header(file))
+        leave_headers(module, offset, &file, &line);
+    const char *folder = file && *file != '/' ? dwfl_line_comp_dir(row) : NULL;
     if (name && into >= symbol.st_size) /* the offset lies past the end of the nearest symbol */
         name = NULL;
     name = kernel_name_shorten(symbols->arena, kernel_name_demangle(symbols->arena, name));

@@ -45,7 +45,9 @@ static bool type_of(Dwarf_Die *entry, Dwarf_Die *type, bool *is_const)
 static void add_pointer(struct walk *walk, Dwarf_Die *type, struct signature_pointer pointer)
 {
     Dwarf_Die pointee;
-    const char *name = type_of(type, &pointee, &pointer.read_only) ? text_of(&pointee, DW_AT_name) : NULL;
+    bool is_const = false;
+    const char *name = type_of(type, &pointee, &is_const) ? text_of(&pointee, DW_AT_name) : NULL;
+    pointer.use = is_const ? SIGNATURE_ONLY_READS : SIGNATURE_ANY_USE;
     pointer.dtype = name ? dtype_from_cpp(name, strlen(name)) : NULL;
     if (pointer.name && strlen(pointer.name) > LONGEST_NAME)
         pointer.name = NULL;

@@ -57,10 +57,10 @@ const char *demangled_signature(struct arena *arena, const char *name)
         char *type = pointee(arena_copy_n(arena, at, length));
         if (type) {
             cut_suffix(type, " volatile");
-            bool read_only = cut_suffix(type, " const");
-            text = signature_add(arena, text,
-                                 (struct signature_pointer){argument, 0, read_only,
-                                                            .dtype = dtype_from_cpp(type, strlen(type))});
+            enum signature_use use = cut_suffix(type, " const") ? SIGNATURE_ONLY_READS : SIGNATURE_ANY_USE;
+            text = signature_add(
+                arena, text,
+                (struct signature_pointer){argument, 0, use, .dtype = dtype_from_cpp(type, strlen(type))});
         }
         at = text_starts_with(at + length, ", ") ? at + length + 2 : NULL;
     }

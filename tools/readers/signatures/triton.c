@@ -28,28 +28,30 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
-/* Follows the pointer through the body. Any use but address arithmetic and loads counts as a write. */
-static bool is_only_read(const char *body, const char *pointer)
+/* Follows the pointer through the body. An operation that is not known here may do anything. */
+static enum signature_use use_of(const char *body, const char *pointer)
 {
     static const char *const moves[] = {"tt.addptr ",  "tt.splat ",       "tt.broadcast ",
                                         "tt.bitcast ", "tt.expand_dims ", NULL};
     struct index derived = {0};
-    bool only_read = true;
+    bool reads = false, writes = false;
     index_put(&derived, value_at(&derived.arena, pointer), &derived);
-    for (char *rest = arena_copy(&derived.arena, body), *line; only_read && (line = strsep(&rest, "\n"));) {
+    for (char *rest = arena_copy(&derived.arena, body), *line; (line = strsep(&rest, "\n"));) {
         line += strspn(line, " ");
         const char *equals = *line == '%' ? strstr(line, " = ") : NULL,
                    *operation = equals ? equals + 3 : line;
         bool uses = false;
         for (const char *at = operation; !uses && (at = strchr(at, '%')); at++)
             uses = index_get(&derived, value_at(&derived.arena, at));
-        if (uses && equals && starts_with_any(operation, moves))
+        if (uses && equals && starts_with_any(operation, moves)) {
             index_put(&derived, value_at(&derived.arena, line), &derived);
-        else if (uses)
-            only_read = text_starts_with(operation, "tt.load ");
+        } else if (uses) {
+            reads |= !text_starts_with(operation, "tt.store ");
+            writes |= !text_starts_with(operation, "tt.load ");
+        }
     }
     index_release(&derived);
-    return only_read;
+    return !writes ? SIGNATURE_ONLY_READS : !reads ? SIGNATURE_ONLY_WRITES : SIGNATURE_ANY_USE;
 }
 
 /* A parameter is written: %flags: !tt.ptr<i8> {attributes} loc("flags"(#loc)) */
@@ -74,7 +76,7 @@ const char *triton_signature(struct arena *arena, const char *ir)
             continue;
         struct signature_pointer pointer = read_pointer(arena, parameter, type + strlen(POINTER));
         pointer.argument = argument;
-        pointer.read_only = is_only_read(body, at);
+        pointer.use = use_of(body, at);
         text = signature_add(arena, text, pointer);
     }
     return text;

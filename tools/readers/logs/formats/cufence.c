@@ -7,7 +7,13 @@
 
 enum stage {
     IN_FACTS,
-    IN_NOTES
+    IN_NOTES,
+    IN_TRACE /* plus its role */
+};
+
+enum {
+    COMPILED = TRACE_COUNT, /* as a role */
+    FRAME_INDENT = 16
 };
 
 /* Reads "out-of-bounds read" and gives what follows, or NULL. */
@@ -73,6 +79,18 @@ static bool read_headline(struct scan *scan, const char *text)
     return true;
 }
 
+/* The text has no folders, so only the summary tells the job's own line from the library's inside it. */
+static void drop_library_frames(struct scan *scan, frame_list *frames, const char *summary)
+{
+    for (size_t i = 0; i < frames->count; i++)
+        if (text_ends_with(summary, arena_printf(&scan->process->arena, ", %s:%u", frames->items[i].file,
+                                                 frames->items[i].line))) {
+            frames->count -= i;
+            memmove(frames->items, frames->items + i, frames->count * sizeof *frames->items);
+            return;
+        }
+}
+
 /* The SUMMARY line ends a report. If the report's start is cut off, it is all that is known. */
 static bool read_summary(struct scan *scan, const char *text)
 {
@@ -80,51 +98,76 @@ static bool read_summary(struct scan *scan, const char *text)
     struct log_event *event = scan_event(scan) ? NULL : open_report(scan, &text);
     if (event) {
         event->secondhand = true;
-        if (match_any(text, ANY_OF("^, %s, ", "^, %w$"), &found))
+        if (!strstr(text, " or ") && match_any(text, ANY_OF("^, %s, ", "^, %w$"), &found))
             event->finding.kernel.name = scan_keep(scan, found.texts[0]);
+    }
+    for (int role = 0; !event && scan_event(scan) && role < TRACE_COUNT; role++) {
+        drop_library_frames(scan, &scan_event(scan)->finding.traces[role].python, text);
     }
     scan_close(scan);
     return true;
 }
 
+/* A stack's further frames stand under its first, with no label. */
+static bool read_frame(struct scan *scan, struct finding *finding, const char *text)
+{
+    struct match found;
+    if (!match_any(text, ANY_OF("^ %s:%u in %p%_ %s$", "^ %s:%u in %s$", "^ %s:%u"), &found))
+        return false;
+    struct frame frame = {scan_keep(scan, found.texts[0]), .line = (uint32_t)found.numbers[0]};
+    frame.function = found.texts[1].length ? scan_keep(scan, found.texts[1]) : NULL;
+    frame.source = found.texts[2].length ? scan_keep(scan, found.texts[2]) : NULL;
+    int role = scan->process->stage - IN_TRACE;
+    struct trace *trace = &finding->traces[role == COMPILED ? TRACE_LAUNCHED : role];
+    bool is_python = text_ends_with(frame.file, ".py") || text_starts_with(frame.file, "<");
+    frame_list *frames = role == COMPILED ? &trace->compiled : is_python ? &trace->python : &trace->native;
+    scan_add_frame(scan, frames, frame);
+    if (frames->count == 1)
+        scan_cite(scan, "context");
+    return true;
+}
+
 static bool read_trace(struct scan *scan, struct finding *finding, const char *text)
 {
-    static const char *const labels[] = {
-#define X(enumerator, key, label) label,
+    static const struct {
+        const char *label;
+        int role;
+    } labels[] = {
+#define X(enumerator, key, label) {label, enumerator},
         TRACE_ROLES(X)
 #undef X
-            "called at"};
-    for (int role = 0; role <= TRACE_COUNT; role++) {
-        struct match found;
-        if (!text_starts_with(text, labels[role]))
-            continue;
-        text += strlen(labels[role]);
-        if (!match_any(text, ANY_OF("^ %s:%u in %p%_ %s$", "^ %s:%u in %s$", "^ %s:%u"), &found))
+            {"called at", TRACE_LAUNCHED},
+        {"replayed at", TRACE_LAUNCHED},
+        {"compiled from", COMPILED}};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
+        if (text_starts_with(text, labels[i].label)) {
+            scan->process->stage = IN_TRACE + labels[i].role;
+            read_frame(scan, finding, text + strlen(labels[i].label));
             return true;
-        struct frame frame = {scan_keep(scan, found.texts[0]), .line = (uint32_t)found.numbers[0]};
-        frame.function = found.texts[1].length ? scan_keep(scan, found.texts[1]) : NULL;
-        frame.source = found.texts[2].length ? scan_keep(scan, found.texts[2]) : NULL;
-        struct trace *trace = &finding->traces[role % TRACE_COUNT];
-        scan_add_frame(scan,
-                       text_ends_with(frame.file, ".py") || text_starts_with(frame.file, "<")
-                           ? &trace->python
-                           : &trace->native,
-                       frame);
-        scan_cite(scan, "context");
-        return true;
-    }
-    return false;
+        }
+    if (scan->process->stage < IN_TRACE || text - scan->text < FRAME_INDENT)
+        return false;
+    if (*text != '(')
+        read_frame(scan, finding, text - 1);
+    return true;
 }
 
 static void read_numbers(struct scan *scan, struct finding *finding, const char *text)
 {
     struct match found;
-    if (!finding->distance.known && match(text, "^%n byte%* %w the %w of", &found)) {
-        finding->distance = KNOWN(match_is(found.texts[0], "before") ? -found.numbers[0] : found.numbers[0]);
+    if (!finding->distance.known &&
+        match_any(text,
+                  ANY_OF("^%n byte%* %w the %w of", "^between %n and %n bytes %w the %w of",
+                         "^within the first 4 KiB %w the %w of"),
+                  &found)) {
+        bool before = match_is(found.texts[0], "before");
+        finding->distance = KNOWN(!before            ? found.numbers[0]
+                                  : found.numbers[0] ? -found.numbers[0]
+                                                     : UINT64_MAX);
         scan_cite(scan, "cause");
     }
     if (!finding->buffer.size.known &&
-        match_any(text, ANY_OF("buffer of %n byte", "allocation of %n byte"), &found))
+        match_any(text, ANY_OF("buffer of %n byte", "], %n byte", "allocation of %n byte"), &found))
         finding->buffer.size = KNOWN(found.numbers[0]);
     if (!finding->buffer.argument.known && scan->process->stage == IN_FACTS &&
         match(text, "argument %u", &found))
@@ -143,8 +186,9 @@ static bool read_body(struct scan *scan, struct finding *finding)
     struct match found;
     size_t indent = strspn(scan->text, " ");
     const char *text = scan->text + indent;
-    if (read_trace(scan, finding, text) ||
-        match_any(text,
+    if (read_trace(scan, finding, text))
+        return true;
+    if (match_any(text,
                   ANY_OF("^cause %*:%d: ", "^echo %*:%d: ", "^context %*:%d: ", "^Next: ", "^To silence it",
                          "^- ", "^(", "^and %d more"),
                   &found)) {
