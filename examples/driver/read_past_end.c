@@ -1,5 +1,5 @@
 /* A sum takes in one word too many. Without cufence the result depends on what lies there.
- * Finding: out-of-bounds read in sum_words, 0 bytes after the end of argument 0, a buffer of 4,096 bytes.
+ * Finding: out-of-bounds read in sum_words, right after the end of argument 0, a buffer of 4,096 bytes.
  * With the argument `correct`, it stops at the last word. */
 #include "examples/driver/support.h"
 

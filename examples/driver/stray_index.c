@@ -1,5 +1,5 @@
 /* A gather reads one index too many, and follows it. Without cufence that index is whatever lies there.
- * Finding: out-of-bounds read in gather_word, 0 bytes after the end of argument 0, a buffer of 1,000 bytes.
+ * Finding: out-of-bounds read in gather_word, right after the end of argument 0, a buffer of 1,000 bytes.
  * With the argument `correct`, it takes the last index. */
 #include "examples/driver/support.h"
 

@@ -1,5 +1,5 @@
 /* One word too many, which stays inside the padding that alignment leaves. Without cufence nothing fails.
- * Finding: out-of-bounds write by fill_words, 0 bytes after the end of a buffer of 4,000 bytes, from its
+ * Finding: out-of-bounds write by fill_words, right after the end of a buffer of 4,000 bytes, from its
  * redzone. With the argument `correct`, it stops at the last word. */
 #include "examples/driver/support.h"
 

@@ -1,5 +1,5 @@
 /* The last tile of 256 words is not masked. Without cufence nothing fails.
- * Finding: out-of-bounds write in fill_words, 0 bytes after the end of argument 0, a buffer of 33,280 bytes.
+ * Finding: out-of-bounds write in fill_words, right after the end of argument 0, a buffer of 33,280 bytes.
  * With the argument `correct`, the kernel is given the true count. */
 #include "examples/driver/support.h"
 

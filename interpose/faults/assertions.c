@@ -3,11 +3,14 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "interpose/base/elf_file.h"
 #include "interpose/base/hot.h"
 #include "interpose/base/numbers.h"
+#include "interpose/base/time.h"
 #include "interpose/journal/file.h"
+#include "shim/driver.h"
 
 /* Each failed thread prints a line, and the first is enough. The lock is that of stderr. */
 LARGE static char printed[16 << 10];
@@ -37,6 +40,20 @@ void assertions_listen(void)
     if (elf_file_imports(&file, "vfprintf", &patch.word, 1))
         loader_patch(&patch, 1);
     elf_file_close(&file);
+}
+
+static bool has_whole_line(void)
+{
+    return memchr(printed, '\n', length);
+}
+
+void assertions_await(void)
+{
+    if (!has_whole_line())
+        driver.cuCtxSynchronize();
+    for (struct deadline deadline = time_deadline(100 * MILLISECOND);
+         !has_whole_line() && time_pause(&deadline);)
+        continue;
 }
 
 void assertions_save(void)

@@ -119,6 +119,8 @@ static void report_once(CUresult result, const char *call, uint32_t site) EXCLUD
     if (!atomic_exchange(&happened, true)) {
         struct journal_evidence draft = {.kind = EVIDENCE_FAULT, .result = (int32_t)result, .site = site};
         locate(&draft);
+        if (result == CUDA_ERROR_ASSERT)
+            assertions_await();
         for (struct context *context = contexts_all(); context; context = context->next)
             damage_collect(context, false);
         write_down(draft, call);

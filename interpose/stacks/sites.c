@@ -89,6 +89,9 @@ RARE static struct site *unwind(uintptr_t thread, struct parent parent, size_t d
     if (thread)
         frames_of_python(&own, &python);
     frames_of_native(addresses, count, &native);
+    /* A vendor's library may use up those frames. The operator above it is recorded, but not compared. */
+    if (thread && native.count && native.frames[native.count / 2]->in_vendor_library)
+        frames_of_native(addresses, native_walk(addresses, 2 * depth), &native);
     return add(&facts, &python, &native, parent.origin);
 }
 

@@ -21,6 +21,9 @@ static const struct {
      "model._modules = {'head': layer}; del "
      "layer\noverrun(model._modules['head']._parameters['weight'].address)",
      "`model.head.weight` (argument 0)"},
+    {"class Layer:\n  def step(self): overrun(self.cache.address)\nlayers = [Layer()]; layers[0].cache = "
+     "new(); layers[0].step()",
+     "`layers[0].cache` (argument 0)"},
     {"caches = {'k': [new(), new()]}; overrun(caches['k'][1].address)", "`caches['k'][1]` (argument 0)"},
     {"base = new(); row = torch.Tensor(base.address, (256,), base); del base; overrun(row.address)",
      "of argument 0, int32[4, 256], 4,096 bytes"},

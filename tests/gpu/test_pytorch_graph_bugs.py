@@ -71,8 +71,8 @@ def test_replay_of_reduce_overhead(runner):
     assert example.line("result = ") in lines(finding)
     for trace in "captured", "allocated":
         assert example.line("ids.flip(0)") in lines(finding.get(trace))
-    compiled = example.line("@torch.compile")
-    assert f"captured at   {compiled.file}:{compiled.number} " in outcome.job.stderr
+    assert lines(finding["captured"], "compiled_from") == [example.line("scatter_rows[")]
+    assert "@torch.compile" not in outcome.job.stderr.partition("SUMMARY")[0]
 
 
 # A written byte may equal the paint, so the damage may start at any of the element's four.

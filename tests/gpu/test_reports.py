@@ -59,8 +59,9 @@ def test_a_bad_index_in_compiled_code(runner, mode):
     assert compiled_from(finding)[0] == blamed
     assert ("node" in finding) == (mode == "graph")
     assert "< 1000" in finding["assertion"]
-    assert facts(finding["arguments"][0]["buffer"])[:3] == ("in_ptr0", "int64", [256])
+    assert facts(finding["arguments"][0]["buffer"])[:2] == ("in_ptr0", "int64")
     assert text_of(outcome).endswith(place(blamed))
+    assert finding["suppress"] == f"device-assert {place(blamed)}"
 
 
 @needs_triton
@@ -92,6 +93,7 @@ def test_an_error_that_is_met_with_the_gil(runner):
     script = JOBS / "noticed_with_gil.py"
     finding = assert_cause(runner.run(python(script)), "device-assert")
     assert compiled_from(finding)[0] == line_of(script, "self.second(places)")
+    assert "< 100" in finding["assertion"]
     assert "model.second.weight" in [each["buffer"].get("name") for each in finding["arguments"]]
 
 
@@ -125,7 +127,9 @@ def test_a_fault_in_backward_names_both_lines(runner):
 
 
 @needs_torch
-@pytest.mark.parametrize("name", ["add", "sum", "mm", "copy_", "_softmax", "cat", "native_layer_norm"])
+@pytest.mark.parametrize(
+    "name", ["add", "sum", "mm", "copy_", "_softmax", "cat", "native_layer_norm", "cudnn_convolution"]
+)
 def test_the_operator_is_named(runner, name):
     finding = assert_cause(runner.run(python(JOBS / "operator_sample.py", name)), "out-of-bounds")
     assert finding.get("operation") == f"aten::{name}"

@@ -1,4 +1,5 @@
 /* Naming the right kernel and buffer, counting repeats, and suppressing what is known. */
+#include "interpose/shared/journal/rewrite.h"
 #include "tests/jobs/job.h"
 
 static const struct job_case cases[] = {
@@ -23,6 +24,27 @@ static const struct job_case cases[] = {
 START_TEST(the_culprit_is_named)
 {
     job_check(&cases[_i]);
+}
+END_TEST
+
+START_TEST(an_undecided_kernel_has_candidates_in_the_order_that_signatures_allow)
+{
+    static const char only_reads[] = "0 0 r uint32 words\n";
+    struct job job = job_run("culprits among_nodes");
+    job_assert_finding(&job, JOB_FAILED, "kernel=none; buffer.size=4096; buffer.argument=none");
+    ck_assert_contains(job.outcome.err, "SUMMARY: cufence: out-of-bounds write, sum_words or fill_words, ");
+    ck_assert_contains(job.outcome.err, "node 2 of a graph, launch 1 on");
+    ck_assert_contains(job.outcome.err, "cufence: 1 launch;");
+    /* The simulator's kernels have no signatures, so one is put in the journal. */
+    process_run("LC_ALL=C sed 's/signature /forgotten /g' %s > journal",
+                json_text_at(job.report, "findings.0.source"));
+    ck_assert(rewrite_trailer(TEXT("%s/journal", process_scratch()), "signature 1 sum_words", only_reads,
+                              strlen(only_reads)));
+    ck_assert_contains(process_run("cufence report journal").out, "write, fill_words or sum_words, ");
+    json_t *read_back =
+        process_json(process_run("cufence report journal | tail -n 3 | cufence report --json -"));
+    ck_assert_str_eq(json_text_at(read_back, "findings.0.kind"), "out-of-bounds");
+    ck_assert_ptr_null(json_at(read_back, "findings.0.kernel"));
 }
 END_TEST
 
@@ -100,5 +122,6 @@ void suite_fill(TCase *tests)
     tcase_add_loop_test(tests, repeats_are_counted_and_printed_once, 0, COUNT(repeats));
     tcase_add_loop_test(tests, the_printed_line_silences_a_finding, 0, COUNT(suppressible));
     tcase_add_loop_test(tests, ordinary_variants_of_the_file_work, 0, 6);
+    tcase_add_test(tests, an_undecided_kernel_has_candidates_in_the_order_that_signatures_allow);
     tcase_add_test(tests, other_bugs_are_still_found);
 }

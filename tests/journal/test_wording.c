@@ -96,8 +96,8 @@ END_TEST
 START_TEST(an_illegal_instruction_without_tma_has_no_word_of_it)
 {
     /* The recorded kernel's one TMA load becomes an ordinary one. */
-    struct outcome plain =
-        process_run("LC_ALL=C sed 's/\\xb4\\x75/\\x81\\x79/g' " DATA "triton-tma | cufence report -");
+    struct outcome plain = process_run("LC_ALL=C sed 's/\\xb4\\x25\\x00\\x06/\\x81\\x29\\x00\\x06/' " DATA
+                                       "triton-tma | cufence report -");
     ck_assert_contains(plain.out, "illegal instruction in kernel copy_tile");
     ck_assert_lacks(plain.out, "TMA");
 }

@@ -19,6 +19,7 @@ static const char *const names[][2] = {
     {"void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::MeanOps<float>, 4> "
      ">(int)",
      "reduce_kernel<MeanOps>"},
+    {"void (anonymous namespace)::softmax_warp_forward<float, 10>(float*)", "softmax_warp_forward"},
     {"void at::native::(anonymous namespace)::indexSelectLargeIndex<float, long, 2>(long)",
      "indexSelectLargeIndex"},
     {"void at::native::<unnamed>::gather<(int)4>(T1)", "gather"},

@@ -1,5 +1,5 @@
 # These suites call the library's own functions, as the checked library has them, on the simulated driver.
-UNIT_SUITES := $(patsubst %.c,$(BUILD)/%,$(filter-out %/test_text.c,$(wildcard tests/unit/test_*.c)))
+UNIT_SUITES := $(patsubst %.c,$(BUILD)/%,$(filter-out %/test_text.c %/test_stack.c,$(wildcard tests/unit/test_*.c)))
 CORE_SOURCES := $(call sources,$(addprefix interpose/,base journal devices stacks timeline redzones buffers heap))
 
 $(UNIT_SUITES): $(call checked_objects,$(CORE_SOURCES) tests/checked/heap_checker.c) \

@@ -117,6 +117,7 @@ struct finding_argument {
     struct buffer_facts buffer;
     const char *last_work; /* the operator, kernel or copy that was given it last before; or NULL */
     struct trace last_given;
+    bool is_new;        /* it was allocated for this launch */
     bool outside_graph; /* the nodes before the kernel are not on record, and may have been given it since */
 };
 

@@ -92,19 +92,38 @@ static const struct frame *own_native_frame(const struct trace *trace)
     return trace->native.count ? trace->native.items : NULL;
 }
 
+/* Dynamo leaves a frame on the first line of each function that it has compiled, which says nothing. */
+static bool is_compiled_entry(const struct trace *trace, const struct frame *frame)
+{
+    return frame - trace->python.items >= 2 &&
+           text_ends_with(text_or_empty(frame[-1].file), "/_dynamo/eval_frame.py") &&
+           holds_any(frame[-2].file,
+                     ANY("/torch/_functorch/", "/torch/_inductor/", "/torch/_dynamo/utils.py"));
+}
+
+/* The script of `python -c` has the outermost frames, unless it only starts a worker of multiprocessing. */
+static const struct frame *script_of_command_line(const struct trace *trace)
+{
+    const struct frame *frames = trace->python.items;
+    size_t first = trace->python.count;
+    while (first && strcmp(text_or_empty(frames[first - 1].file), "<string>") == 0)
+        first--;
+    bool is_worker = first && holds_any(frames[first - 1].file, ANY("/multiprocessing/"));
+    return first < trace->python.count && !is_worker ? &frames[first] : NULL;
+}
+
 const struct frame *stack_own_frame(const struct trace *trace)
 {
     LIST_EACH (frame, &trace->python)
-        if (is_own(frame))
+        if (is_own(frame) && !is_compiled_entry(trace, frame))
             return frame;
-    /* The script of `python -c` is outermost. */
-    for (size_t i = trace->python.count; i--;)
-        if (strcmp(text_or_empty(trace->python.items[i].file), "<string>") != 0)
-            break;
-        else if (!i || strcmp(text_or_empty(trace->python.items[i - 1].file), "<string>") != 0)
-            return &trace->python.items[i];
+    if (script_of_command_line(trace))
+        return script_of_command_line(trace);
     LIST_EACH (frame, &trace->python)
         if (means_something(frame))
+            return frame;
+    LIST_EACH (frame, &trace->python)
+        if (stack_is_generated(frame->file))
             return frame;
     return trace->python.count ? trace->python.items : own_native_frame(trace);
 }
@@ -129,13 +148,6 @@ static const struct frame *telling_native_frame(const struct trace *trace)
     return NULL;
 }
 
-/* Dynamo leaves a frame on the first line of each function that it has compiled. */
-static bool is_compiled_entry(const struct trace *trace, const struct frame *frame)
-{
-    const char *source = text_or_empty(frame->source);
-    return trace->compiled.count && (*source == '@' || text_starts_with(source, "def "));
-}
-
 static frame_list meaningful_frames(struct arena *arena, const struct trace *trace, size_t *own_index)
 {
     const struct frame *own = stack_own_frame(trace),
@@ -148,7 +160,7 @@ static frame_list meaningful_frames(struct arena *arena, const struct trace *tra
                                           : frame > own && is_meaningful_native(trace, frame);
         if (frame == own)
             *own_index = frames.count;
-        if ((wanted || frame == own) && !is_compiled_entry(trace, frame))
+        if (frame == own || (wanted && !(trace->python.count && is_compiled_entry(trace, frame))))
             *LIST_ADD(arena, &frames) = *frame;
     }
     return frames;

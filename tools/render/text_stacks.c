@@ -50,8 +50,6 @@ static void print_trace(struct page *page, const char *label, const struct trace
     else
         print_frames(page, "compiled from", compiled);
     print_frames(page, label, frames);
-    if (trace->remark)
-        page_line(page, NULL, "  %-13s (%s)", "", trace->remark);
 }
 
 static bool is_same_line(const struct frame *one, const struct frame *other)
@@ -82,6 +80,7 @@ void text_stacks_traces(struct page *page, const struct finding *finding)
                            : finding->kernel.name || finding->kernel.short_name || !finding->call
                                ? labels[TRACE_LAUNCHED]
                                : "called at";
+    const char *remark = NULL; /* the last one printed */
     for (int role = 0; role < TRACE_COUNT; role++) {
         const struct trace *trace = &finding->traces[role];
         if (!stack_own_frame(trace))
@@ -94,30 +93,43 @@ void text_stacks_traces(struct page *page, const struct finding *finding)
         else
             print_trace(page, role == TRACE_LAUNCHED ? launched : labels[role], trace,
                         role == (replayed ? TRACE_CAPTURED : TRACE_LAUNCHED));
+        if (trace->remark && role != TRACE_NOTICED && (!remark || strcmp(remark, trace->remark) != 0) &&
+            !finding_find_detail(finding, "backward_op"))
+            page_line(page, NULL, "  %-13s (%s)", "", remark = trace->remark);
     }
 }
 
+/* Scratch memory of the same operator has no type, and was last given to that operator. */
+static bool may_be_stale_index(const struct finding *finding, const struct finding_argument *argument)
+{
+    const char *operation = argument->last_given.operation;
+    return argument->last_work &&
+           (argument->buffer.dtype ? dtype_is_integer(argument->buffer.dtype)
+                                   : !operation || !finding_has_detail(finding, "operation", operation));
+}
+
 /* Some mistakes do not depend on data. For the rest, indices and lengths come first. Once the buffer is known
- * only they can explain more, and beside them only a named tensor's shape can. */
+ * only they can explain more, and beside them only the shape of a named input can. */
 static bool is_worth_a_line(const struct finding *finding, const struct finding_argument *argument)
 {
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION || finding->kind == KIND_HOST_POINTER ||
         finding->kind == KIND_WRONG_DEVICE || finding->kind == KIND_USE_AFTER_FREE)
         return false;
-    if (argument->last_work && (!argument->buffer.dtype || dtype_is_integer(argument->buffer.dtype)))
-        return true;
-    return !finding->buffer.size.known &&
-           (argument->buffer.name ||
-            (argument->last_work && !dtype_is_integer(finding->arguments.items->buffer.dtype)));
+    return may_be_stale_index(finding, argument) ||
+           (!finding->buffer.size.known && !argument->is_new &&
+            (argument->buffer.name ||
+             (argument->last_work && !may_be_stale_index(finding, finding->arguments.items))));
 }
 
-static const char *argument_text(struct page *page, const struct finding_argument *argument)
+static const char *argument_text(struct page *page, const struct finding *finding,
+                                 const struct finding_argument *argument)
 {
     const char *buffer = buffer_facts_text(&page->arena, &argument->buffer);
     const struct trace *trace = &argument->last_given;
     frame_list frames =
         trace->compiled.count ? trace->compiled : stack_short(&page->arena, trace, MOST_OTHER_FRAMES);
-    if (!argument->last_work)
+    if (!argument->last_work ||
+        (!may_be_stale_index(finding, argument) && may_be_stale_index(finding, finding->arguments.items)))
         return buffer;
     return arena_printf(&page->arena, "%s, was last given%s to %s%s%s", buffer,
                         argument->outside_graph ? ", outside the graph," : "",
@@ -153,7 +165,7 @@ void text_stacks_lists(struct page *page, const struct finding *finding)
     LIST_EACH (argument, &finding->arguments)
         if (count < MOST_ARGUMENTS && is_worth_a_line(finding, argument)) {
             shown[count++] = argument;
-            *LIST_ADD(&page->arena, &lines) = argument_text(page, argument);
+            *LIST_ADD(&page->arena, &lines) = argument_text(page, finding, argument);
         }
     LIST_EACH (candidate, &finding->candidates)
         if (!is_needless(finding, candidate, shown, count) && listed++ < MOST_CANDIDATES)

@@ -138,7 +138,7 @@ static struct name_parts split(const char *at)
             parts.arguments = at;
             at = past_brackets(at);
         } else if (*at == ' ') {
-            if (*++at && *at != '[' && *at != '(')
+            if (*++at && *at != '[' && (*at != '(' || text_starts_with(at, "(anonymous namespace)")))
                 parts = (struct name_parts){0};
         } else {
             const char *end = past_name(at);

@@ -101,13 +101,14 @@ def rank_of(frame: types.FrameType) -> int:
 
 
 def named_arrays() -> Iterator[tuple[str, Array]]:
-    """The job's own names come before a library's, and short ones before long."""
+    """The job's own names come before a library's, short ones before long, and `self` last."""
     seen: dict[int, Any] = {}
     frames = running_frames()
-    for rank in range(3):
+    for rank, from_self in itertools.product(range(3), (False, True)):
         chosen = [frame for frame in frames if rank_of(frame) == rank]
         scopes = [frame.f_locals for frame in chosen] + [frame.f_globals for frame in chosen if not rank]
-        queue = collections.deque(item for scope in scopes for item in list(scope.items()))
+        variables = [item for scope in scopes for item in list(scope.items())]
+        queue = collections.deque(item for item in variables if (item[0] == "self") == from_self)
         limit = len(seen) + MOST_OBJECTS
         while queue and len(seen) < limit:
             name, value = queue.popleft()

@@ -12,6 +12,7 @@ OPERATORS = {
     "copy_": lambda x: x.to(torch.float16),
     "_softmax": lambda x: x.softmax(-1),
     "cat": lambda x: torch.cat([x, x], 1),
+    "cudnn_convolution": lambda x: F.conv2d(x.view(8, 64, 32, 32), torch.ones(64, 64, 3, 3, device="cuda")),
     "native_layer_norm": lambda x: F.layer_norm(x, [1024]),
 }
 

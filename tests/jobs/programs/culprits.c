@@ -128,7 +128,23 @@ static void wild_pointer(void)
     LAUNCH(NULL, "copy_bytes", allocate(SIZE), 0x923400000000, 1);
 }
 
-SCENARIOS(SCENARIO(among_streams), SCENARIO(among_its_like), SCENARIO(long_before), SCENARIO(before_reuse),
-          SCENARIO(towards_neighbour), SCENARIO(repeated_overrun), SCENARIO(repeated_copy),
-          SCENARIO(far_overrun), SCENARIO(two_bugs), SCENARIO(unsigned_index), SCENARIO(null_field),
-          SCENARIO(wild_pointer))
+/* No mark tells a graph's nodes apart. */
+static void among_nodes(void)
+{
+    CUstream stream = scenario_stream();
+    CUdeviceptr buffer = allocate(4096), total = allocate(8);
+    CUgraph graph;
+    CUgraphExec replay;
+    CHECK(cuMemsetD8(total, 0, 8));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    LAUNCH(stream, "sum_words", buffer, 0, 1024, total);
+    LAUNCH(stream, "fill_words", buffer, 0, 1025, 1);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphInstantiate(&replay, graph, 0));
+    CHECK(cuGraphLaunch(replay, stream));
+}
+
+SCENARIOS(SCENARIO(among_nodes), SCENARIO(among_streams), SCENARIO(among_its_like), SCENARIO(long_before),
+          SCENARIO(before_reuse), SCENARIO(towards_neighbour), SCENARIO(repeated_overrun),
+          SCENARIO(repeated_copy), SCENARIO(far_overrun), SCENARIO(two_bugs), SCENARIO(unsigned_index),
+          SCENARIO(null_field), SCENARIO(wild_pointer))

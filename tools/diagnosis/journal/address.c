@@ -122,8 +122,7 @@ static void out_of_bounds(struct fault *fault)
     note_realigned(fault, buffer);
     if (link->kind == LINK_WRAPPED && !fault->raced)
         NOTE(diagnosis, finding,
-             "Suspected: a wrapped 32-bit index. The address is 2^%u %s from where it would be in range; "
-             "compute the offset in 64 bits.",
+             "Suspected: a wrapped 32-bit index. The address is 2^%u %s from where it would be in range.",
              link->power,
              link->element == 1 ? "bytes"
                                 : arena_printf(diagnosis->arena, "elements of %u bytes", link->element));
@@ -134,6 +133,8 @@ static void out_of_bounds(struct fault *fault)
     else if (link->kind == LINK_ADJACENT && named_work(fault) && fault->work->self.kind == LAUNCH_KERNEL &&
              finding->distance.value >= 0)
         add_tile_guess(fault, buffer);
+    if (link->kind == LINK_WRAPPED && !fault->raced)
+        NEXT(diagnosis, finding, "compute the offset in 64 bits, or keep the buffer below 2^31 elements");
     describe_suppression(diagnosis, finding, buffer->site);
 }
 
@@ -263,7 +264,7 @@ void address_guess(struct fault *fault)
         host_pointer(fault, host.argument, host.value);
     } else {
         FACT(fault->diagnosis, fault->finding, "the faulting address could not be had%s",
-             fault->work ? "; the launch's buffers are listed below, the likeliest first" : "");
+             fault->work ? "; the launch's likeliest buffers are listed below" : "");
         arguments_list(fault, false);
     }
     NEXT(fault->diagnosis, fault->finding,

@@ -60,6 +60,11 @@ const char *builds_library_text(const struct diagnosis_context *diagnosis, const
 {
     const struct kernel_facts *kernel = &finding->kernel;
     const char *name = text_file_name(text_or_empty(kernel->library));
+    if (*name == '_' &&
+        name > kernel->library + 1) { /* a Python extension, which only its package tells apart */
+        const char *folder = memrchr(kernel->library, '/', (size_t)(name - 1 - kernel->library));
+        name = folder ? folder + 1 : kernel->library;
+    }
     return strstr(name, ".so")
                ? arena_printf(diagnosis->arena, "from %s%s%s", name, kernel->library_version ? " " : "",
                               text_or_empty(kernel->library_version))

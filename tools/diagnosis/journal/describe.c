@@ -131,7 +131,8 @@ void describe_number(struct diagnosis_context *diagnosis, struct finding *findin
  * only hides a finding is read by the command, so it can have the place that the report shows. */
 static void narrow_suppression(struct diagnosis_context *diagnosis, struct finding *finding, uint32_t site)
 {
-    struct trace trace = describe_site(diagnosis, site, true);
+    struct trace captured = finding->traces[TRACE_CAPTURED],
+                 trace = captured.compiled.count ? captured : describe_site(diagnosis, site, true);
     const struct frame *frame = trace.python.count ? stack_blamed_frame(&trace) : NULL;
     if (!frame || !frame->file)
         return;

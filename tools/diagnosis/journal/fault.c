@@ -79,6 +79,7 @@ static void add_noticing_call(struct fault *fault)
         return;
     struct trace *noticed = &fault->finding->traces[TRACE_NOTICED];
     *noticed = describe_site(diagnosis, fault->evidence->site, false);
+    noticed->kernel = fault->finding->kernel.short_name;
     describe_detail(diagnosis, fault->finding, "noticed_by", call);
     LIST_EACH (frame, &noticed->native)
         if (frame->module && ownership_is_vendor_library(frame->module))
@@ -136,9 +137,6 @@ static void explain_kind(struct fault *fault, const struct cuda_error *error, co
         NOTE(diagnosis, finding,
              "cufence may be the cause, if the kernel needs more alignment than --align gave; --align 512 is "
              "the driver's own.");
-    if (finding->kind == KIND_DEVICE_ASSERT && !fault->assertion.condition)
-        NOTE(diagnosis, finding,
-             "The kernel printed the failed assertion, with its file and line, on the job's standard error.");
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION && place->may_be_tma && !diagnosis->core)
         NOTE(diagnosis, finding,
              "The kernel uses TMA, which gives this error for bad operands, such as a tile that does not "
@@ -154,7 +152,8 @@ static void suggest_checking_values(struct diagnosis_context *diagnosis, struct 
     const struct finding_argument *first = finding->arguments.items;
     if (first && dtype_is_integer(first->buffer.dtype))
         NEXT(diagnosis, finding, "check the values that %s holds at this launch",
-             buffer_facts_label(diagnosis->arena, &first->buffer));
+             first->buffer.name ? arena_printf(diagnosis->arena, "`%s`", first->buffer.name)
+                                : buffer_facts_label(diagnosis->arena, &first->buffer));
 }
 
 static enum finding_kind kind_of(const struct journal_evidence *evidence, const struct cuda_error *error)

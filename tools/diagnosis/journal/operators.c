@@ -36,7 +36,7 @@ static char *between(struct arena *arena, const char *text, const char *prefix, 
                : NULL;
 }
 
-/* Under cuBLAS the frames on record may end before the dispatcher's, but have a structured kernel's. */
+/* The dispatcher's own classes have these methods too. */
 static const char *operator_of(struct arena *arena, const struct frame *frame)
 {
     const char *function = frame->function;
@@ -45,7 +45,7 @@ static const char *operator_of(struct arena *arena, const struct frame *frame)
         return NULL;
     char *name = between(arena, function, "", "::call");
     name = name ? name : between(arena, function, "", "::redispatch");
-    name = name ? name : between(arena, function, "structured_", "_out_cuda::impl");
+
     return name ? without_overload(name) : NULL;
 }
 

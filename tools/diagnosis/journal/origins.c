@@ -1,6 +1,7 @@
 #include "tools/diagnosis/journal/origins.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/diagnosis/journal/buffers.h"
 #include "tools/diagnosis/journal/operators.h"
@@ -22,17 +23,25 @@ struct walk {
     struct work found;
 };
 
-/* The same launch in an earlier round of a loop is no source. */
+/* An earlier round of a loop, or an autotuner's trial, is no source. */
+static bool is_same_call(const struct diagnosis_context *diagnosis, const struct work *one,
+                         const struct work *other)
+{
+    return strcmp(text_or_empty(describe_place(diagnosis, one->self.site)),
+                  text_or_empty(describe_place(diagnosis, other->self.site))) == 0 &&
+           strcmp(text_or_empty(work_symbol(diagnosis, one)), text_or_empty(work_symbol(diagnosis, other))) ==
+               0;
+}
+
 static bool counts(const struct walk *walk, const struct work *work)
 {
     const struct journal_buffer *own = work_own_buffer(work, walk->buffer);
-    if ((own && own->id != walk->buffer->id) ||
-        (work->self.what == walk->from->self.what && work->self.site == walk->from->self.site))
+    if (own && own->id != walk->buffer->id)
         return false;
     for (size_t i = 0; i < work_word_count(work); i++)
         if (work_word(work, i) - walk->buffer->address < walk->buffer->size &&
             buffers_is_pointer(walk->diagnosis, work, i))
-            return true;
+            return !is_same_call(walk->diagnosis, work, walk->from);
     return false;
 }
 
@@ -61,6 +70,7 @@ static struct finding_argument argument_of(struct walk walk)
 {
     struct diagnosis_context *diagnosis = walk.diagnosis;
     struct finding_argument argument = {.buffer = buffers_facts(diagnosis, walk.buffer, walk.from),
+                                        .is_new = walk.buffer->born == walk.from->launch.number,
                                         .outside_graph = walk.from->self.flags & LAUNCH_NODE &&
                                                          walk.from->self.number > 1 && !walk.kept->count};
     if (step_back(&walk)) {

@@ -62,13 +62,13 @@ static void add_no_image(struct diagnosis_context *diagnosis, struct finding *fi
     uint32_t driver = diagnosis->journal->header.driver_version;
     JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, (uint64_t)finding->process.gpu.value + 1, &device);
     unsigned capability = device.capability;
+    FACT(diagnosis, finding, "this GPU is sm_%u", capability);
     if (!finding->kernel.built_for.count) {
         builds_describe(diagnosis, finding, evidence->image);
         if (finding->kernel.library)
-            FACT(diagnosis, finding, "from %s", text_file_name(finding->kernel.library));
+            FACT(diagnosis, finding, "the code is from %s", text_file_name(finding->kernel.library));
     }
     finding->kernel.runs_as = NULL;
-    FACT(diagnosis, finding, "this GPU is sm_%u", capability);
     builds_explain(diagnosis, finding);
     if (evidence->result == UNSUPPORTED_PTX_VERSION)
         NOTE(diagnosis, finding, "Its PTX is newer than this driver, which compiles up to CUDA %u.%u.",
