@@ -5,7 +5,7 @@ $(CONFIRM_JOBS): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,examples/driver/sup
 	@mkdir -p $(@D)
 	$(call step,LD,$@) $(CC) $(ALL_LDFLAGS) $^ $(BUILD)/sim/libcuda.so.1 -o $@
 
-$(patsubst %.c,$(BUILD)/%,$(wildcard tests/confirm/test_*.c)): $(call objects,tests/confirm/confirming.c) | $(CONFIRM_JOBS)
+$(patsubst %.c,$(BUILD)/%,$(wildcard tests/confirm/test_*.c)): $(call objects,tests/confirm/confirming.c tests/confirm/modelled.c) | $(CONFIRM_JOBS)
 
 $(RANDOM_TILES): tests/gpu/random_tiles.py
 	@mkdir -p $(@D)

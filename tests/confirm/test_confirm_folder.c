@@ -1,5 +1,7 @@
 /* The folder for a bug report. tests/confirm/data is one of format 1, from the simulated driver. */
 #include "tests/confirm/confirming.h"
+#include "tools/replay/launch/folder.h"
+#include "tools/replay/verdict/bug_report.h"
 
 #define COPY "cp -r \"$ROOT/tests/confirm/data\" sent && cd sent && "
 
@@ -23,6 +25,40 @@ START_TEST(it_replays_without_the_journal)
     ck_assert_int_eq(json_number_at(again, "reach"), 96);
     ck_assert_int_eq(json_number_at(again, "tiles.0"), 256);
     ck_assert_str_eq(process_run("ls").out, "sent\n");
+}
+
+START_TEST(it_keeps_the_element_type)
+{
+    if (!confirming_is_possible())
+        return;
+    confirming_run("--align 8", "tests/confirm/tiled tiled_read_open_8_1_128_0 1 1250 0 halves");
+    ck_assert_str_eq(json_text_at(confirming_finding("--out sent logs"), "buffer.dtype"), "float16");
+    const char *again = confirming_prose(confirming_finding("sent"));
+    ck_assert_contains(again, "5,000 elements of 2 bytes in tiles of 512.");
+    ck_assert_contains(again, "index < 5,000");
+    process_run("sed -i s/float16/float6/ sent/launch.json");
+    ck_assert_ptr_null(json_at(confirming_finding("sent"), "buffer.dtype"));
+}
+
+START_TEST(it_keeps_the_kernels_names_and_not_the_jobs)
+{
+    struct report report = {0};
+    struct launch launch, again;
+    const char *sent = arena_printf(&report.arena, "%s/sent", process_scratch());
+    const char *out = arena_printf(&report.arena, "%s/out", process_scratch());
+    process_run(COPY "true");
+    ck_assert_ptr_null(folder_read(&report.arena, sent, &launch));
+    launch.buffers.items->known =
+        (struct buffer_facts){.parameter = "plan.scale", .dtype = "float32", .name = "private_weights"};
+    struct finding finding = {.kind = KIND_OUT_OF_BOUNDS};
+    finding_add_line(&report, &finding.facts, "it came from private_model.py");
+    struct experiment experiment = {EXPERIMENT_OVERRUN, .overrun.reach.most = 384};
+    ck_assert_ptr_null(bug_report_write(&report, out, false, &finding, &launch, &experiment));
+    ck_assert_str_eq(process_run("grep -rl private out").out, "");
+    ck_assert_contains(process_run("cat out/REPORT.md").out, "384 bytes past the end of \\`plan.scale");
+    ck_assert_ptr_null(folder_read(&report.arena, out, &again));
+    ck_assert_str_eq(again.buffers.items->known.parameter, "plan.scale");
+    arena_release(&report.arena);
 }
 
 START_TEST(an_earlier_folder_is_never_overwritten)
@@ -84,6 +120,8 @@ static const char *const damages[][2] = {
     {EDIT("s/out-of-bounds/leak/"), "\"kind\" is missing"},
     {EDIT("s/\"captured\":false/\"captured\":true/"), "buffer-0.bin: No such file"},
     {"echo > buffer-0.bin; " EDIT("s/\"captured\":false/\"captured\":true/"), "buffer-0.bin has 1 bytes"},
+    {EDIT("s/\"captured\"/\"dtype\":4,&/"), "\"dtype\" is missing"},
+    {EDIT("s/\"captured\"/\"parameter\":\"<b>\",&/"), "\"parameter\" is missing"},
     {"truncate -s 100 launch.json", "launch.json, line"},
     {"truncate -s 0 launch.json", "launch.json, line"},
     {"truncate -s 2M launch.json", "at most 1 MiB"},
@@ -106,6 +144,8 @@ START_TEST(damage_is_named)
 void suite_fill(TCase *tests)
 {
     tcase_add_test(tests, it_replays_without_the_journal);
+    tcase_add_test(tests, it_keeps_the_element_type);
+    tcase_add_test(tests, it_keeps_the_kernels_names_and_not_the_jobs);
     tcase_add_test(tests, an_earlier_folder_is_never_overwritten);
     tcase_add_test(tests, format_1_stays_readable);
     tcase_add_test(tests, a_mended_kernel_is_clean);

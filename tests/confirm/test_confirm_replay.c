@@ -1,4 +1,6 @@
 /* From a job on the simulated driver to what `cufence confirm` says of it. */
+#include <stdlib.h>
+
 #include "tests/confirm/confirming.h"
 
 static const struct {
@@ -11,14 +13,15 @@ static const struct {
      "256", 384},
     {"--align 16", "tiled_write_open_4_1_256_0 1 8352 0", "write", "overwrites", "confirmed", "256", 384},
     {"--align 1", "tiled_sum_loop_1_1_128_0 1 1001 0", "read", "depends", "confirmed", "128", 23},
-    {"--align 16", "tiled_noisy_open_16_1_64_0 1 100 0", "read", "unknown", "confirmed", "64", 448},
+    {"--align 16", "tiled_noisy_open_16_1_64_0 1 100 0", "read", "unknown", "confirmed", "1,024 bytes", 448},
     {"--align 8", "tiled_idle_open_8_1_64_0 1 100 0", "read", "unknown", "confirmed", "64", 224},
     {"--align 2", "tiled_write_open_2_32_1_0 100 70 70", "write", "overwrites", "confirmed", "32 rows", 3920},
     {"--align 4", "tiled_read_open_4_1_32_0 100 70 70", "read", "discarded", "confirmed", "32 columns", 104},
     {"--align 4", "tiled_read_open_4_32_64_0 100 70 70", "read", "discarded", "confirmed", "32x64", 8072},
-    {"--align 4", "tiled_read_open_4_1_256_0 1 1000 0 cluster", "read", "discarded", "confirmed", "256, 512",
-     96},
+    {"--align 4", "tiled_read_open_4_1_256_0 1 1000 0 cluster", "read", "discarded", "confirmed", "256", 96},
     {"--align 4", "tiled_read_open_4_1_256_0 1 1000 0 graph", "read", "discarded", "confirmed", "256", 96},
+    /* The size argument counts vectors of four halves. */
+    {"--align 8", "tiled_read_open_8_1_128_0 1 1250 0 halves", "read", "discarded", "confirmed", "512", 240},
     /* Found by a scan of the redzone, and then among several launches. */
     {"", "tiled_write_open_4_1_256_0 1 1000 0", "write", "overwrites", "confirmed", "256", 96},
     {"", "tiled_write_open_4_1_256_0 1 1000 0 twice", "write", "overwrites", "confirmed", "256", 96},
@@ -41,14 +44,18 @@ START_TEST(an_overrun)
     ck_assert_msg(strcmp(json_text_at(finding, "certainty"), "confirmed") == 0, "%s",
                   confirming_prose(finding));
     ck_assert_str_eq(json_text_at(finding, "kind"), "out-of-bounds");
-    ck_assert_contains(overruns[_i].words, json_text_at(finding, "kernel.name"));
+    ck_assert_contains(overruns[_i].words, json_text_at(finding, "kernel.short_name"));
     ck_assert_int_eq(json_number_at(finding, "buffer.argument"), 0);
     ck_assert_int_eq(json_number_at(finding, "reach"), overruns[_i].reach);
     ck_assert_str_eq(json_text_at(finding, "access"), overruns[_i].access);
     ck_assert_str_eq(json_text_at(finding, "effect"), overruns[_i].effect);
     ck_assert_str_eq(json_text_at(finding, "tile_verdict"), overruns[_i].verdict);
     ck_assert_pstr_eq(json_string_value(json_at(finding, "tile_shapes")), overruns[_i].shapes);
-    ck_assert_int_eq(json_at(finding, "tiles") != NULL, overruns[_i].shapes != NULL);
+    bool in_elements = overruns[_i].shapes && !strstr(overruns[_i].shapes, "bytes");
+    ck_assert_int_eq(json_at(finding, "tiles") != NULL, in_elements);
+    ck_assert_int_eq(json_at(finding, "element_size") != NULL, in_elements);
+    ck_assert_int_eq(json_at(finding, "tile_bytes") != NULL, overruns[_i].shapes != NULL);
+    ck_assert_uint_eq(json_array_size(json_at(finding, "next")), 1);
 }
 
 START_TEST(the_report_leads_to_advice)
@@ -62,8 +69,11 @@ START_TEST(the_report_leads_to_advice)
     ck_assert_int_eq(outcome.status, 1);
     ck_assert_contains(outcome.out,
                        "reads up to 384 bytes past the end of argument 0, a buffer of 33,408 bytes");
-    ck_assert_contains(outcome.out, "Next: mask the kernel's accesses to this buffer with index < 8,352\n");
-    ck_assert_contains(outcome.out, "pad the buffer to 33,792 bytes");
+    ck_assert_contains(outcome.out,
+                       "Next: mask the accesses with index < 8,352, or pad the buffer to 33,792 bytes\n");
+    ck_assert_contains(outcome.out, "grid (33,1,1), block (32,1,1), launch");
+    ck_assert_lacks(outcome.out, "after the end");
+    ck_assert_int_le(atoi(process_run(SIMULATED "cufence confirm logs | wc -l").out), 20);
     ck_assert_contains(outcome.out, "allocated at  tiled.c:");
     ck_assert_lacks(outcome.out, "Next: cufence confirm");
     ck_assert_contains(outcome.err, "cufence: testing tile shapes\n");
@@ -112,6 +122,8 @@ START_TEST(a_fault_from_data_needs_capture)
     ck_assert_str_eq(json_text_at(finding, "certainty"), "confirmed");
     ck_assert_str_eq(json_text_at(finding, "contents"), "captured");
     ck_assert_int_eq(json_number_at(finding, "reach"), 4);
+    ck_assert_contains(confirming_prose(finding),
+                       "Element 1 of argument 1, taken as int64, is 1,024; 0 to 1,023 stay inside");
     ck_assert_contains(process_run("cufence report logs | tr -s '\\n ' ' '").out, "They are user data");
     ck_assert_str_eq(process_run("stat -c %%a logs/*.capture-* cufence-report-*").out, "600\n700\n");
     ck_assert_contains(process_run("cat cufence-report-*/REPORT.md").out, "This folder holds user data");
@@ -119,6 +131,26 @@ START_TEST(a_fault_from_data_needs_capture)
 
     process_run("truncate -s -1 logs/*.capture-*");
     ck_assert_contains(confirming_command("--json logs").out, "is cut or damaged; what it lacks was made up");
+}
+
+START_TEST(a_bad_index_is_named)
+{
+    if (!confirming_is_possible())
+        return;
+    json_t *finding =
+        confirming_tiled("--capture tiled", _i == 0   ? "tiled_read_lookup_2_1_256_0 1 1024 0 halves"
+                                            : _i == 1 ? "tiled_write_lookup_2_1_256_0 1 1024 0 halves"
+                                                      : "tiled_read_lookup_2_1_256_0 1 1024 0 halves far");
+    ck_assert_str_eq(json_text_at(finding, "certainty"), "confirmed");
+    ck_assert_contains(confirming_prose(finding), "Confirmed: a bad index. Element 1 of argument 1 is 1,0");
+    ck_assert_int_eq(json_number_at(finding, "index_argument"), 1);
+    ck_assert_int_eq(json_number_at(finding, "index_element"), 1);
+    ck_assert_int_eq(json_number_at(finding, "index_value"), _i == 2 ? 1000000000 : 1024);
+    ck_assert_int_eq(json_number_at(finding, "index_least"), 0);
+    ck_assert_int_eq(json_number_at(finding, "index_most"), 1023);
+    ck_assert_uint_eq(json_array_size(json_at(finding, "next")), 1);
+    ck_assert_str_eq(json_text_at(finding, "next.0"),
+                     "correct the code that fills argument 1, or check its values before this launch");
 }
 
 START_TEST(capture_keeps_few_files_and_only_of_its_kernels)
@@ -144,7 +176,7 @@ static const struct {
     {"--capture fill", "tests/confirm/unusual table", "out-of-bounds", "confirmed",
      "4 bytes past the end of a buffer of 4,096"},
     {"", "tests/confirm/unusual both", "out-of-bounds", "confirmed",
-     "it also writes past the end of argument 0"},
+     "It also writes past the end of argument 0"},
     {"", "tests/confirm/unusual churn", "out-of-bounds", "confirmed",
      "writes up to 4 bytes past the end of argument 0"},
     {"", "examples/driver/null_pointer", "illegal-address", "observed", "however much padding"},
@@ -239,6 +271,7 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, what_no_trial_can_tell_is_only_consistent);
     tcase_add_loop_test(tests, before_the_start, 0, 2);
     tcase_add_test(tests, a_fault_from_data_needs_capture);
+    tcase_add_loop_test(tests, a_bad_index_is_named, 0, 3);
     tcase_add_test(tests, capture_keeps_few_files_and_only_of_its_kernels);
     tcase_add_loop_test(tests, another_job, 0, sizeof others / sizeof *others);
     tcase_add_loop_test(tests, a_refusal, 0, sizeof refusals / sizeof *refusals);

@@ -21,6 +21,8 @@
  *   WORD  often     twenty launches
  *         cluster   in clusters of two
  *         graph     as a graph's node
+ *         halves    the kernel's signature says that the matrix holds halves, and argument 1 64-bit integers
+ *         far       the index is far beyond any padding
  *         twice     a correct kernel has the buffer afterwards
  */
 #include <stdio.h>
@@ -71,7 +73,8 @@ int main(int argc, char **argv)
     CHECK(cuMemAlloc(&data, count * element));
     CHECK(cuMemAlloc(&out, 16));
     CHECK(cuMemsetD8(data, 1, count * element));
-    CHECK(cuMemcpyHtoD(out, (uint64_t[]){0, count}, 16));
+    CHECK(
+        cuMemcpyHtoD(out, (uint64_t[]){0, support_has_argument(argc, argv, "far") ? 1000000000 : count}, 16));
 
     CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {2, 1, 1}};
     CUlaunchConfig config = {strstr(argv[1], "_loop_") ? 1 : howmany(columns, tile_columns),
@@ -85,7 +88,9 @@ int main(int argc, char **argv)
                              &cluster,
                              support_has_argument(argc, argv, "cluster")};
     void *arguments[] = {&data, &out, &rows, &columns, &leading};
-    CUfunction kernel = load(argv[1]);
+    char typed[200];
+    snprintf(typed, sizeof typed, "_Z%zu%sPK6__halfPljjj", strlen(argv[1]), argv[1]);
+    CUfunction kernel = load(support_has_argument(argc, argv, "halves") ? typed : argv[1]);
     if (support_has_argument(argc, argv, "graph"))
         launch_in_graph(config, kernel, arguments);
     else

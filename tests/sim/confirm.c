@@ -123,8 +123,8 @@ static bool tiled(const struct task *task)
     const struct launch *launch = &task->work.launch;
     struct tiled kernel = {.task = task};
     memcpy(&kernel.arguments, task->work.bytes, task->work.size);
-    if (sscanf(launch->kernel->name, "%*[a-zA-Z]_%15[a-z]_%15[a-z]_%u_%u_%u_%u", kernel.use, kernel.bug,
-               &kernel.element, &kernel.tile_rows, &kernel.tile_columns, &kernel.constant) != 6)
+    if (sscanf(strstr(launch->kernel->name, "tiled"), "%*[a-zA-Z]_%15[a-z]_%15[a-z]_%u_%u_%u_%u", kernel.use,
+               kernel.bug, &kernel.element, &kernel.tile_rows, &kernel.tile_columns, &kernel.constant) != 6)
         return true;
     kernel.out =
         (void *)mmu_translate(task->work.context, kernel.arguments.out, &(uint64_t){16}, ACCESS_WRITE);
@@ -153,7 +153,7 @@ const struct twin *confirm_twin_find(const char *name)
     for (size_t i = 0; i < COUNT(references); i++)
         if (is(name, references[i].name))
             return &references[i];
-    return strncmp(name, "tiled", strlen("tiled")) == 0 ? &on_trial : NULL;
+    return strstr(name, "tiled") ? &on_trial : NULL;
 }
 
 void confirm_add_kernels(struct image *image)

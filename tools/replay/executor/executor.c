@@ -123,6 +123,14 @@ struct executor_facts executor_open(const struct launch *launch, struct executor
     return facts;
 }
 
+static void replace(unsigned char *bytes, struct replacement replacement)
+{
+    const struct launch *launch = executor.launch;
+    for (size_t offset = 0; replacement.from && offset < launch->parameter_size; offset += sizeof(uint32_t))
+        if (launch_number(launch, offset) == replacement.from)
+            memcpy(bytes + offset, &replacement.to, sizeof replacement.to);
+}
+
 /* Builds the parameters of a trial. The recorded layout may not be the kernel's, so every pointer that the
  * driver might read is valid and has a full parameter block behind it. */
 static void **lay_out(const struct variation *variation, unsigned char **packed)
@@ -132,9 +140,8 @@ static void **lay_out(const struct variation *variation, unsigned char **packed)
     const struct launch *launch = executor.launch;
     if (launch->parameter_size)
         memcpy(bytes, launch->parameters, launch->parameter_size);
-    for (size_t offset = 0; variation->from && offset < launch->parameter_size; offset += sizeof(uint32_t))
-        if (launch_number(launch, offset) == variation->from)
-            memcpy(bytes + offset, &variation->to, sizeof variation->to);
+    replace(bytes, variation->size);
+    replace(bytes, variation->tile_count);
     regions_repoint(&executor.regions, bytes, launch->parameter_size);
     for (size_t i = 0; i < LAUNCH_MOST_PARAMETERS; i++)
         pointers[i] =

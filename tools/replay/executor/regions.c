@@ -11,7 +11,8 @@ enum {
     RESERVATION_GRAIN = 32 << 20,
     LOWEST_ADDRESS = 1 << 30, /* leaves space for padding and a gap below */
     PATTERN_BYTE = 0x3c,      /* an ordinary positive number in every float format */
-    DRIVER_ALIGNMENT = 512
+    DRIVER_ALIGNMENT = 512,
+    EDITED_AT_ONCE = 1 << 20
 };
 
 static CUresult map(const struct region *region, CUdevice device)
@@ -158,6 +159,21 @@ static CUresult restore(const struct regions *regions, size_t index, bool patter
     return driver.cuMemcpyDtoD_v2(from, region->inputs + (from - region->at), to - from);
 }
 
+/* Uploads the parts that the edit changes. The edited buffer is never the guarded one, so it is all mapped.
+ */
+static CUresult apply_edit(const struct regions *regions, const struct edit *edit)
+{
+    static unsigned char part[EDITED_AT_ONCE];
+    const struct launch_buffer *buffer = &regions->launch->buffers.items[edit->buffer];
+    CUresult result = CUDA_SUCCESS;
+    for (uint64_t done = 0; !result && done < buffer->size; done += sizeof part) {
+        size_t size = MIN(buffer->size - done, sizeof part);
+        if (edit_apply(edit, memcpy(part, buffer->contents + done, size), done, size))
+            result = driver.cuMemcpyHtoD_v2(regions->items[edit->buffer].at + done, part, size);
+    }
+    return result;
+}
+
 static CUresult fill(const struct regions *regions, size_t index, const struct trial *trial)
 {
     const struct region *region = &regions->items[index];
@@ -180,7 +196,7 @@ CUresult regions_arrange(struct regions *regions, const struct trial *trial)
             place(&regions->items[i], launch->buffers.items[i].size, trial, trial->buffer == (int)i);
     for (size_t i = 0; !result && i < launch->buffers.count; i++)
         result = fill(regions, i, trial);
-    return result;
+    return result || !trial->edit.width ? result : apply_edit(regions, &trial->edit);
 }
 
 CUresult regions_save(struct regions *regions)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "kernels/reference.h"
+#include "tools/replay/executor/edit.h"
 
 enum side {
     SIDE_END,
@@ -14,15 +15,21 @@ enum side {
     SIDE_COUNT
 };
 
+/* Every 32-bit number among the parameters that is `from` becomes `to`, unless `from` is 0. */
+struct replacement {
+    uint32_t from, to;
+};
+
 /* A change to the launch; all zero for none. */
 struct variation {
     int32_t blocks[3]; /* added to the grid */
-    uint32_t from, to; /* every 32-bit number among the parameters that is `from` becomes `to` */
+    struct replacement size, tile_count;
 };
 
 struct trial {
     int buffer; /* the buffer that `guarded`, `painted` and `reference` apply to */
     struct variation variation;
+    struct edit edit;
     bool patterned; /* every buffer holds a made-up value other than 0, even if inputs were saved */
     bool realigned; /* every buffer starts on a multiple of 512 bytes */
 

@@ -82,10 +82,24 @@ static void experiment_overrun(struct arena *arena, struct trials *trials, struc
     text_complain("it reaches %s; comparing results with other bytes there",
                   text_bytes(arena, overrun->reach.most));
     experiment->effect = effect_test(trials, overrun->buffer);
-    if (overrun->side != SIDE_END)
+    if (overrun->side == SIDE_END) {
+        text_complain("testing tile shapes");
+        experiment->tiling = tiling_test(arena, trials, overrun->buffer, &overrun->reach);
+    }
+    if (experiment->tiling.verdict == TILING_CONFIRMED || !launch_has_contents(trials->launch))
         return;
-    text_complain("testing tile shapes");
-    experiment->tiling = tiling_test(arena, trials, overrun->buffer, &overrun->reach);
+    text_complain("looking for a bad index in the saved inputs");
+    experiment->index = bad_index_near(trials, overrun->buffer, overrun->side, &overrun->reach);
+    if (experiment->index.found)
+        experiment->tiling = (struct tiling){.verdict = TILING_RULED_OUT};
+}
+
+static void experiment_far_index(struct trials *trials, struct experiment *experiment)
+{
+    text_complain("looking for a bad index in the saved inputs");
+    experiment->index = bad_index_far(trials);
+    if (experiment->index.found)
+        experiment->outcome = EXPERIMENT_FAR_INDEX;
 }
 
 static struct trial_result run_padded(struct trials *trials, bool about_address)
@@ -117,6 +131,8 @@ struct experiment experiment_run(struct arena *arena, struct trials *trials)
         experiment_instruction(trials, &experiment, &first);
     else if (first.status == TRIAL_CLEAN)
         experiment_overrun(arena, trials, &experiment);
+    else if (first.status == TRIAL_UNMAPPED && launch_has_contents(trials->launch))
+        experiment_far_index(trials, &experiment);
     trials_stop(trials);
     if (*trials->facts.trouble)
         experiment.trouble = arena_copy(arena, trials->facts.trouble);

@@ -86,6 +86,11 @@ bool extents_equal(struct extents *extents, struct variation variation, uint64_t
            extents_within(extents, variation, extent - step) == ANSWER_NO;
 }
 
+bool extents_can_tell(const struct extents *extents, uint64_t smaller, uint64_t larger)
+{
+    return larger >= smaller + (is_scanned(extents) ? 1 : extents->reach->step);
+}
+
 bool extents_start_below(struct extents *extents, struct variation variation, uint64_t offset)
 {
     const struct launch_buffer *buffer = &extents->trials->launch->buffers.items[extents->buffer];

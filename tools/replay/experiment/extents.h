@@ -23,5 +23,7 @@ enum answer {
 enum answer extents_within(struct extents *extents, struct variation variation, uint64_t extent);
 /* Whether the accesses end exactly at this offset. */
 bool extents_equal(struct extents *extents, struct variation variation, uint64_t extent);
+/* Whether trials can tell the larger of two extents from the smaller. */
+bool extents_can_tell(const struct extents *extents, uint64_t smaller, uint64_t larger);
 /* Whether the varied launch touches anything before this offset. */
 bool extents_start_below(struct extents *extents, struct variation variation, uint64_t offset);

@@ -1,276 +1,136 @@
 #include "tools/replay/experiment/tiling.h"
 
-#include <sys/param.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "tools/replay/experiment/extents.h"
-#include "tools/text/text.h"
+#include "tools/replay/experiment/hypothesis.h"
 
-enum {
-    LARGEST_ASSUMED_DIVISOR = 16 /* Triton compiles a kernel for sizes that are multiples of this */
-};
+typedef LIST(struct hypothesis) hypothesis_list;
 
-/* How well the trials support a shape, the weakest first. */
-enum support {
-    REFUTED,
-    UNTESTED,
-    SHOWN_AS_ONE_TILE, /* several smaller tiles side by side would look the same */
-    SHOWN_BY_GRID,
-    SHOWN_BY_SIZE
-};
-
-/* One shape under test, and the evidence for or against it. */
-struct hypothesis {
-    struct extents *extents;
-    const struct tile_shape *shape;
-    enum dimension dimension;
-    text_list evidence;
-    enum support support;
-    uint64_t reached;     /* the size that the kernel reached when given a larger one */
-    uint64_t masked_size; /* a size at which the kernel was seen to stop exactly, or 0 */
-};
-
-#define ADD_EVIDENCE(hypothesis, ...)                                   \
-    (*LIST_ADD((hypothesis)->extents->arena, &(hypothesis)->evidence) = \
-         arena_printf((hypothesis)->extents->arena, __VA_ARGS__))
-
-static const char *number(const struct hypothesis *hypothesis, uint64_t value)
+/* Trials count first, and then the evidence that the shapes had before. */
+static int compare(const struct hypothesis *one, const struct hypothesis *other)
 {
-    return text_number(hypothesis->extents->arena, value);
+    return one->support != other->support ? (int)one->support - (int)other->support
+                                          : shape_compare_evidence(one->shape, other->shape);
 }
 
-static struct trial_result run_reference(const struct hypothesis *hypothesis, bool masked)
+static const struct hypothesis *best_of(const hypothesis_list *hypotheses)
 {
-    const struct tile_shape *shape = hypothesis->shape;
-    struct reference_tile job = {shape->origin,
-                                 shape->sizes[DIMENSION_ROWS],
-                                 shape->sizes[DIMENSION_COLUMNS],
-                                 shape->leading,
-                                 shape->tile[DIMENSION_ROWS],
-                                 shape->tile[DIMENSION_COLUMNS],
-                                 shape->element,
-                                 masked};
-    return trials_run(hypothesis->extents->trials,
-                      (struct trial){hypothesis->extents->buffer, .painted = true, .reference = job});
+    const struct hypothesis *best = hypotheses->items;
+    LIST_EACH (hypothesis, hypotheses)
+        best = compare(hypothesis, best) > 0 ? hypothesis : best;
+    return best;
 }
 
-static bool reference_agrees(struct hypothesis *hypothesis)
+/* A persistent kernel's grid says nothing of its tiles, so shapes that differ only in that are peers. */
+static bool are_peers(const struct tile_shape *one, const struct tile_shape *other)
 {
-    const struct extents *extents = hypothesis->extents;
-    const struct reach *reach = extents->reach;
-    struct trial_result unmasked = run_reference(hypothesis, false), masked = run_reference(hypothesis, true);
-    if (unmasked.status != TRIAL_CLEAN || masked.status != TRIAL_CLEAN || masked.written_end ||
-        unmasked.written_end != extents->trials->launch->buffers.items[extents->buffer].size + reach->most) {
-        ADD_EVIDENCE(hypothesis, "a reference kernel with that tile does not reach as far");
-        return false;
-    }
-    if (reach->written == reach->most && 2 * reach->written_bytes < unmasked.written_past) {
-        ADD_EVIDENCE(hypothesis, "the kernel writes only %s of the %s bytes that a tile would",
-                     number(hypothesis, reach->written_bytes), number(hypothesis, unmasked.written_past));
-        return false;
-    }
-    ADD_EVIDENCE(
-        hypothesis,
-        "a reference kernel with this tile reaches exactly as far, and stays inside once it is masked");
+    return one->evidence.named == other->evidence.named && one->evidence.form == other->evidence.form;
+}
+
+static bool is_last_peer(const tile_shape_list *shapes, const struct tile_shape *shape)
+{
+    for (const struct tile_shape *later = shape + 1; later < shapes->items + shapes->count; later++)
+        if (are_peers(shape, later))
+            return false;
     return true;
 }
 
-static uint64_t tile_count(const struct hypothesis *hypothesis)
+static int by_tile_bytes(const void *one, const void *other)
 {
-    return shapes_padded(hypothesis->shape, hypothesis->dimension) /
-           hypothesis->shape->tile[hypothesis->dimension];
+    uint64_t a = shape_tile_bytes(((const struct hypothesis *)one)->shape),
+             b = shape_tile_bytes(((const struct hypothesis *)other)->shape);
+    return (a > b) - (a < b);
 }
 
-static uint64_t extent_with_tiles(const struct hypothesis *hypothesis, uint64_t count)
+/* Any multiple of the real tile passes this test, so the smallest go first. Once one has passed, only the
+ * tiles that divide what it took away can still be the real one. */
+static void test_counts(hypothesis_list *hypotheses, const struct tile_shape *peer,
+                        const struct launch *launch)
 {
-    struct tile_shape shape = *hypothesis->shape;
-    shape.sizes[hypothesis->dimension] = count * shape.tile[hypothesis->dimension];
-    return shapes_extent(&shape);
-}
-
-/* Whether the end of the accesses follows the grid by whole tiles. One block fewer also moves the end of a
- * masked kernel whose last block has a stray index, so one block more is tried as well. */
-static bool grid_moves_it(struct hypothesis *hypothesis, int axis)
-{
-    const struct launch *launch = hypothesis->extents->trials->launch;
-    uint64_t count = tile_count(hypothesis);
-    struct variation more = {0}, fewer = {0};
-    more.blocks[axis] = (int32_t)launch->cluster[axis];
-    fewer.blocks[axis] = -more.blocks[axis];
-    uint64_t tiles =
-        launch->grid[axis] == count ? launch->cluster[axis] : 1; /* a cluster may share one tile */
-    if (launch->cooperative || launch->grid[axis] * tiles != count * launch->cluster[axis] ||
-        !extents_equal(hypothesis->extents, more, extent_with_tiles(hypothesis, count + tiles)) ||
-        (count > tiles &&
-         !extents_equal(hypothesis->extents, fewer, extent_with_tiles(hypothesis, count - tiles))))
-        return false;
-    ADD_EVIDENCE(hypothesis, "one %s more%s along %c moves the end of the accesses by just %s",
-                 launch->cluster[axis] > 1 ? "cluster" : "block", count > tiles ? " or fewer" : "",
-                 "xyz"[axis], tiles > 1 ? "its tiles" : "one tile");
-    return true;
-}
-
-/* Every argument that equals the size changes with it, so every such size of the shape does too. */
-static struct tile_shape resized(const struct tile_shape *shape, struct variation variation)
-{
-    struct tile_shape changed = *shape;
-    uint64_t *fields[] = {&changed.sizes[DIMENSION_ROWS], &changed.sizes[DIMENSION_COLUMNS],
-                          &changed.leading};
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        *fields[i] = *fields[i] == variation.from ? variation.to : *fields[i];
-    return changed;
-}
-
-/* Whether the fewest blocks that can be added extend the accesses by only part of the supposed tile. The real
- * tile is then smaller. */
-static bool grows_in_parts(struct hypothesis *hypothesis, struct variation variation, int axis,
-                           uint64_t extent)
-{
-    struct extents *extents = hypothesis->extents;
-    struct tile_shape before = resized(hypothesis->shape, variation);
-    int32_t least = (int32_t)extents->trials->launch->cluster[axis];
-    if (variation.blocks[axis] == least)
-        return false;
-    variation.blocks[axis] = least;
-    before.sizes[hypothesis->dimension] = shapes_padded(hypothesis->shape, hypothesis->dimension);
-    return !extents_equal(extents, variation, extent) &&
-           extents_within(extents, variation, shapes_extent(&before)) != ANSWER_YES;
-}
-
-/* Tries a size just into the next tile, adding that tile's blocks along `axis`. Axis 3 adds none. */
-static enum support try_next_tile(struct hypothesis *hypothesis, struct variation variation, int axis)
-{
-    const struct launch *launch = hypothesis->extents->trials->launch;
-    if (axis < 3 && (launch->cooperative || launch->grid[axis] % tile_count(hypothesis)))
-        return UNTESTED;
-    if (axis < 3)
-        variation.blocks[axis] =
-            (int32_t)roundup(launch->grid[axis] / tile_count(hypothesis), launch->cluster[axis]);
-    struct tile_shape tiled = resized(hypothesis->shape, variation), masked = tiled;
-    masked.tile[hypothesis->dimension] = 1;
-    if (shapes_extent(&tiled) < shapes_extent(&masked) + hypothesis->extents->reach->step &&
-        hypothesis->extents->reach->written != hypothesis->extents->reach->most)
-        return UNTESTED;
-    if (axis < 3 && grows_in_parts(hypothesis, variation, axis, shapes_extent(&tiled)))
-        return UNTESTED;
-    /* Blocks come in whole clusters, which may bring more than one tile. */
-    uint64_t added = axis < 3 ? variation.blocks[axis] * tile_count(hypothesis) / launch->grid[axis] : 1;
-    for (; added; added--) {
-        hypothesis->reached = (tile_count(hypothesis) + added) * tiled.tile[hypothesis->dimension];
-        tiled.sizes[hypothesis->dimension] = hypothesis->reached;
-        if (extents_equal(hypothesis->extents, variation, shapes_extent(&tiled)))
-            return SHOWN_BY_SIZE;
+    uint64_t dropped_bytes = 0;
+    qsort(hypotheses->items, hypotheses->count, sizeof *hypotheses->items, by_tile_bytes);
+    LIST_EACH (hypothesis, hypotheses) {
+        uint64_t bytes = shape_tile_bytes(hypothesis->shape);
+        if (are_peers(hypothesis->shape, peer) && dropped_bytes % bytes == 0)
+            hypothesis_test_count(hypothesis);
+        if (hypothesis->support == SHOWN_BY_COUNT && !dropped_bytes)
+            dropped_bytes = bytes * hypothesis_tiles_dropped(launch);
     }
-    return extents_equal(hypothesis->extents, variation, shapes_extent(&masked)) ? REFUTED : UNTESTED;
 }
 
-/* A kernel with a single tile never reaches a second, whatever the size. So it is given size 0, at which a
- * masked kernel would touch nothing. */
-static bool ignores_size(struct hypothesis *hypothesis, struct variation grown)
+/* Faults are few and slow, so weaker shapes are not tried once a size or a count has shown a better one. */
+static hypothesis_list test_in_order(struct extents *extents, const tile_shape_list *shapes)
 {
-    const struct tile_shape *shape = hypothesis->shape;
-    struct variation emptied = {.from = grown.from};
-    return shape->sizes[DIMENSION_ROWS] == 1 && tile_count(hypothesis) == 1 &&
-           extents_within(hypothesis->extents, grown, shapes_extent(shape)) == ANSWER_YES &&
-           extents_equal(hypothesis->extents, emptied, shapes_extent(shape)) &&
-           extents_start_below(hypothesis->extents, emptied,
-                               shape->origin + hypothesis->extents->reach->step);
-}
-
-static enum support vary_size(struct hypothesis *hypothesis)
-{
-    const struct tile_shape *shape = hypothesis->shape;
-    uint64_t size = shape->sizes[hypothesis->dimension], padded = shapes_padded(shape, hypothesis->dimension),
-             tile = shape->tile[hypothesis->dimension], little = MIN(size & -size, LARGEST_ASSUMED_DIVISOR);
-    if (padded + tile > INT32_MAX || !shapes_is_argument(hypothesis->extents->trials->launch, size))
-        return UNTESTED;
-    struct variation whole = {.from = (uint32_t)size, .to = (uint32_t)padded},
-                     grown = {.from = (uint32_t)size,
-                              .to = (uint32_t)(padded + (little < tile ? little : 1))};
-    struct tile_shape filled = resized(shape, whole);
-    enum answer stays = extents_within(hypothesis->extents, whole, shapes_extent(&filled));
-    if (stays == ANSWER_NO)
-        ADD_EVIDENCE(hypothesis,
-                     "with %s in place of %s, which fills the last tile, the kernel still goes too far",
-                     number(hypothesis, padded), number(hypothesis, size));
-    if (stays != ANSWER_YES)
-        return stays == ANSWER_NO ? REFUTED : UNTESTED;
-    enum support support = UNTESTED;
-    for (int axis = 0; axis <= 3 && support == UNTESTED; axis++)
-        support = try_next_tile(hypothesis, grown, axis);
-    if (support == UNTESTED && ignores_size(hypothesis, grown))
-        support = SHOWN_AS_ONE_TILE;
-    hypothesis->masked_size = support == REFUTED ? size : 0;
-    if (support == SHOWN_BY_SIZE)
-        ADD_EVIDENCE(hypothesis,
-                     "with %s in place of %s it stays inside, and with %s it goes on to %s, a multiple of "
-                     "the tile",
-                     number(hypothesis, padded), number(hypothesis, size), number(hypothesis, grown.to),
-                     number(hypothesis, hypothesis->reached));
-    else if (support == REFUTED)
-        ADD_EVIDENCE(hypothesis,
-                     "with %s in place of %s the kernel stops there, and not at a multiple of the tile",
-                     number(hypothesis, grown.to), number(hypothesis, size));
-    else if (support == SHOWN_AS_ONE_TILE)
-        ADD_EVIDENCE(hypothesis,
-                     "even with 0 in place of %s it touches both ends of the tile, and with %s no more",
-                     number(hypothesis, size), number(hypothesis, grown.to));
-    return support;
-}
-
-/* A shape is as well supported as its weaker edge. */
-static enum support test_hypothesis(struct hypothesis *hypothesis)
-{
-    enum support weakest = reference_agrees(hypothesis) ? SHOWN_BY_SIZE : REFUTED;
-    for (hypothesis->dimension = 0; hypothesis->dimension < DIMENSION_COUNT && weakest != REFUTED;
-         hypothesis->dimension++) {
-        if (hypothesis->shape->tile[hypothesis->dimension] == 1)
-            continue;
-        enum support support = vary_size(hypothesis);
-        bool moves = false;
-        for (int axis = 0; axis < 3 && support != REFUTED && !moves; axis++)
-            moves = grid_moves_it(hypothesis, axis);
-        weakest = MIN(weakest, moves ? MAX(support, SHOWN_BY_GRID) : support);
+    hypothesis_list hypotheses = {0};
+    LIST_EACH (shape, shapes) {
+        const struct hypothesis *best = best_of(&hypotheses);
+        if (best && best->support >= SHOWN_BY_COUNT && shape_compare_evidence(best->shape, shape) > 0)
+            break;
+        *LIST_ADD(extents->arena, &hypotheses) = hypothesis_test(extents, shape);
+        if (is_last_peer(shapes, shape) && best_of(&hypotheses)->support <= UNTESTED)
+            test_counts(&hypotheses, shape, extents->trials->launch);
     }
-    return weakest;
+    return hypotheses;
 }
 
-/* A kernel that stops exactly at a size has no unmasked tile along it. That also refutes shapes that could
- * not be tested themselves. */
+/* A kernel that stops exactly at a size has no unmasked tile along it. That also refutes the shapes that
+ * could not be tested themselves, if they have that size or one that was only guessed. */
 static void refute_alike(struct hypothesis *hypothesis, const struct hypothesis *other)
 {
-    for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        if (hypothesis->support == UNTESTED && hypothesis->shape->tile[dimension] > 1 &&
-            hypothesis->shape->sizes[dimension] == other->masked_size) {
+    const struct tile_shape *shape = hypothesis->shape;
+    for (int dimension = 0; dimension < DIMENSION_COUNT && other->masked_size; dimension++)
+        if (hypothesis->support == UNTESTED && shape->tile[dimension] > 1 &&
+            (shape->sizes[dimension] == other->masked_size || shape->evidence.form < FORM_SIZED_MATRIX)) {
             hypothesis->support = REFUTED;
             hypothesis->evidence = other->evidence;
         }
 }
 
+static bool is_listed(const tile_shape_list *shapes, const struct tile_shape *shape)
+{
+    LIST_EACH (listed, shapes)
+        if (memcmp(listed->tile, shape->tile, sizeof shape->tile) == 0 && listed->leading == shape->leading &&
+            memcmp(listed->sizes, shape->sizes, sizeof shape->sizes) == 0)
+            return true;
+    return false;
+}
+
+/* Equally good shapes that disagree on the element leave it unknown. */
+static tile_shape_list equals_of(struct arena *arena, const hypothesis_list *hypotheses,
+                                 const struct hypothesis *best)
+{
+    tile_shape_list shapes = {0};
+    uint32_t element = best->shape->element;
+    LIST_EACH (hypothesis, hypotheses)
+        element = compare(hypothesis, best) || hypothesis->shape->element == element ? element : 0;
+    LIST_EACH (hypothesis, hypotheses) {
+        if (compare(hypothesis, best))
+            continue;
+        struct tile_shape shape = *hypothesis->shape;
+        shape.element = element;
+        shape = shape_restate(shape);
+        if (!is_listed(&shapes, &shape))
+            *LIST_ADD(arena, &shapes) = shape;
+    }
+    return shapes;
+}
+
 struct tiling tiling_test(struct arena *arena, struct trials *trials, int buffer, const struct reach *reach)
 {
     struct extents extents = {arena, trials, buffer, .reach = reach};
-    struct shape_fits fits = shapes_fit(arena, trials->launch, buffer, reach);
-    LIST(struct hypothesis) hypotheses = {0};
-    LIST_EACH (shape, &fits.shapes) {
-        struct hypothesis hypothesis = {&extents, .shape = shape};
-        hypothesis.support = test_hypothesis(&hypothesis);
-        *LIST_ADD(arena, &hypotheses) = hypothesis;
-    }
-    const struct hypothesis *best = hypotheses.items;
-    LIST_EACH (hypothesis, &hypotheses) {
+    struct shape_fits fits = fitting_find(arena, trials->launch, buffer, reach);
+    hypothesis_list hypotheses = test_in_order(&extents, &fits.shapes);
+    if (!hypotheses.count)
+        return (struct tiling){TILING_NO_FIT, .claimed = fits.claimed};
+    LIST_EACH (hypothesis, &hypotheses)
         LIST_EACH (other, &hypotheses)
             refute_alike(hypothesis, other);
-        best = hypothesis->support > best->support ? hypothesis : best;
-    }
-    if (!best)
-        return (struct tiling){TILING_NO_FIT, .claimed = fits.claimed};
+    qsort(hypotheses.items, hypotheses.count, sizeof *hypotheses.items, by_tile_bytes);
+    const struct hypothesis *best = best_of(&hypotheses);
     if (best->support == REFUTED)
         return (struct tiling){TILING_RULED_OUT,
                                .evidence = {&best->evidence.items[best->evidence.count - 1], 1}};
-    struct tiling tiling = {best->support == UNTESTED ? TILING_CONSISTENT : TILING_CONFIRMED,
-                            .evidence = best->evidence};
-    LIST_EACH (hypothesis, &hypotheses)
-        if (hypothesis->support == best->support)
-            *LIST_ADD(arena, &tiling.shapes) = *hypothesis->shape;
-    return tiling;
+    return (struct tiling){best->support == UNTESTED ? TILING_CONSISTENT : TILING_CONFIRMED,
+                           equals_of(arena, &hypotheses, best), .evidence = best->evidence};
 }

@@ -2,7 +2,7 @@
  * predicts. */
 #pragma once
 
-#include "tools/replay/experiment/shapes.h"
+#include "tools/replay/experiment/fitting.h"
 
 enum tiling_verdict {
     TILING_NO_FIT,     /* no shape reaches just this far */
@@ -13,7 +13,7 @@ enum tiling_verdict {
 
 struct tiling {
     enum tiling_verdict verdict;
-    tile_shape_list shapes;    /* those that remain possible */
+    tile_shape_list shapes;    /* those with the best evidence, restated; the smallest tile first */
     struct tile_shape claimed; /* as in shape_fits */
     text_list evidence;        /* what the trials showed of the first, or against it */
 };

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "interpose/shared/saved_inputs.h"
+#include "tools/diagnosis/journal/buffers.h"
 #include "tools/diagnosis/journal/confirmable.h"
 #include "tools/diagnosis/journal/snapshot.h"
+#include "tools/readers/journal/writer.h"
 #include "tools/readers/mapping.h"
 
 enum {
@@ -21,14 +23,16 @@ const char *candidate_refuse_kind(const struct finding *finding)
     return finding->call ? "it is the fault of a copy or memset, whose range the report gives exactly" : NULL;
 }
 
-static void add_buffer(struct arena *arena, struct launch *launch, const struct journal_buffer *buffer)
+static void add_buffer(const struct diagnosis_context *diagnosis, const struct work *work,
+                       struct launch *launch, const struct journal_buffer *buffer)
 {
     LIST_EACH (known, &launch->buffers)
         if (known->address == buffer->address)
             return;
     if (launch->buffers.count <= LAUNCH_MOST_BUFFERS)
-        *LIST_ADD(arena, &launch->buffers) =
-            (struct launch_buffer){buffer->address, buffer->size, .site = buffer->site};
+        *LIST_ADD(diagnosis->arena, &launch->buffers) =
+            (struct launch_buffer){buffer->address, buffer->size, .site = buffer->site,
+                                   .known = buffers_facts(diagnosis, buffer, work)};
 }
 
 static void add_trailer_buffers(const struct diagnosis_context *diagnosis, const struct work *work,
@@ -42,7 +46,7 @@ static void add_trailer_buffers(const struct diagnosis_context *diagnosis, const
         for (size_t at = 0; at + sizeof buffer <= entry->value_size; at += sizeof buffer) {
             memcpy(&buffer, entry->value + at, sizeof buffer);
             if (work_references(work, &buffer) && !work_own_buffer(work, &buffer))
-                add_buffer(diagnosis->arena, launch, &buffer);
+                add_buffer(diagnosis, work, launch, &buffer);
         }
     }
 }
@@ -65,8 +69,11 @@ static void add_saved_inputs(const struct diagnosis_context *diagnosis, const st
         if (entry.size > file.size - at - sizeof entry)
             break;
         const struct journal_buffer *buffer = snapshot_find(snapshot, entry.address);
-        add_buffer(diagnosis->arena, launch,
-                   &(struct journal_buffer){entry.address, entry.size, .site = buffer ? buffer->site : 0});
+        bool same = buffer && buffer->address == entry.address && buffer->size == entry.size;
+        add_buffer(
+            diagnosis, work, launch,
+            same ? buffer
+                 : &(struct journal_buffer){entry.address, entry.size, .site = buffer ? buffer->site : 0});
         LIST_EACH (own, &launch->buffers)
             if (own->address == entry.address && own->size == entry.size)
                 own->contents = file.bytes + at + sizeof entry;
@@ -85,7 +92,7 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
     for (size_t i = 0; i < work_word_count(work); i++) {
         const struct journal_buffer *buffer = snapshot_argument(&snapshot, work, work_word(work, i));
         if (buffer)
-            add_buffer(diagnosis->arena, launch, buffer);
+            add_buffer(diagnosis, work, launch, buffer);
     }
     add_trailer_buffers(diagnosis, work, launch);
     add_saved_inputs(diagnosis, &snapshot, work, launch);
@@ -95,7 +102,7 @@ static void gather_buffers(const struct diagnosis_context *diagnosis, const stru
             ? snapshot_argument(&snapshot, work, (uint64_t)finding->buffer.address.value)
             : NULL;
     if (overrun) {
-        add_buffer(diagnosis->arena, launch, overrun);
+        add_buffer(diagnosis, work, launch, overrun);
         launch->fault = (struct job_fault){finding->kind, launch_buffer_at(launch, overrun->address),
                                            finding->distance.value};
     }
@@ -132,11 +139,12 @@ static struct replay_candidate read_candidate(struct diagnosis_context *diagnosi
                                               const struct journal_evidence *evidence,
                                               const struct finding *finding, const struct work *work)
 {
-    struct replay_candidate candidate = {read_launch(diagnosis, work), .finding = *finding};
+    struct replay_candidate candidate = {read_launch(diagnosis, work), .finding = *finding,
+                                         .was_blamed = work_is_blamed(work, finding)};
     struct launch *launch = &candidate.launch;
     gather_buffers(diagnosis, evidence, finding, work, launch);
     candidate.refusal = launch_check(diagnosis->arena, launch);
-    if (!work_is_blamed(work, finding)) {
+    if (!candidate.was_blamed) {
         candidate.finding.facts = (text_list){0};
         candidate.finding.details.items = NULL;
         candidate.finding.details.count = 0;
@@ -187,7 +195,8 @@ const char *candidate_find(struct report *report, const struct finding *finding,
         return "only a journal's file holds the launch; run the job under cufence run, and give confirm its "
                "journal";
     struct diagnosis_context diagnosis = {report, &report->arena, &journal,
-                                          symbols_begin(&journal, false, NULL), .path = finding->source};
+                                          symbols_begin(&journal, writer_is_from_here(&journal), NULL),
+                                          .path = finding->source};
     work_list works = work_kept(&diagnosis, &evidence);
     work_list pending = evidence.kind == EVIDENCE_FAULT && journal.header.marks_missing
                             ? work_pending(&diagnosis, true)

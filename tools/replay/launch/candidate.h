@@ -8,6 +8,7 @@ struct replay_candidate {
     const char *refusal;     /* why it cannot be replayed, or NULL */
     struct finding finding;  /* the finding, with this launch blamed */
     struct trace *allocated; /* where each buffer was allocated */
+    bool was_blamed;         /* by the report already, so the finding has its facts about the access too */
 };
 typedef LIST(struct replay_candidate) replay_candidate_list;
 

@@ -1,5 +1,6 @@
 #include "tools/replay/launch/folder.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/diagnosis/journal/confirmable.h"
+#include "tools/model/dtype.h"
 #include "tools/readers/mapping.h"
 #include "tools/render/render.h"
 #include "tools/text/text.h"
@@ -16,7 +18,8 @@
 #define CONTENTS "buffer-%zu.bin"
 
 enum {
-    LARGEST_MANIFEST = 1 << 20
+    LARGEST_MANIFEST = 1 << 20,
+    LONGEST_PARAMETER = 1024
 };
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
@@ -39,6 +42,31 @@ static json_t *triple(const uint32_t edges[3])
     return json_pack("[III]", (json_int_t)edges[0], (json_int_t)edges[1], (json_int_t)edges[2]);
 }
 
+/* A name, or the way to a struct's member. */
+static bool is_parameter(const char *name)
+{
+    const char *at = name;
+    while (at && *at && (isalnum((unsigned char)*at) || strchr("_.[]", *at)))
+        at++;
+    return at != name && !*at && at - name <= LONGEST_PARAMETER;
+}
+
+struct buffer_facts folder_kept_facts(const struct launch_buffer *buffer)
+{
+    const struct buffer_facts *known = &buffer->known;
+    const char *dtype = known->taken_as ? known->taken_as : known->dtype;
+    return (struct buffer_facts){.parameter = is_parameter(known->parameter) ? known->parameter : NULL,
+                                 .dtype = dtype_size(dtype) ? dtype : NULL};
+}
+
+static json_t *entry_of(struct arena *arena, const struct launch_buffer *buffer)
+{
+    struct buffer_facts kept = folder_kept_facts(buffer);
+    return json_pack("{ss sI sb ss* ss*}", "address", arena_printf(arena, "0x%" PRIx64, buffer->address),
+                     "size", (json_int_t)buffer->size, "captured", buffer->contents != NULL, "parameter",
+                     kept.parameter, "dtype", kept.dtype);
+}
+
 static json_t *manifest_of(struct arena *arena, const struct launch *launch)
 {
     json_t *layout = json_array(), *buffers = json_array();
@@ -46,9 +74,7 @@ static json_t *manifest_of(struct arena *arena, const struct launch *launch)
     LIST_EACH (parameter, &launch->layout)
         json_array_append_new(layout, json_pack("[ii]", parameter->offset, parameter->size));
     LIST_EACH (buffer, &launch->buffers)
-        json_array_append_new(
-            buffers, json_pack("{sssIsb}", "address", arena_printf(arena, "0x%" PRIx64, buffer->address),
-                               "size", (json_int_t)buffer->size, "captured", buffer->contents != NULL));
+        json_array_append_new(buffers, entry_of(arena, buffer));
     return json_pack("{si ss so so so so so sI sb ss so so s{sssisI}}", "format", FOLDER_FORMAT, "writer",
                      "cufence " CUFENCE_VERSION, "gpu", render_json_string(launch->gpu), "symbol",
                      render_json_string(launch->symbol), "grid", triple(launch->grid), "block",
@@ -160,6 +186,12 @@ static struct launch_buffer read_buffer(struct reading *reading, const json_t *e
         .size = (uint64_t)integer(reading, json_object_get(entry, "size"), "size", 1, INT64_MAX)};
     if (*rest)
         reject(reading, "address");
+    if (json_object_get(entry, "parameter") &&
+        !is_parameter(buffer.known.parameter = string(reading, entry, "parameter")))
+        reject(reading, "parameter");
+    if (json_object_get(entry, "dtype"))
+        buffer.known.dtype = string(reading, entry, "dtype");
+    buffer.known = folder_kept_facts(&buffer); /* drops a type that only a later version knows */
     if (!json_is_true(json_object_get(entry, "captured")))
         return buffer;
     const char *name = arena_printf(reading->arena, CONTENTS, index);

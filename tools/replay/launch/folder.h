@@ -14,6 +14,8 @@ const char *folder_read(struct arena *arena, const char *path, struct launch *la
 /* The same, with the text of launch.json at hand. */
 const char *folder_parse(struct arena *arena, const char *path, struct span text, struct launch *launch);
 const char *folder_write_launch(struct arena *arena, const char *path, const struct launch *launch);
+/* What a folder says of a buffer: the kernel's own name and type for it, and none of the job's names. */
+struct buffer_facts folder_kept_facts(const struct launch_buffer *buffer);
 /* Writes one file into the folder. Fails if it exists. */
 const char *folder_put(struct arena *arena, const char *path, const char *name, const void *bytes,
                        size_t size);

@@ -80,20 +80,6 @@ uint64_t launch_word(const struct launch *launch, size_t offset)
     return word;
 }
 
-int launch_argument(const struct launch *launch, int buffer)
-{
-    int best = -1;
-    for (size_t offset = 0; offset < launch->parameter_size; offset += sizeof(uint64_t)) {
-        if (launch_buffer_at(launch, launch_word(launch, offset)) != buffer)
-            continue;
-        LIST_EACH (parameter, &launch->layout)
-            if (offset - parameter->offset < parameter->size &&
-                (best < 0 || parameter->size < launch->layout.items[best].size))
-                best = (int)(parameter - launch->layout.items);
-    }
-    return best;
-}
-
 uint32_t launch_number(const struct launch *launch, size_t offset)
 {
     uint32_t number = 0;
@@ -101,6 +87,14 @@ uint32_t launch_number(const struct launch *launch, size_t offset)
         launch_buffer_at(launch, launch_word(launch, offset)) < 0)
         memcpy(&number, launch->parameters + offset, sizeof number);
     return number;
+}
+
+bool launch_has_number(const struct launch *launch, uint64_t number)
+{
+    for (size_t offset = 0; offset < launch->parameter_size; offset += sizeof(uint32_t))
+        if (launch_number(launch, offset) == number)
+            return true;
+    return false;
 }
 
 bool launch_has_contents(const struct launch *launch)
@@ -111,9 +105,40 @@ bool launch_has_contents(const struct launch *launch)
     return false;
 }
 
+/* Takes the smallest parameter that points into the buffer. */
+static void find_argument(const struct launch *launch, int buffer, struct buffer_facts *facts)
+{
+    const struct journal_parameter *best = NULL;
+    for (size_t offset = 0; offset < launch->parameter_size; offset += sizeof(uint64_t)) {
+        if (launch_buffer_at(launch, launch_word(launch, offset)) != buffer)
+            continue;
+        LIST_EACH (parameter, &launch->layout)
+            if (offset - parameter->offset < parameter->size && (!best || parameter->size < best->size)) {
+                best = parameter;
+                facts->argument = KNOWN(best - launch->layout.items);
+                facts->offset = (struct maybe){best->size > sizeof(uint64_t), (int64_t)offset - best->offset};
+            }
+    }
+}
+
+struct buffer_facts launch_buffer_facts(const struct launch *launch, int buffer)
+{
+    struct buffer_facts facts = launch->buffers.items[buffer].known;
+    facts.address = KNOWN(launch->buffers.items[buffer].address);
+    facts.size = KNOWN(launch->buffers.items[buffer].size);
+    if (!facts.argument.known)
+        find_argument(launch, buffer, &facts);
+    return facts;
+}
+
 const char *launch_buffer_text(struct arena *arena, const struct launch *launch, int buffer)
 {
-    int argument = launch_argument(launch, buffer);
-    return buffer_facts_text(arena, &(struct buffer_facts){.size = KNOWN(launch->buffers.items[buffer].size),
-                                                           .argument = {argument >= 0, argument}});
+    struct buffer_facts facts = launch_buffer_facts(launch, buffer);
+    return buffer_facts_text(arena, &facts);
+}
+
+const char *launch_buffer_label(struct arena *arena, const struct launch *launch, int buffer)
+{
+    struct buffer_facts facts = launch_buffer_facts(launch, buffer);
+    return buffer_facts_label(arena, &facts);
 }

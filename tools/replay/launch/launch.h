@@ -18,6 +18,7 @@ struct launch_buffer {
     uint64_t address, size;
     const unsigned char *contents; /* NULL unless --capture saved them */
     uint32_t site;                 /* in the journal, if there is one */
+    struct buffer_facts known;     /* what the journal or folder says; launch_buffer_facts completes it */
 };
 
 /* The fault as the job's report gave it, which a replay must reproduce. */
@@ -48,10 +49,13 @@ const char *launch_check(struct arena *arena, const struct launch *launch);
 int launch_buffer_at(const struct launch *launch, uint64_t address);
 /* The aligned 8 bytes of the parameters that hold this offset; 0 if the parameters end before them. */
 uint64_t launch_word(const struct launch *launch, size_t offset);
-/* The smallest parameter that points into the buffer, or -1. */
-int launch_argument(const struct launch *launch, int buffer);
 /* The aligned 32 bits at this offset, or 0 if they are part of a pointer. */
 uint32_t launch_number(const struct launch *launch, size_t offset);
 bool launch_has_contents(const struct launch *launch);
-/* "argument 1, a buffer of 33,408 bytes" */
+/* Whether some aligned 32 bits of the parameters hold this number. */
+bool launch_has_number(const struct launch *launch, uint64_t number);
+struct buffer_facts launch_buffer_facts(const struct launch *launch, int buffer);
+/* "`scales` (argument 1), a buffer of 33,408 bytes of float32" */
 const char *launch_buffer_text(struct arena *arena, const struct launch *launch, int buffer);
+/* "`scales` (argument 1)" */
+const char *launch_buffer_label(struct arena *arena, const struct launch *launch, int buffer);

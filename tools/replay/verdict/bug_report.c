@@ -1,12 +1,14 @@
 #include "tools/replay/verdict/bug_report.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "tools/replay/launch/folder.h"
 #include "tools/replay/verdict/picture.h"
+#include "tools/replay/verdict/verdict.h"
 #include "tools/text/text.h"
 
 #define PICTURE "overrun.svg"
@@ -56,10 +58,14 @@ static void put_launch(FILE *out, const struct bug_report *bug_report)
     struct arena *arena = bug_report->arena;
     fputs("\n## The launch\n\n| | |\n|---|---|\n", out);
     put_row(out, arena, "Kernel", kernel->name);
+    if (kernel->offset.known)
+        put_row(out, arena, "Faulting instruction",
+                arena_printf(arena, "at offset 0x%" PRIx64, (uint64_t)kernel->offset.value));
     put_row(out, arena, "Library", kernel->library ? text_file_name(kernel->library) : NULL);
     put_row(out, arena, "Library version", kernel->library_version);
     put_row(out, arena, "Built with CUDA", kernel->toolkit);
     put_row(out, arena, "The job's GPU", bug_report->launch->gpu);
+    put_row(out, arena, "Replayed on", bug_report->experiment->executor.gpu);
     for (size_t i = 0; i < bug_report->launch->buffers.count; i++)
         put_row(out, arena, arena_printf(arena, "Buffer %zu", i),
                 launch_buffer_text(arena, bug_report->launch, (int)i));
@@ -126,10 +132,27 @@ static const char *make_folder(struct arena *arena, const char *wanted, bool num
     return NULL;
 }
 
+/* The finding's own lines hold the job's variables and source lines. So the verdict is written again, from
+ * only what the folder keeps. */
+static struct replay_candidate without_job(struct report *report, const struct finding *finding,
+                                           const struct launch *launch, const struct experiment *experiment)
+{
+    struct replay_candidate bare = {
+        *launch, .finding = {finding->kind, .access = finding->access, .kernel = finding->kernel}};
+    bare.launch.buffers.items = NULL;
+    bare.launch.buffers.count = 0;
+    LIST_EACH (buffer, &launch->buffers)
+        *LIST_ADD(&report->arena, &bare.launch.buffers) = (struct launch_buffer){
+            buffer->address, buffer->size, buffer->contents, .known = folder_kept_facts(buffer)};
+    verdict_write(report, &bare, experiment);
+    return bare;
+}
+
 const char *bug_report_write(struct report *report, const char *path, bool numbered, struct finding *finding,
                              const struct launch *launch, const struct experiment *experiment)
 {
-    struct bug_report bug_report = {&report->arena, finding, launch, experiment};
+    struct replay_candidate bare = without_job(report, finding, launch, experiment);
+    struct bug_report bug_report = {&report->arena, &bare.finding, &bare.launch, experiment};
     path = make_folder(&report->arena, path, numbered, launch_has_contents(launch) ? 0700 : 0777);
     const char *failure = path ? put_file(&bug_report, path, "REPORT.md", put_report) : strerror(errno);
     if (!failure && experiment->outcome == EXPERIMENT_OVERRUN)
@@ -137,9 +160,7 @@ const char *bug_report_write(struct report *report, const char *path, bool numbe
     if (failure || (failure = folder_write_launch(&report->arena, path, launch)))
         return failure;
     finding_detail(report, finding, (struct detail){"folder", .text = path});
-    finding_add_line(
-        report, &finding->notes,
-        "The folder %s is for a bug report, and cufence confirm replays it elsewhere. It holds %s.", path,
-        data_text(launch));
+    finding_add_line(report, &finding->notes, "For a bug report%s: %s",
+                     launch_has_contents(launch) ? ", with user data" : "", path);
     return NULL;
 }

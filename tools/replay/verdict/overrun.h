@@ -1,4 +1,4 @@
-/* Describes a confirmed overrun: its reach, its effect on results, and the tile behind it. */
+/* Describes a confirmed overrun: its reach, its effect on results, and its cause. */
 #pragma once
 
 #include "tools/replay/launch/candidate.h"

@@ -72,13 +72,15 @@ void picture_draw(FILE *out, struct arena *arena, const struct launch *launch,
             "font-size='13'>\n"
             "<rect width='100%%' height='100%%' fill='white'/>\n",
             WIDTH + 2 * LEFT, TOP + height + 56);
-    label(out, TOP - 12, "#000", launch_buffer_text(arena, launch, overrun->buffer));
+    struct buffer_facts facts = launch_buffer_facts(launch, overrun->buffer);
+    label(out, TOP - 12, "#000",
+          buffer_facts_text(arena, &(struct buffer_facts){.size = facts.size, .argument = facts.argument}));
     if (shape) {
         draw_tiles(out, shape, height);
         label(out, TOP + height + 42, "#000",
               arena_printf(arena, "the last %stiles of %s over %s",
                            experiment->tiling.verdict == TILING_CONFIRMED ? "" : "supposed ",
-                           shapes_tile_text(arena, shape), shapes_data_text(arena, shape)));
+                           shape_tile_text(arena, shape), shape_data_text(arena, shape)));
     } else {
         draw_bar(out, launch->buffers.items[overrun->buffer].size, overrun);
     }

@@ -18,3 +18,10 @@ static inline void writer_detail(const struct verdict_writer *writer, const char
 {
     finding_detail(writer->report, writer->finding, (struct detail){key, text, (int64_t)number});
 }
+
+static inline void writer_add_grid(const struct verdict_writer *writer)
+{
+    const uint32_t *grid = writer->launch->grid, *block = writer->launch->block;
+    ADD_LINE(writer, facts, "grid (%u,%u,%u), block (%u,%u,%u)", grid[0], grid[1], grid[2], block[0],
+             block[1], block[2]);
+}
