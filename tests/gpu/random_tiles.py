@@ -21,6 +21,9 @@ class Case(NamedTuple):
     grid: tuple
     block: tuple
     body: str
+    width: int = 4  # of an access, in bytes
+    typed: bool = False  # its mangled name gives the element's type
+    opaque: bool = False  # nothing gives the element: it takes void pointers and no size
 
     @property
     def reach(self):
@@ -39,19 +42,39 @@ def access(write, inside):
     return "data[at] = at;" if write else f"T value = data[at]; if ({inside}) out[at] = value + 1;"
 
 
-def vector(name, chance, element, write):
-    threads, each = chance.choice([32, 64, 96, 128, 256]), chance.choice([1, 2, 4, 8])
-    tile = threads * each
-    count = ragged(chance, tile, 60)
+def wide_access(write, width, lanes, size):
+    """One instruction for `lanes` elements. A read uses only the vectors that are wholly inside."""
+    words = range(width // 4)
+    shape, registers = f"global.v{len(words)}.u32", ", ".join(f"%{word + write}" for word in words)
+    if write:
+        values = ", ".join('"r"(at)' for _ in words)
+        return f'asm volatile("st.volatile.{shape} [%0], {{{registers}}};" :: "l"(data + at), {values});'
+    results = ", ".join(f'"=r"(got[{word}])' for word in words)
+    return (
+        f"unsigned got[{len(words)}];"
+        f' asm volatile("ld.volatile.{shape} {{{registers}}}, [%{len(words)}];" : {results} : "l"(data + at));'
+        f" if (at + {lanes} <= {size}) out[at] = {' + '.join(f'got[{word}]' for word in words)} + 1;"
+    )
+
+
+def vector(name, chance, element, write, sized):
+    width = chance.choice([element, 8, 16])
+    lanes, threads = width // element, chance.choice([32, 64, 96, 128, 256])
+    each = chance.choice([1, 2, 4, 8] if lanes == 1 else [1, 2])
+    tile = threads * each * lanes
+    count = tile * chance.randrange(1, 60) + chance.randrange(1, tile - lanes + 1)
+    size = "a" if sized else count
     lane = chance.choice([f"threadIdx.x * {each} + k", f"k * {threads} + threadIdx.x"])
-    work = f"for (int k = 0; k < {each}; k++) {{ int at = first + {lane}; {access(write, 'at < a')} }}"
-    if chance.randrange(3):
+    touch = access(write, f"at < {size}") if lanes == 1 else wide_access(write, width, lanes, size)
+    work = f"for (int k = 0; k < {each}; k++) {{ int at = first + ({lane}) * {lanes}; {touch} }}"
+    if not sized or chance.randrange(2):
         blocks, body = whole(count, tile) // tile, f"int first = blockIdx.x * {tile}; {work}"
     else:
         blocks = chance.randrange(1, 5)
         body = f"for (int first = blockIdx.x * {tile}; first < a; first += gridDim.x * {tile}) {work}"
+    sizes, touched = (count,) * sized, whole(count, tile)
     return Case(
-        name, element, count, whole(count, tile), write, str(tile), (count,), (blocks, 1), (threads, 1), body
+        name, element, count, touched, write, str(tile), sizes, (blocks, 1), (threads, 1), body, width
     )
 
 
@@ -74,13 +97,24 @@ def matrix(name, chance, element, write):
     )
     grid = (whole(columns, wide) // wide, whole(rows, high) // high)
     count = (rows - 1) * leading + columns
-    return Case(name, element, count, touched, write, tile, (rows, columns, leading), grid, (16, 8), body)
+    sizes = (rows, columns, leading)
+    return Case(name, element, count, touched, write, tile, sizes, grid, (16, 8), body, element)
 
 
 def tiled(seed):
+    """The element shows in the signature, in the size arguments, or in both. A count of bytes shows none."""
     chance = random.Random(seed)
-    make = matrix if seed % 2 else vector
-    return make(f"tiled{seed}", chance, chance.choice(list(TYPES)), seed % 4 >= 2)
+    name, element, write = f"tiled{seed}", chance.choice(list(TYPES)), seed % 4 >= 2
+    typed = seed % 3 > 0 or element == 1
+    if seed % 2:
+        return matrix(name, chance, element, write)._replace(typed=typed)
+    return vector(name, chance, element, write, sized=seed % 3 < 2)._replace(typed=typed)
+
+
+def opaque(seed):
+    chance = random.Random(seed)
+    case = vector(f"opaque{seed}", chance, chance.choice([1, 2, 4]), seed % 2 == 1, sized=False)
+    return case._replace(opaque=True, tile=f"{int(case.tile) * case.element:,} bytes")
 
 
 def decoy(name, write, count, mistake):
@@ -92,6 +126,14 @@ def decoy(name, write, count, mistake):
     return Case(name, 4, count, touched, write, "", (count,), (touched // 256, 1), (256, 1), body)
 
 
+def persistent_decoy(name, mistake):
+    """As `decoy`, with five blocks that are told the number of tiles."""
+    case = decoy(name, False, 8352, mistake)
+    work = case.body.replace("blockIdx.x", "tile")
+    body = f"for (int tile = blockIdx.x; tile < b; tile += gridDim.x) {{ {work} }}"
+    return case._replace(sizes=(case.count, case.grid[0]), grid=(5, 1), body=body)
+
+
 MISTAKES = {
     "bad_index_in_first_block": (8352, "if (at == 0 && (at = 8447) > 0)"),
     "bad_index_in_last_block": (8352, "if (at == 8200 && (at = 8447) > 0)"),
@@ -100,17 +142,30 @@ MISTAKES = {
 }
 TILED = [tiled(seed) for seed in range(50)]
 DECOYS = [decoy(name, write, *mistake) for name, mistake in MISTAKES.items() for write in (False, True)]
+DECOYS += [
+    persistent_decoy(f"persistent_{name}", MISTAKES[name][1])
+    for name in ("bad_index_in_last_block", "fixed_offset")
+]
+OPAQUE = [opaque(seed) for seed in range(3)]
 
 
 def source(case):
-    sizes = ", ".join(f"int {name}" for name in "abc"[: len(case.sizes)])
+    pointer = "void" if case.opaque else "T"
+    parameters = [f"{pointer} *first_buffer", f"{pointer} *second_buffer"]
+    parameters += [f"int {name}" for name in "abc"[: len(case.sizes)]]
+    arguments = ["data", "out", *map(str, case.sizes)]
+    linkage = "" if case.typed else 'extern "C" '
     return f"""namespace {case.name}_space {{
 using T = {TYPES[case.element]};
-extern "C" __global__ void {case.name}(volatile T *data, T *out, {sizes}) {{ {case.body} }}
+{linkage}__global__ void {case.name}({", ".join(parameters)}) {{
+    volatile T *data = (T *)first_buffer;
+    [[maybe_unused]] T *out = (T *)second_buffer;
+    {case.body}
+}}
 int run() {{
     T *data, *out;
     if (cudaMalloc(&data, {case.count} * sizeof(T)) || cudaMalloc(&out, {case.count} * sizeof(T))) return 2;
-    {case.name}<<<dim3{case.grid}, dim3{case.block}>>>(data, out, {", ".join(map(str, case.sizes))});
+    {case.name}<<<dim3{case.grid}, dim3{case.block}>>>({", ".join(arguments)});
     return cudaDeviceSynchronize() != cudaSuccess;
 }}
 }}"""
@@ -118,9 +173,9 @@ int run() {{
 
 if __name__ == "__main__":
     print("#include <string.h>")
-    for case in TILED + DECOYS:
+    for case in TILED + DECOYS + OPAQUE:
         print(source(case))
     print("int main(int argc, char **argv) {")
-    for case in TILED + DECOYS:
+    for case in TILED + DECOYS + OPAQUE:
         print(f'    if (argc > 1 && !strcmp(argv[1], "{case.name}")) return {case.name}_space::run();')
     print("    return 2;\n}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from expectations import assert_cause, assert_right_values, assert_silent, prose
 from machine import CUFENCE, JOBS, PYTORCH_EXAMPLES, built, cuda_example, gpu
-from random_tiles import DECOYS, TILED
+from random_tiles import DECOYS, OPAQUE, TILED
 from running import python
 
 needs_torch = pytest.mark.needs("torch")
@@ -36,13 +36,36 @@ def assert_overrun(finding, access, size, reach):
     assert found == ("out-of-bounds", access, size, reach), prose(finding)
 
 
+def assert_tile(finding, count, element, tile):
+    """Just this one shape is confirmed, in the JSON and in the text."""
+    found = (
+        finding["tile_verdict"],
+        finding.get("tiles"),
+        finding.get("element_size"),
+        finding["tile_bytes"],
+    )
+    assert found == ("confirmed", [tile], element, tile * element), prose(finding)
+    assert f"last tile. {count:,} elements of {element} byte" in prose(finding)
+    assert f"in tiles of {tile}." in prose(finding)
+    (advice,) = finding["next"]
+    assert f"index < {count:,}," in advice
+
+
+def assert_bad_index(finding, argument, element, value, most):
+    keys = ("index_argument", "index_element", "index_value", "index_least", "index_most")
+    assert [finding.get(key) for key in keys] == [argument, element, value, 0, most], prose(finding)
+    assert f"is {value:,}; 0 to {most:,} stay inside" in prose(finding)
+    (advice,) = finding["next"]
+    assert advice.startswith("correct the code that fills")
+
+
 def assert_tail_tile(finding):
     assert_overrun(finding, "read", 33408, 384)
     assert finding["buffer"]["argument"] == 2
     assert finding["addresses"] == "restored"
-    assert (finding["tile_verdict"], finding["tiles"]) == ("confirmed", [256]), prose(finding)
+    assert_tile(finding, 8352, 4, 256)
     assert finding["effect"] == "discarded"
-    assert "index < 8,352" in prose(finding) and "33,792 bytes" in prose(finding)
+    assert "33,792 bytes" in prose(finding)
 
 
 def test_tail_tile_in_cuda_and_its_folder_elsewhere(runner):
@@ -82,11 +105,56 @@ def test_tail_tile_twins_in_pytorch(runner, twin):
     assert_right_values(outcome.job)
 
 
+def test_a_persistent_kernel(runner):
+    finding = run_and_confirm(runner, [cuda_example("persistent_tail")], "--align", "16")
+    assert_overrun(finding, "read", 33408, 384)
+    assert_tile(finding, 8352, 4, 128)
+    assert finding["effect"] == "discarded"
+
+
+def test_a_persistent_kernels_twin(runner):
+    outcome = runner.run([cuda_example("persistent_tail"), "correct"], "--align", "16")
+    assert_silent(outcome)
+    assert_right_values(outcome.job)
+
+
+def cutlass_gemm():
+    if gpu().architecture != 90:
+        pytest.skip("the kernel is for sm_90a")
+    return cuda_example("cutlass_fp8_gemm")
+
+
+def test_cutlass(runner):
+    finding = run_and_confirm(runner, [cutlass_gemm()], "--align", "16")
+    assert_overrun(finding, "read", 33408, 384)
+    assert_tile(finding, 8352, 4, 128)
+    assert finding["effect"] == "discarded"
+
+
+def test_cutlass_twin(runner):
+    outcome = runner.run([cutlass_gemm(), "correct"], "--align", "16")
+    assert_silent(outcome)
+    assert_right_values(outcome.job)
+
+
+@needs_triton
+@pytest.mark.parametrize(
+    "words, count, element, tile, reach",
+    [([], 3008, 1, 1024, 64), (["halves"], 5000, 2, 512, 240)],
+    ids=["bytes", "halves"],
+)
+def test_loads_wider_than_the_element(runner, words, count, element, tile, reach):
+    finding = run_and_confirm(runner, pytorch("narrow_elements", *words))
+    assert_overrun(finding, "read", count * element, reach)
+    assert_tile(finding, count, element, tile)
+    assert (finding["buffer"]["parameter"], finding["effect"]) == ("flags", "depends")
+
+
 @needs_triton
 def test_triton_unmasked_tail(runner):
     finding = run_and_confirm(runner, pytorch("triton_unmasked_tail"))
     assert_overrun(finding, "read", 6144, 2048)
-    assert (finding["tile_verdict"], finding["tiles"]) == ("confirmed", [2048]), prose(finding)
+    assert_tile(finding, 1536, 4, 2048)
     assert (finding["buffer"]["argument"], finding["effect"]) == (1, "discarded")
 
 
@@ -102,8 +170,18 @@ def test_a_bad_label_recurs_with_capture(runner):
     finding = run_and_confirm(runner, pytorch("multilabel_margin_write"), "--capture", "multilabel_margin")
     assert_overrun(finding, "write", 512, 4)
     assert finding["contents"] == "captured"
-    assert finding["tile_verdict"] != "confirmed"
+    assert finding["tile_verdict"] == "none"
+    assert_bad_index(finding, argument=2, element=0, value=128, most=127)
     assert "user data" in (runner.folder / finding["folder"] / "REPORT.md").read_text()
+
+
+@needs_torch
+def test_ids_that_changed_before_backward(runner):
+    job = pytorch("embedding_bag_changed_ids")
+    finding = run_and_confirm(runner, job, "--capture", "per_sample_weights_backward")
+    assert_overrun(finding, "read", 8192, 128)
+    assert_bad_index(finding, argument=6, element=0, value=64, most=63)
+    assert finding["index_others"] == 15
 
 
 @needs_torch
@@ -150,7 +228,7 @@ def test_a_write_before_the_start(runner):
 
 
 def confirm_case(runner, case):
-    finding = run_and_confirm(runner, [built("tests/jobs/random_tiles"), case.name], "--align", case.element)
+    finding = run_and_confirm(runner, [built("tests/jobs/random_tiles"), case.name], "--align", case.width)
     assert_overrun(finding, "write" if case.write else "read", case.count * case.element, case.reach)
     assert finding["buffer"]["argument"] == 0
     return finding
@@ -162,7 +240,18 @@ def test_random_tile(runner, case):
     finding = confirm_case(runner, case)
     assert finding["tile_verdict"] == "confirmed", prose(finding)
     assert case.tile in finding["tile_shapes"].split(", "), prose(finding)
+    assert finding.get("element_size") == case.element, prose(finding)
     assert finding["effect"] == ("overwrites" if case.write else "discarded")
+
+
+@pytest.mark.parametrize("case", OPAQUE, ids=lambda case: case.name)
+def test_a_tile_of_unknown_elements_is_in_bytes(runner, case):
+    finding = confirm_case(runner, case)
+    size = case.count * case.element
+    assert f"last tile. {size:,} bytes in tiles of {case.tile}." in prose(finding)
+    assert f"byte offset < {size:,}," in prose(finding)
+    assert f"{finding['tile_bytes']:,} bytes" == case.tile
+    assert "tiles" not in finding and "element_size" not in finding
 
 
 @pytest.mark.parametrize("case", DECOYS, ids=lambda case: case.name)
