@@ -1,5 +1,5 @@
-# Finding: out-of-bounds read in count_flags, right after the 3,008 one-byte flags. Three tiles of 1,024 have no
-#   mask, so they reach 64 bytes too far, with loads that are wider than an element.
+# Finding: out-of-bounds read in count_flags, right after the 3,008 one-byte flags. Three tiles of 1,024 have
+#   no mask, so they reach 64 bytes too far, with loads that are wider than an element.
 # Without cufence: the count includes whatever lies behind the flags.
 # With the argument `correct`: the load is masked. With `halves`: 5,000 halves in tiles of 512.
 import sys

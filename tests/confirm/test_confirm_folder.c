@@ -35,6 +35,7 @@ START_TEST(it_keeps_the_element_type)
     ck_assert_str_eq(json_text_at(confirming_finding("--out sent logs"), "buffer.dtype"), "float16");
     const char *again = confirming_prose(confirming_finding("sent"));
     ck_assert_contains(again, "5,000 elements of 2 bytes in tiles of 512.");
+    ck_assert_contains(again, "arguments count in units of 8 bytes");
     ck_assert_contains(again, "index < 5,000");
     process_run("sed -i s/float16/float6/ sent/launch.json");
     ck_assert_ptr_null(json_at(confirming_finding("sent"), "buffer.dtype"));

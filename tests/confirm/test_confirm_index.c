@@ -68,7 +68,7 @@ static const struct example {
     uint32_t width;
     int64_t values[3][2]; /* position and value; the other ids are valid, and every tenth is -1 */
     const char *words;    /* NULL if no index may be named */
-    unsigned most_faults;
+    size_t most_faults;
 } examples[] = {
     {gather,
      "int64",

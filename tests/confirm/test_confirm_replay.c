@@ -54,6 +54,7 @@ START_TEST(an_overrun)
     bool in_elements = overruns[_i].shapes && !strstr(overruns[_i].shapes, "bytes");
     ck_assert_int_eq(json_at(finding, "tiles") != NULL, in_elements);
     ck_assert_int_eq(json_at(finding, "element_size") != NULL, in_elements);
+    ck_assert_lacks(confirming_prose(finding), "damaged range");
     ck_assert_int_eq(json_at(finding, "tile_bytes") != NULL, overruns[_i].shapes != NULL);
     ck_assert_uint_eq(json_array_size(json_at(finding, "next")), 1);
 }

@@ -52,7 +52,8 @@ def wide_access(write, width, lanes, size):
     results = ", ".join(f'"=r"(got[{word}])' for word in words)
     return (
         f"unsigned got[{len(words)}];"
-        f' asm volatile("ld.volatile.{shape} {{{registers}}}, [%{len(words)}];" : {results} : "l"(data + at));'
+        f' asm volatile("ld.volatile.{shape} {{{registers}}}, [%{len(words)}];"'
+        f' : {results} : "l"(data + at));'
         f" if (at + {lanes} <= {size}) out[at] = {' + '.join(f'got[{word}]' for word in words)} + 1;"
     )
 

@@ -282,6 +282,9 @@ static void test_edges(struct hypothesis *hypothesis, enum support (*test)(struc
 struct hypothesis hypothesis_test(struct extents *extents, const struct tile_shape *shape)
 {
     struct hypothesis hypothesis = {extents, shape, .support = REFUTED};
+    if (shape->evidence.form >= FORM_SIZED_MATRIX && shape->unit != shape_restate(*shape).unit)
+        ADD_EVIDENCE(&hypothesis, "the kernel's arguments count in units of %s",
+                     text_bytes(extents->arena, shape->unit));
     if (reference_agrees(&hypothesis))
         test_edges(&hypothesis, vary_size_and_grid);
     return hypothesis;

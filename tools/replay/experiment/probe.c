@@ -10,7 +10,8 @@ enum {
 
 static struct trial_result run(struct prober *prober, struct trial trial)
 {
-    if (prober->failed |= prober->faults >= MOST_FAULTS)
+    prober->failed |= prober->faults >= MOST_FAULTS;
+    if (prober->failed)
         return (struct trial_result){.status = TRIAL_REJECTED};
     struct trial_result result = trials_run(prober->trials, trial);
     prober->faults += result.status == TRIAL_UNMAPPED;

@@ -83,7 +83,8 @@ void overrun_describe(const struct verdict_writer *writer, const struct replay_c
         finding->traces[TRACE_ALLOCATED] = candidate->allocated[buffer];
     add_reach(writer);
     LIST_EACH (fact, &kept)
-        ADD_LINE(writer, facts, "%s", *fact);
+        if (!text_starts_with(*fact, "the damaged range")) /* the reach is exact */
+            ADD_LINE(writer, facts, "%s", *fact);
     if (!kept.count)
         writer_add_grid(writer);
     writer_detail(writer, "tile_verdict",
