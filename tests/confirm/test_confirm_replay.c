@@ -74,6 +74,7 @@ START_TEST(the_report_leads_to_advice)
                        "Next: mask the accesses with index < 8,352, or pad the buffer to 33,792 bytes\n");
     ck_assert_contains(outcome.out, "grid (33,1,1), block (32,1,1), launch");
     ck_assert_lacks(outcome.out, "after the end");
+    ck_assert_lacks(outcome.out, "was last given");
     ck_assert_int_le(atoi(process_run(SIMULATED "cufence confirm logs | wc -l").out), 20);
     ck_assert_contains(outcome.out, "allocated at  tiled.c:");
     ck_assert_lacks(outcome.out, "Next: cufence confirm");
@@ -146,6 +147,7 @@ START_TEST(a_bad_index_is_named)
     ck_assert_contains(confirming_prose(finding), "Confirmed: a bad index. Element 1 of argument 1 is 1,0");
     ck_assert_int_eq(json_number_at(finding, "index_argument"), 1);
     ck_assert_int_eq(json_number_at(finding, "index_element"), 1);
+    ck_assert_uint_eq(json_array_size(json_at(finding, "arguments")), 1);
     ck_assert_int_eq(json_number_at(finding, "index_value"), _i == 2 ? 1000000000 : 1024);
     ck_assert_int_eq(json_number_at(finding, "index_least"), 0);
     ck_assert_int_eq(json_number_at(finding, "index_most"), 1023);

@@ -53,6 +53,8 @@ static void add_shapes(const struct verdict_writer *writer, const char *needed)
     struct arena *arena = writer->arena;
     bool confirmed = tiling->verdict == TILING_CONFIRMED;
     add_tile_details(writer);
+    if (confirmed) /* where the data came from is then a false lead */
+        writer->finding->arguments.count = 0;
     ADD_LINE(writer, notes, "%s %s.",
              confirmed ? "Confirmed: an unmasked last tile."
                        : "The overrun is confirmed. It may be a stray index, or an unmasked last tile:",
@@ -117,6 +119,16 @@ static void add_known(const struct verdict_writer *writer, const char *key, stru
         writer_detail(writer, key, NULL, (uint64_t)number.value);
 }
 
+/* Of where the kernel's data came from, only the index's origin still matters. */
+static void keep_origin(struct finding *finding, const struct buffer_facts *holder)
+{
+    size_t kept = 0;
+    LIST_EACH (argument, &finding->arguments)
+        if (argument->buffer.address.value == holder->address.value)
+            finding->arguments.items[kept++] = *argument;
+    finding->arguments.count = kept;
+}
+
 void cause_describe_index(const struct verdict_writer *writer)
 {
     const struct bad_index *index = &writer->experiment->index;
@@ -136,6 +148,7 @@ void cause_describe_index(const struct verdict_writer *writer)
                  text_count(arena, index->others, "more element is", "more elements are"),
                  range ? "outside that range" : "the same");
     ADD_LINE(writer, next, "correct the code that fills %s, or check its values before this launch", label);
+    keep_origin(writer->finding, &holder);
     add_known(writer, "index_argument", holder.argument);
     add_known(writer, "index_element", KNOWN(index->position));
     add_known(writer, "index_value", KNOWN(index->value));
