@@ -4,7 +4,7 @@ import os
 
 import pytest
 from expectations import assert_silent, notes_with
-from machine import CUDA_SOURCES, JOBS, PYTORCH_EXAMPLES, cuda_example
+from machine import CUDA_SOURCES, JOBS, PYTORCH_EXAMPLES, cuda_example, gpu
 from running import python
 from test_vllm import BESIDE_OTHERS, serve
 
@@ -90,4 +90,6 @@ def test_drjit(runner):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CUDA_SOURCES.glob("*.cu")))
 def test_cuda_twin(runner, name):
+    if name.startswith("cutlass") and gpu().architecture != 90:
+        pytest.skip("the kernel is for sm_90a")
     assert_nothing_found(runner, [cuda_example(name), "correct"])

@@ -55,6 +55,9 @@ static void add_place(struct report *report, struct finding *finding, const stru
     kernel->offset = located->offset;
     kernel->block = *block;
     kernel->thread = *thread;
+    LIST_EACH (fact, &finding->facts)
+        if (strstr(*fact, "at offset 0x")) /* the core dump's own facts have stayed */
+            return;
     finding_add_line(
         report, &finding->facts, "it faults %s%s",
         located->file ? arena_printf(&report->arena, "at %s:%u", text_file_name(located->file), located->line)
@@ -126,7 +129,7 @@ static void drop_done_steps(struct finding *finding)
 {
     size_t kept = 0;
     LIST_EACH (next, &finding->next)
-        if (!text_starts_with(*next, "cufence confirm") &&
+        if (!text_starts_with(*next, "cufence confirm") && !text_starts_with(*next, "cufence hunt") &&
             !text_starts_with(*next, "cufence run --capture") &&
             !text_starts_with(*next, "run again with --mode strict"))
             finding->next.items[kept++] = *next;
