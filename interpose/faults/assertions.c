@@ -10,7 +10,6 @@
 #include "interpose/base/numbers.h"
 #include "interpose/base/time.h"
 #include "interpose/journal/file.h"
-#include "shim/driver.h"
 
 /* Each failed thread prints a line, and the first is enough. The lock is that of stderr. */
 LARGE static char printed[16 << 10];
@@ -49,8 +48,6 @@ static bool has_whole_line(void)
 
 void assertions_await(void)
 {
-    if (!has_whole_line())
-        driver.cuCtxSynchronize();
     for (struct deadline deadline = time_deadline(100 * MILLISECOND);
          !has_whole_line() && time_pause(&deadline);)
         continue;

@@ -71,6 +71,22 @@ START_TEST(the_json_has_it_too_and_the_job_goes_on)
 }
 END_TEST
 
+START_TEST(asking_keeps_no_tensor_alive)
+{
+    if (!python_can_run())
+        return;
+    struct outcome job =
+        python_run(PTX, "",
+                   START "import weakref\n"
+                         "def step():\n"
+                         "    bias = torch.Tensor(gpu.allocate(1000), (1000,)); watch = weakref.ref(bias)\n"
+                         "    gpu.fill(bias.address, 1001); gpu.wait(); del bias; print('left:', watch())\n"
+                         "step()\n");
+    ck_assert_contains(job.err, "`bias` (argument 0)");
+    ck_assert_contains(job.out, "left: None\n");
+}
+END_TEST
+
 START_TEST(inductors_calls_map_to_their_lines)
 {
     struct outcome checked =
@@ -90,5 +106,6 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_live_tensor_is_described, 0, COUNT(jobs));
     tcase_add_test(tests, the_json_has_it_too_and_the_job_goes_on);
+    tcase_add_test(tests, asking_keeps_no_tensor_alive);
     tcase_add_test(tests, inductors_calls_map_to_their_lines);
 }

@@ -1,4 +1,5 @@
 /* seeds: tests/images/data */
+#include "tools/readers/binaries/conditions.h"
 #include "tools/readers/binaries/source_line.h"
 #include "tools/readers/binaries/wheel.h"
 #include "tools/render/inspect.h"
@@ -22,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     inspect_json(stdout, &inspection);
     source_line_find(arena, data, size, 90, "_Z5scalePfc6boundsi", 0x70, &line);
     source_line_find(arena, data, size, 90, "second", 0x70, &line);
+    conditions_of_kernel(arena, data, size, "two");
     arena_release(arena);
     return 0;
 }

@@ -127,6 +127,7 @@ def cutlass_gemm():
 def test_cutlass(runner):
     finding = run_and_confirm(runner, [cutlass_gemm()], "--align", "16")
     assert_overrun(finding, "read", 33408, 384)
+    assert finding["buffer"]["parameter"].endswith(".ptr_col") and finding["buffer"]["dtype"] == "float32"
     assert_tile(finding, 8352, 4, 128)
     assert finding["effect"] == "discarded"
 

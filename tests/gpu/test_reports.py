@@ -121,6 +121,7 @@ def test_a_fault_in_backward_names_both_lines(runner):
     outcome = runner.run(example.job)
     finding, forward = assert_cause(outcome, "device-assert"), example.line("x.index_select(")
     assert finding["backward_op"] == "IndexSelectBackward0"
+    assert finding["assertion"] == "dstIndex < dstAddDimSize"
     assert_at(finding["forward"], forward)
     assert f"aten::add_ at {place(example.line('next_batch.add_('))}" in text_of(outcome)
     assert text_of(outcome).endswith(place(forward))

@@ -35,6 +35,8 @@ fatbinary -64 --create=lz4.fatbin --compress-all --compress-mode=speed --image3=
 shared=(-shared -cudart=none -Xcompiler=-fPIC "-Xlinker=-s,-z,noseparate-code" -Xfatbin=-compress-all)
 nvcc "${shared[@]}" -arch=sm_80 sample.cu -o libsample.so
 nvcc "${shared[@]}" -arch=sm_80 -rdc=true -cudadevrt=none sample.cu -o liblinked.so
+nvcc -cubin -arch=sm_80 asserting.cu -o asserting_80.cubin
+nvcc -cubin -arch=sm_90 asserting.cu -o asserting_90.cubin
 nvcc -cubin -G -arch=sm_90 pointers.cu -o debug.cubin
 nvcc -shared -cudart=none -g -O2 "-Xcompiler=-fPIC,-fdebug-prefix-map=$scratch=/src,-gz" -Xlinker=-z,noseparate-code -arch=sm_90 \
     pointers.cu -o libstubs.so

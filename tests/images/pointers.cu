@@ -11,6 +11,7 @@ struct Plan : Sizes {
         const float *__restrict__ scale;
     } epilogue;
     __half *out;
+    double *parts[2];
 };
 
 __global__ void by_plan(int first, Plan plan)
@@ -21,4 +22,16 @@ __global__ void by_plan(int first, Plan plan)
 extern "C" __global__ void by_name(unsigned char *flags, void *any)
 {
     flags[0] = any != nullptr;
+}
+
+// The host's stub of a template is a local function.
+template <typename T> __global__ void by_template(T plan)
+{
+    if (plan.ids)
+        __trap();
+}
+
+void launch_by_template()
+{
+    by_template<<<1, 1>>>(Sizes{});
 }

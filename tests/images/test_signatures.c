@@ -30,10 +30,8 @@ END_TEST
 static const char *const debugged[][3] = {
     {"debug.cubin", "by_name", "0 0 - uint8 flags\n1 0 - - any\n"},
     {"debug.cubin", "_Z7by_plani4Plan",
-     "1 8 r int64 plan.ids\n1 16 r float32 plan.epilogue.scale\n1 24 - float16 plan.out\n"},
-    {"libstubs.so", "_Z7by_plani4Plan",
-     "1 8 r int64 ids\n1 16 r float32 epilogue.scale\n1 24 - float16 out\n"},
-    {"libstubs.so", "by_name", "0 0 - uint8 -\n1 0 - - -\n"},
+     "1 8 r int64 plan.ids\n1 16 r float32 plan.epilogue.scale\n1 24 - float16 plan.out\n"
+     "1 32 - float64 plan.parts[0]\n1 40 - float64 plan.parts[1]\n"},
     {"debug.cubin", "absent", ""},
     {"lines.cubin", "second", ""},
 };
@@ -44,6 +42,26 @@ START_TEST(debug_information_has_the_pointers_in_structs)
     char *file = process_read(arena_printf(&arena, "tests/images/data/%s", debugged[_i][0]), &size);
     ck_assert_str_eq(text_or_empty(debug_info_cubin_signature(&arena, file, size, debugged[_i][1])),
                      debugged[_i][2]);
+}
+END_TEST
+
+static const char *const stubs[][2] = {
+    {"_Z7by_plani4Plan", "1 8 r int64 ids\n1 16 r float32 epilogue.scale\n1 24 - float16 out\n"
+                         "1 32 - float64 parts[0]\n1 40 - float64 parts[1]\n"},
+    {"_Z11by_templateI5SizesEvT_", "0 8 r int64 plan.ids\n"},
+    {"by_name", "0 0 - uint8 -\n1 0 - - -\n"},
+    {"by_nam", ""},
+};
+
+START_TEST(so_has_that_of_the_hosts_stubs)
+{
+    static const char path[] = "tests/images/data/libstubs.so";
+    static const Dwfl_Callbacks callbacks = {.section_address = dwfl_offline_section_address};
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *host = dwfl_report_elf(session, path, path, -1, 0, true);
+    dwfl_report_end(session, NULL, NULL);
+    ck_assert_str_eq(text_or_empty(debug_info_stub_signature(&arena, host, stubs[_i][0])), stubs[_i][1]);
+    dwfl_end(session);
 }
 END_TEST
 
@@ -102,6 +120,7 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, a_demangled_name_has_types, 0, COUNT(names));
     tcase_add_loop_test(tests, debug_information_has_the_pointers_in_structs, 0, COUNT(debugged));
+    tcase_add_loop_test(tests, so_has_that_of_the_hosts_stubs, 0, COUNT(stubs));
     tcase_add_test(tests, tritons_ir_has_names_types_and_uses);
     tcase_add_test(tests, only_the_entry_with_the_same_cubin_counts);
     tcase_add_test(tests, a_word_beside_a_structs_known_pointers_is_none);

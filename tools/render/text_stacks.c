@@ -36,16 +36,27 @@ static frame_list every_frame(struct page *page, const struct trace *trace)
     return frames;
 }
 
-/* The launch gets a short stack. Any other place gets its own line, and a library's if that is inside it. */
-static void print_trace(struct page *page, const char *label, const struct trace *trace, bool is_launch)
+/* The launch gets a short stack. Any other place gets its own line and a library's inside it, or for a
+ * helper that the launching function called, that call. */
+static size_t most_frames(struct page *page, const struct trace *trace, const struct trace *launch)
+{
+    const struct frame *launching = stack_own_frame(launch);
+    frame_list frames = stack_short(&page->arena, trace, MOST_OTHER_FRAMES + 1);
+    bool by_helper = frames.count == 2 && launching && launching->function && frames.items[1].function &&
+                     strcmp(launching->function, frames.items[1].function) == 0;
+    return trace == launch ? MOST_LAUNCH_FRAMES : MOST_OTHER_FRAMES + by_helper;
+}
+
+static void print_trace(struct page *page, const char *label, const struct trace *trace,
+                        const struct trace *launch)
 {
     frame_list compiled = trace->compiled,
-               frames = stack_short(&page->arena, trace, is_launch ? MOST_LAUNCH_FRAMES : MOST_OTHER_FRAMES);
+               frames = stack_short(&page->arena, trace, most_frames(page, trace, launch));
     if (page->all_frames)
         frames = every_frame(page, trace);
     else if (compiled.count > MOST_COMPILED_LINES)
         compiled.count = MOST_COMPILED_LINES;
-    if (compiled.count && !is_launch && !page->all_frames)
+    if (compiled.count && trace != launch && !page->all_frames)
         frames = (frame_list){compiled.items, 1};
     else
         print_frames(page, "compiled from", compiled);
@@ -63,7 +74,7 @@ static void print_noticed(struct page *page, const char *label, const struct fin
 {
     const struct frame *noticed = stack_own_frame(&finding->traces[TRACE_NOTICED]);
     if (page->all_frames)
-        print_trace(page, label, &finding->traces[TRACE_NOTICED], false);
+        print_trace(page, label, &finding->traces[TRACE_NOTICED], &finding->traces[TRACE_LAUNCHED]);
     else if (!is_same_line(noticed, stack_own_frame(&finding->traces[TRACE_LAUNCHED])))
         print_frames(page, label, (frame_list){(struct frame *)noticed, 1});
 }
@@ -92,20 +103,22 @@ void text_stacks_traces(struct page *page, const struct finding *finding)
             print_noticed(page, labels[role], finding);
         else
             print_trace(page, role == TRACE_LAUNCHED ? launched : labels[role], trace,
-                        role == (replayed ? TRACE_CAPTURED : TRACE_LAUNCHED));
+                        &finding->traces[replayed ? TRACE_CAPTURED : TRACE_LAUNCHED]);
         if (trace->remark && role != TRACE_NOTICED && (!remark || strcmp(remark, trace->remark) != 0) &&
             !finding_find_detail(finding, "backward_op"))
             page_line(page, NULL, "  %-13s (%s)", "", remark = trace->remark);
     }
 }
 
-/* Scratch memory of the same operator has no type, and was last given to that operator. */
+/* A buffer of unknown type may be, unless a tile explains the fault or it is the same operator's scratch. */
 static bool may_be_stale_index(const struct finding *finding, const struct finding_argument *argument)
 {
     const char *operation = argument->last_given.operation;
     return argument->last_work &&
-           (argument->buffer.dtype ? dtype_is_integer(argument->buffer.dtype)
-                                   : !operation || !finding_has_detail(finding, "operation", operation));
+           (argument->buffer.dtype
+                ? dtype_is_integer(argument->buffer.dtype)
+                : !finding->tiles.count &&
+                      (!operation || !finding_has_detail(finding, "operation", operation)));
 }
 
 /* Some mistakes do not depend on data. For the rest, indices and lengths come first. Once the buffer is known

@@ -9,6 +9,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import ctypes
+import inspect
 import itertools
 import os
 import re
@@ -20,12 +21,15 @@ from typing import Any, Iterator, NamedTuple
 MOST_OBJECTS = 200_000
 MOST_ITEMS = 4096
 LONGEST_NAME = 200
+UNSHARED_REFERENCES = 3  # to a frame's dictionary: the frame's, our variable and getrefcount's argument
 
 INSTALLED = re.compile(r"-packages/|/lib/python3|^<frozen |/c[a-z2-7]{51}\.py$")
 # What a framework's own code calls a tensor, such as `input`, says nothing about it.
 FRAMEWORK = re.compile(
     r"-packages/(torch|triton|cupy)/|/lib/python3[^/]*/(?!\w+-packages/)|/c[a-z2-7]{51}\.py$"
 )
+# The variables of Python itself, and those that Dynamo adds to a function.
+INVENTED = re.compile(r"__|(tmp|graph_out)_\d+$")
 # A module's attributes that are kept in these are reached by their own names.
 MODULE_TABLES = ("_parameters", "_buffers", "_modules")
 
@@ -100,19 +104,31 @@ def rank_of(frame: types.FrameType) -> int:
     return 1 if INSTALLED.search(file) else 0
 
 
+def variables_of(frame: types.FrameType) -> list[tuple[str, Any]]:
+    """Before Python 3.13, asking leaves a copy in the frame, which would keep its tensors alive."""
+    scope, code = frame.f_locals, frame.f_code
+    variables = list(scope.items())
+    is_copy = type(scope) is dict and code.co_flags & inspect.CO_OPTIMIZED
+    if is_copy and not frame.f_trace and sys.getrefcount(scope) == UNSHARED_REFERENCES:
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            scope.pop(name, None)
+    return variables
+
+
 def named_arrays() -> Iterator[tuple[str, Array]]:
     """The job's own names come before a library's, short ones before long, and `self` last."""
     seen: dict[int, Any] = {}
     frames = running_frames()
     for rank, from_self in itertools.product(range(3), (False, True)):
         chosen = [frame for frame in frames if rank_of(frame) == rank]
-        scopes = [frame.f_locals for frame in chosen] + [frame.f_globals for frame in chosen if not rank]
-        variables = [item for scope in scopes for item in list(scope.items())]
+        variables = [item for frame in chosen for item in variables_of(frame)]
+        for scope in {id(frame.f_globals): frame.f_globals for frame in chosen if not rank}.values():
+            variables += list(scope.items())
         queue = collections.deque(item for item in variables if (item[0] == "self") == from_self)
         limit = len(seen) + MOST_OBJECTS
         while queue and len(seen) < limit:
             name, value = queue.popleft()
-            if id(value) in seen or str(name).startswith("__"):
+            if id(value) in seen or INVENTED.match(str(name)):
                 continue
             seen[id(value)] = value
             with contextlib.suppress(Exception):  # A sparse tensor has no address, for one.
@@ -138,6 +154,8 @@ def tensor_notes() -> str:
 
 
 def describe() -> None:
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():  # Other threads' frames would change under us.
+        return
     if "torch" in sys.modules or "cupy" in sys.modules:
         add_to_journal("tensors", tensor_notes())
     if "torch._inductor.output_code" in sys.modules:

@@ -49,8 +49,9 @@ static void full_stderr(void)
     EXPECT(pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
     FILE *reading = fdopen(ends[0], "r");
     scenario_hold(scenario_stream());
-    while (!strstr(line, "cufence: version"))
+    while (!strstr(line, "SUMMARY"))
         EXPECT(fgets(line, sizeof line, reading));
+    EXPECT(fgetc(reading) == '\n');
     fcntl(ends[1], F_SETFL, O_NONBLOCK);
     while (write(ends[1], "x", 1) == 1)
         continue;

@@ -12,6 +12,7 @@
 #define HOST_REACH (1024 * MIB)
 /* Further out, the same word may be paint that an earlier kernel read beside another buffer. */
 #define NEAR_PAINT 64
+#define MOST_PER_THREAD 4      /* elements of a tile */
 #define PROMISED_ALIGNMENT 256 /* by cudaMalloc */
 
 /* An undecided kernel has no arguments to speak of. Every launch that is given a freed buffer is wrong. */
@@ -45,10 +46,13 @@ static void add_tile_guess(struct fault *fault, const struct journal_buffer *buf
     struct tile_fits fits = tiles_fit(evidence), plausible = {.element_size = fits.element_size};
     uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
     /* The exact reach is not known, so many tiles fit by chance. Those larger than the buffer, or unrelated
-     * to both the block size and the kernel's name, are left out. */
+     * to both the block size and the kernel's name, are left out. A persistent kernel's grid may have any
+     * edges, so large tiles count only along a grid's one edge. */
+    uint64_t largest =
+        (uint64_t)launch->grid[1] * launch->grid[2] > 1 ? MOST_PER_THREAD * threads : UINT64_MAX;
     for (unsigned i = 0; i < fits.count; i++)
         if ((uint64_t)fits.tiles[i] * fits.element_size < buffer->size &&
-            (evidence.named.count || (threads && fits.tiles[i] % threads == 0)))
+            (evidence.named.count || (threads && fits.tiles[i] % threads == 0 && fits.tiles[i] <= largest)))
             *LIST_ADD(diagnosis->arena, &fault->finding->tiles) = plausible.tiles[plausible.count++] =
                 fits.tiles[i];
     if (plausible.count)

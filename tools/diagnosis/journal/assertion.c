@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "tools/readers/binaries/conditions.h"
 #include "tools/readers/logs/scan.h"
 #include "tools/text/kernel_name.h"
 
 enum {
     LONGEST_OUTPUT = 16 << 10,
-    LONGEST_CONDITION = 300
+    LONGEST_CONDITION = 300,
+    MOST_QUOTED = 3
 };
 
 static const char *keep(struct arena *arena, struct slice slice)
@@ -58,4 +60,26 @@ void assertion_quote(struct diagnosis_context *diagnosis, struct finding *findin
     finding->kernel.line = assertion->line;
     finding->kernel.block = *block;
     finding->kernel.thread = *thread;
+}
+
+void assertion_quote_code(struct diagnosis_context *diagnosis, struct finding *finding,
+                          const struct work *work)
+{
+    struct journal_kernel kernel;
+    const char *symbol = work ? work_symbol(diagnosis, work) : NULL, *quoted = NULL;
+    JOURNAL_GET(diagnosis->journal, SECTION_KERNELS, symbol ? work->self.what : 0, &kernel);
+    const struct trailer_entry *image = symbol ? builds_image(diagnosis, kernel.image) : NULL;
+    text_list conditions =
+        image ? conditions_of_kernel(diagnosis->arena, image->value, image->value_size, symbol)
+              : (text_list){0};
+    for (size_t i = 0; i < conditions.count && conditions.count <= MOST_QUOTED; i++)
+        quoted =
+            text_join(diagnosis->arena, quoted, arena_printf(diagnosis->arena, "`%s`", conditions.items[i]));
+    if (conditions.count == 1) {
+        FACT(diagnosis, finding, "%s failed, the kernel's only assertion", quoted);
+        describe_detail(diagnosis, finding, "assertion", conditions.items[0]);
+    } else {
+        FACT(diagnosis, finding, "one of the kernel's assertions failed%s%s",
+             quoted ? ": " : " (CUDA_ERROR_ASSERT)", text_or_empty(quoted));
+    }
 }

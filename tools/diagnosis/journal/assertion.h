@@ -16,3 +16,6 @@ bool assertion_is_in(const struct diagnosis_context *diagnosis, const struct ass
                      const struct work *work);
 void assertion_quote(struct diagnosis_context *diagnosis, struct finding *finding,
                      const struct assertion *assertion);
+/* For when the driver has printed none: those that the kernel's code has. The work may be NULL. */
+void assertion_quote_code(struct diagnosis_context *diagnosis, struct finding *finding,
+                          const struct work *work);

@@ -130,6 +130,8 @@ static void explain_kind(struct fault *fault, const struct cuda_error *error, co
         (located ? address_explain : address_guess)(fault);
     } else if (fault->assertion.condition && finding->kind == KIND_DEVICE_ASSERT) {
         assertion_quote(diagnosis, finding, &fault->assertion);
+    } else if (finding->kind == KIND_DEVICE_ASSERT) {
+        assertion_quote_code(diagnosis, finding, fault->is_named ? fault->work : NULL);
     } else if (error) {
         FACT(diagnosis, finding, "%s (%s)", error->message, error->name);
     }

@@ -238,23 +238,6 @@ const char *symbols_library_version(struct symbols *symbols, const char *path)
     return path ? look_up(symbols, "version", path, 0, find_version) : NULL;
 }
 
-/* The host's stub of a kernel has the kernel's symbol. */
-static const char *find_stub_signature(struct symbols *symbols, const char *path, const char *symbol)
-{
-    Dwfl_Module *module = path ? module_at(symbols, path) : NULL;
-    Dwarf_Addr bias, address;
-    GElf_Sym entry;
-    for (int i = module && dwfl_module_getdwarf(module, &bias) ? dwfl_module_getsymtab(module) : 0;
-         --i > 0;) {
-        const char *name = dwfl_module_getsym_info(module, i, &entry, &address, NULL, NULL, NULL);
-        Dwarf_Die *unit =
-            name && strcmp(name, symbol) == 0 ? dwfl_module_addrdie(module, address, &bias) : NULL;
-        if (unit)
-            return debug_info_signature(symbols->arena, unit, symbol);
-    }
-    return NULL;
-}
-
 static const char *find_signature(struct symbols *symbols, const char *symbol, uint64_t id)
 {
     struct journal_image record;
@@ -272,7 +255,8 @@ static const char *find_signature(struct symbols *symbols, const char *symbol, u
     if (cubin && !text)
         text = debug_info_cubin_signature(symbols->arena, cubin, size, symbol);
     free(cubin);
-    return text ? text : find_stub_signature(symbols, path, symbol);
+    Dwfl_Module *host = path && !text ? module_at(symbols, path) : NULL;
+    return host ? debug_info_stub_signature(symbols->arena, host, symbol) : text;
 }
 
 const char *symbols_signature(struct symbols *symbols, uint32_t id)

@@ -15,7 +15,9 @@ enum {
 
 struct walk {
     struct arena *arena;
-    const char *symbol, *text;
+    const char *symbol; /* of the function; or NULL, for the one at `address` */
+    Dwarf_Addr address;
+    const char *text;
     unsigned visits, pointers;
 };
 
@@ -78,6 +80,17 @@ static void add_pointers(struct walk *walk, Dwarf_Die *entry, struct signature_p
         return;
     if (dwarf_tag(&type) == DW_TAG_pointer_type)
         add_pointer(walk, &type, at);
+    Dwarf_Word size = 0, step = 0;
+    if (dwarf_tag(&type) == DW_TAG_array_type && type_of(&type, &member, &is_const) &&
+        dwarf_tag(&member) != DW_TAG_base_type && dwarf_aggregate_size(&type, &size) == 0)
+        dwarf_aggregate_size(&member, &step);
+    for (offset = 0; step && offset < size && walk->visits++ < MOST_VISITS; offset += step) {
+        struct signature_pointer element = at;
+        element.offset += (uint32_t)offset;
+        element.name =
+            at.name ? arena_printf(walk->arena, "%.400s[%u]", at.name, (unsigned)(offset / step)) : NULL;
+        add_pointers(walk, &type, element, depth + 1);
+    }
     for (int end = dwarf_child(&type, &member); !end && walk->visits++ < MOST_VISITS;
          end = dwarf_siblingof(&member, &member)) {
         if (!offset_of(&member, &offset))
@@ -112,16 +125,36 @@ static int visit(Dwarf_Die *function, void *data)
     const char *name = text_of(function, DW_AT_linkage_name);
     name = name ? name : text_of(function, DW_AT_MIPS_linkage_name);
     name = name ? name : text_of(function, DW_AT_name);
-    if (!name || strcmp(name, walk->symbol) != 0)
+    if (walk->symbol ? !name || strcmp(name, walk->symbol) != 0 : dwarf_haspc(function, walk->address) != 1)
         return DWARF_CB_OK;
     add_parameters(walk, function);
     return DWARF_CB_ABORT;
 }
 
-const char *debug_info_signature(struct arena *arena, Dwarf_Die *unit, const char *symbol)
+/* A stub has its kernel's symbol. That of a template is local, which adds an L. */
+static bool is_stub_of(const char *name, const char *symbol)
 {
-    struct walk walk = {arena, .symbol = symbol};
-    dwarf_getfuncs(unit, visit, &walk, 0);
+    size_t same = 0;
+    while (name[same] && name[same] == symbol[same])
+        same++;
+    return strcmp(name + same + (name[same] == 'L'), symbol + same) == 0;
+}
+
+const char *debug_info_stub_signature(struct arena *arena, Dwfl_Module *host, const char *symbol)
+{
+    struct walk walk = {.arena = arena};
+    Dwarf_Addr bias;
+    GElf_Sym entry;
+    for (int i = dwfl_module_getdwarf(host, &bias) ? dwfl_module_getsymtab(host) : 0; --i > 0;) {
+        const char *name = dwfl_module_getsym_info(host, i, &entry, &walk.address, NULL, NULL, NULL);
+        Dwarf_Die *unit =
+            name && is_stub_of(name, symbol) ? dwfl_module_addrdie(host, walk.address, &bias) : NULL;
+        if (unit) {
+            walk.address -= bias;
+            dwarf_getfuncs(unit, visit, &walk, 0);
+            break;
+        }
+    }
     return walk.text;
 }
 
@@ -130,12 +163,12 @@ const char *debug_info_cubin_signature(struct arena *arena, void *cubin, size_t 
     elf_version(EV_CURRENT);
     Elf *file = elf_memory(cubin, size);
     Dwarf *info = file ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
-    const char *text = NULL;
+    struct walk walk = {arena, .symbol = symbol};
     Dwarf_Die unit;
     /* Each further unit would need its relocations applied. */
     if (info && dwarf_get_units(info, NULL, &(Dwarf_CU *){NULL}, NULL, NULL, &unit, NULL) == 0)
-        text = debug_info_signature(arena, &unit, symbol);
+        dwarf_getfuncs(&unit, visit, &walk, 0);
     dwarf_end(info);
     elf_end(file);
-    return text;
+    return walk.text;
 }

@@ -11,6 +11,7 @@ enum {
     RESERVATION_GRAIN = 32 << 20,
     LOWEST_ADDRESS = 1 << 30, /* leaves space for padding and a gap below */
     PATTERN_BYTE = 0x3c,      /* an ordinary positive number in every float format */
+    PATTERNS = 4, /* so are the next; a copy between buffers with one pattern would change nothing */
     DRIVER_ALIGNMENT = 512,
     EDITED_AT_ONCE = 1 << 20
 };
@@ -152,7 +153,7 @@ static CUresult restore(const struct regions *regions, size_t index, bool patter
     if (from >= to || !(patterned || buffer->contents))
         return CUDA_SUCCESS;
     if (patterned)
-        return driver.cuMemsetD8_v2(from, PATTERN_BYTE, to - from);
+        return driver.cuMemsetD8_v2(from, (unsigned char)(PATTERN_BYTE + index % PATTERNS), to - from);
     if (buffer->size <= sizeof table &&
         regions_repoint(regions, memcpy(table, buffer->contents, buffer->size), buffer->size))
         return driver.cuMemcpyHtoD_v2(from, table + (from - region->at), to - from);
