@@ -111,6 +111,6 @@ uint64_t cufence_buffer_at(uint64_t address, uint64_t bounds[2])
 void cufence_add_to_journal(const char *key, const char *text)
 {
     static _Atomic size_t added;
-    if ((added += strlen(text)) <= MOST_BYTES_ADDED)
+    if (atomic_fetch_add(&added, strlen(text)) + strlen(text) <= MOST_BYTES_ADDED)
         file_trailer(key, text, strlen(text));
 }

@@ -70,13 +70,11 @@ static bool is_same_line(const struct frame *one, const struct frame *other)
 }
 
 /* Where the job met the error matters only because its own traceback points there. */
-static void print_noticed(struct page *page, const char *label, const struct finding *finding)
+static bool is_shown(const struct page *page, const struct finding *finding, enum trace_role role)
 {
-    const struct frame *noticed = stack_own_frame(&finding->traces[TRACE_NOTICED]);
-    if (page->all_frames)
-        print_trace(page, label, &finding->traces[TRACE_NOTICED], &finding->traces[TRACE_LAUNCHED]);
-    else if (!is_same_line(noticed, stack_own_frame(&finding->traces[TRACE_LAUNCHED])))
-        print_frames(page, label, (frame_list){(struct frame *)noticed, 1});
+    const struct frame *own = stack_own_frame(&finding->traces[role]);
+    return own && (role != TRACE_NOTICED || page->all_frames ||
+                   !is_same_line(own, stack_own_frame(&finding->traces[TRACE_LAUNCHED])));
 }
 
 void text_stacks_traces(struct page *page, const struct finding *finding)
@@ -94,17 +92,17 @@ void text_stacks_traces(struct page *page, const struct finding *finding)
     const char *remark = NULL; /* the last one printed */
     for (int role = 0; role < TRACE_COUNT; role++) {
         const struct trace *trace = &finding->traces[role];
-        if (!stack_own_frame(trace))
+        if (!is_shown(page, finding, role))
             continue;
         if (!any)
             fputc('\n', page->out);
         any = true;
-        if (role == TRACE_NOTICED)
-            print_noticed(page, labels[role], finding);
+        if (role == TRACE_NOTICED && !page->all_frames)
+            print_frames(page, labels[role], (frame_list){(struct frame *)stack_own_frame(trace), 1});
         else
             print_trace(page, role == TRACE_LAUNCHED ? launched : labels[role], trace,
                         &finding->traces[replayed ? TRACE_CAPTURED : TRACE_LAUNCHED]);
-        if (trace->remark && role != TRACE_NOTICED && (!remark || strcmp(remark, trace->remark) != 0) &&
+        if (trace->remark && (!remark || strcmp(remark, trace->remark) != 0) &&
             !finding_find_detail(finding, "backward_op"))
             page_line(page, NULL, "  %-13s (%s)", "", remark = trace->remark);
     }

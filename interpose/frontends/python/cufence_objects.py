@@ -1,7 +1,7 @@
 """Writes the job's live tensors into the journal. The library runs this before it reports an error.
 
-Tensors are found from the variables of the running functions, so each comes with the name that the job has for
-it. The garbage collector's lists would lack the names, and whatever a server has frozen.
+Tensors are found from the variables of the running functions, so each comes with the name that the job has
+for it. The garbage collector's lists would lack the names, and whatever a server has frozen.
 """
 
 from __future__ import annotations

@@ -165,6 +165,7 @@ static void wrong_device(struct fault *fault, const struct journal_buffer *buffe
 static void host_pointer(struct fault *fault, int argument, uint64_t pointer)
 {
     struct finding *finding = fault->finding;
+    argument = named_work(fault) ? argument : -1;
     finding->kind = KIND_HOST_POINTER;
     finding->buffer = (struct buffer_facts){.address = {argument >= 0, (int64_t)pointer},
                                             .argument = {argument >= 0, argument}};
@@ -182,6 +183,7 @@ static void host_pointer(struct fault *fault, int argument, uint64_t pointer)
 static void null_pointer(struct fault *fault, int argument, size_t nulls)
 {
     struct finding *finding = fault->finding;
+    argument = named_work(fault) ? argument : -1;
     finding->buffer = (struct buffer_facts){.address = KNOWN(0), .argument = {argument >= 0, argument}};
     FACT(fault->diagnosis, finding, "a null pointer: the address is in page 0x%" PRIx64,
          fault->evidence->address);
