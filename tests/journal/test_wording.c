@@ -21,6 +21,13 @@ static const struct {
      {"Mixed toolkits"}},
     {"triton", {"Next: cufence confirm"}, {"elements of"}},
     {"triton-tma", {"The kernel uses TMA", "built with CUDA 12.8 for sm_90a"}, {"cufence doctor"}},
+    {"compiled",
+     {"compiled from compiled_bad_index.py:14", "launched at   compiled_bad_index.py:22"},
+     {"<string>", "@torch.compile"}},
+    {"forward",
+     {"forward at    index_reused_before_backward.py:11",
+      "aten::add_ at index_reused_before_backward.py:13\n"},
+     {"allocated at"}},
     {"wide-index", {"0 bytes after the end of "}, {"within the first"}},
     {"graph-freed", {"freed at      graph_input_recycled.py:17"}, {"Without cufence"}},
 };

@@ -23,8 +23,14 @@ START_TEST(every_kind_is_in_the_schema_and_the_manual)
 }
 END_TEST
 
-/* Recorded journals, and the names that they had. */
-static const char *const walked[][2] = {{"triton-tma", "g1-1709"}, {"triton", "g1-1498"}};
+/* Recorded journals, the names that they had, and the pages that show them. */
+static const char *const walked[][3] = {{"triton-tma", "g1-1709", "docs/walkthroughs.md"},
+                                        {"misaligned", "g1-4206", "docs/walkthroughs.md"},
+                                        {"freed", "g1-2319", "docs/walkthroughs.md"},
+                                        {"named", "g1-3586", "docs/walkthroughs.md"},
+                                        {"named", "g1-3586", "README.md"},
+                                        {"library", "g1-3439", "docs/reports.md"},
+                                        {"cutlass", "g1-2164", "docs/confirm.md"}};
 
 START_TEST(a_walkthrough_shows_the_report_on_its_journal)
 {
@@ -33,8 +39,8 @@ START_TEST(a_walkthrough_shows_the_report_on_its_journal)
                                       walked[_i][1], walked[_i][0])
                               .out;
     ck_assert_contains(finding, "SUMMARY");
-    ck_assert_msg(strstr(process_run("cat $ROOT/docs/walkthroughs.md").out, finding),
-                  "docs/walkthroughs.md should have:\n%.3000s", finding);
+    ck_assert_msg(strstr(process_run("cat $ROOT/%s", walked[_i][2]).out, finding), "%s should have:\n%.3000s",
+                  walked[_i][2], finding);
 }
 END_TEST
 

@@ -124,7 +124,9 @@ static bool may_be_stale_index(const struct finding *finding, const struct findi
 static bool is_worth_a_line(const struct finding *finding, const struct finding_argument *argument)
 {
     if (finding->kind == KIND_ILLEGAL_INSTRUCTION || finding->kind == KIND_HOST_POINTER ||
-        finding->kind == KIND_WRONG_DEVICE || finding->kind == KIND_USE_AFTER_FREE)
+        finding->kind == KIND_WRONG_DEVICE || finding->kind == KIND_USE_AFTER_FREE ||
+        finding_find_detail(finding, "used_as") ||
+        (finding_has_detail(finding, "space", "shared") && !dtype_is_integer(argument->buffer.dtype)))
         return false;
     return may_be_stale_index(finding, argument) ||
            (!finding->buffer.size.known && !argument->is_new &&

@@ -148,7 +148,7 @@ static void use_after_free(struct fault *fault, const struct journal_buffer *buf
     fault->finding->kind = KIND_USE_AFTER_FREE;
     set_buffer(fault, buffer);
     FACT(fault->diagnosis, fault->finding, "%s%s, which had been freed",
-         page > buffer->address ? arena_printf(fault->diagnosis->arena, "at about offset %s of ",
+         page > buffer->address ? arena_printf(fault->diagnosis->arena, "about %s bytes into ",
                                                text_number(fault->diagnosis->arena, page - buffer->address))
                                 : "in ",
          text_of(fault, buffer));
@@ -190,6 +190,7 @@ static void null_pointer(struct fault *fault, int argument, size_t nulls)
     if (argument >= 0)
         FACT(fault->diagnosis, finding, "argument %d is null%s", argument,
              nulls > 1 ? "; other arguments are zero too, and may be pointers" : "");
+    NEXT(fault->diagnosis, finding, "look for an allocation that failed, or an empty or optional tensor");
 }
 
 void address_explain(struct fault *fault)

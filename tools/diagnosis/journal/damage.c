@@ -55,6 +55,16 @@ static const char *values_text(const struct diagnosis_context *diagnosis,
     return list;
 }
 
+/* As a float, it would be a subnormal number that nobody wrote. */
+static bool is_small_integer(const struct journal_evidence *evidence)
+{
+    uint32_t word = 0;
+    uint64_t at = (evidence->address & ~(uint64_t)(sizeof word - 1)) - evidence->sample_address;
+    if (at <= sizeof evidence->sample - sizeof word)
+        memcpy(&word, evidence->sample + at, sizeof word);
+    return word && word < 1U << 10;
+}
+
 static void add_values(struct diagnosis_context *diagnosis, struct finding *finding,
                        const struct journal_evidence *evidence)
 {
@@ -68,10 +78,11 @@ static void add_values(struct diagnosis_context *diagnosis, struct finding *find
     size_t end = damaged < sizeof evidence->sample ? damaged : sizeof evidence->sample;
     const char *text = values_text(diagnosis, evidence, end, 'b', 1);
     for (size_t i = 0; text && i < sizeof types / sizeof *types; i++) {
-        const char *values =
-            evidence->bad_bytes >= types[i].width && (!dtype || strcmp(dtype, types[i].dtype) == 0)
-                ? values_text(diagnosis, evidence, end, types[i].type, types[i].width)
-                : NULL;
+        const char *values = evidence->bad_bytes >= types[i].width &&
+                                     (dtype ? strcmp(dtype, types[i].dtype) == 0
+                                            : types[i].type == 'i' || !is_small_integer(evidence))
+                                 ? values_text(diagnosis, evidence, end, types[i].type, types[i].width)
+                                 : NULL;
         text = values ? arena_printf(diagnosis->arena, "%s; as %s%s", text, types[i].name, values) : text;
     }
     if (finding->kind == KIND_OUT_OF_BOUNDS)

@@ -74,10 +74,12 @@ static struct finding_argument argument_of(struct walk walk)
                                         .outside_graph = walk.from->self.flags & LAUNCH_NODE &&
                                                          walk.from->self.number > 1 && !walk.kept->count};
     if (step_back(&walk)) {
+        const char *name = work_name(diagnosis, &walk.found);
         argument.last_given = blame_trace(diagnosis, &walk.found, walk.found.self.site);
         argument.last_work = argument.last_given.operation         ? argument.last_given.operation
-                             : walk.found.self.kind == LAUNCH_COPY ? "a copy"
-                                                                   : work_name(diagnosis, &walk.found);
+                             : walk.found.self.kind != LAUNCH_COPY ? name
+                             : strcasestr(name, "memset")          ? "a memset"
+                                                                   : "a copy";
     }
     return argument;
 }
