@@ -7,6 +7,9 @@ static const struct job_case cases[] = {
      "kind=out-of-bounds; kernel.name=sum_words; candidates=none; @sum_words"},
     {"culprits long_before", JOB_FAILED,
      "kind=out-of-bounds; kernel.name=sum_words; buffer.argument=0; distance=0; launch=2; @sum_words"},
+    {"culprits after_rounds", JOB_FAILED,
+     "launch=1001; arguments.0.buffer.argument=3; arguments.0.last_given.work=a memset; "
+     "arguments.0.last_given@cuMemsetD8"},
     {"culprits before_reuse", JOB_FINDING, "kernel.name=fill_words; reach=4; count=1; allocated@&guilty"},
     {"CUFENCE_BUDGET=0 culprits before_reuse", JOB_FINDING,
      "kernel.name=fill_words; reach=4; count=1; allocated@&guilty"},

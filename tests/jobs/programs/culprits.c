@@ -144,7 +144,16 @@ static void among_nodes(void)
     CHECK(cuGraphLaunch(replay, stream));
 }
 
-SCENARIOS(SCENARIO(among_nodes), SCENARIO(among_streams), SCENARIO(among_its_like), SCENARIO(long_before),
-          SCENARIO(before_reuse), SCENARIO(towards_neighbour), SCENARIO(repeated_overrun),
-          SCENARIO(repeated_copy), SCENARIO(far_overrun), SCENARIO(two_bugs), SCENARIO(unsigned_index),
-          SCENARIO(null_field), SCENARIO(wild_pointer))
+/* The last round of a loop reads one word too far. */
+static void after_rounds(void)
+{
+    CUdeviceptr buffer = allocate(4096), total = allocate(8);
+    CHECK(cuMemsetD8(total, 0, 8));
+    for (int round = 0; round <= 1000; round++)
+        LAUNCH(NULL, "sum_words", buffer, 0, round < 1000 ? 1 : 1025, total);
+}
+
+SCENARIOS(SCENARIO(after_rounds), SCENARIO(among_nodes), SCENARIO(among_streams), SCENARIO(among_its_like),
+          SCENARIO(long_before), SCENARIO(before_reuse), SCENARIO(towards_neighbour),
+          SCENARIO(repeated_overrun), SCENARIO(repeated_copy), SCENARIO(far_overrun), SCENARIO(two_bugs),
+          SCENARIO(unsigned_index), SCENARIO(null_field), SCENARIO(wild_pointer))

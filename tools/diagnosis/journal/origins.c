@@ -23,25 +23,28 @@ struct walk {
     struct work found;
 };
 
-/* An earlier round of a loop, or an autotuner's trial, is no source. */
-static bool is_same_call(const struct diagnosis_context *diagnosis, const struct work *one,
-                         const struct work *other)
+/* The ids of the strings that are the work's place and name. A journal stores each string once. */
+static uint64_t call_of(const struct journal *journal, const struct work *work)
 {
-    return strcmp(text_or_empty(describe_place(diagnosis, one->self.site)),
-                  text_or_empty(describe_place(diagnosis, other->self.site))) == 0 &&
-           strcmp(text_or_empty(work_symbol(diagnosis, one)), text_or_empty(work_symbol(diagnosis, other))) ==
-               0;
+    struct journal_site site;
+    struct journal_kernel kernel;
+    journal_get_site(journal, work->self.site, &site);
+    JOURNAL_GET(journal, SECTION_KERNELS, work->self.kind == LAUNCH_KERNEL ? work->self.what : 0, &kernel);
+    return (uint64_t)site.key << 32 | kernel.name;
 }
 
+/* An earlier round of a loop, or an autotuner's trial, is no source. */
 static bool counts(const struct walk *walk, const struct work *work)
 {
+    const struct journal *journal = walk->diagnosis->journal;
     const struct journal_buffer *own = work_own_buffer(work, walk->buffer);
     if (own && own->id != walk->buffer->id)
         return false;
     for (size_t i = 0; i < work_word_count(work); i++)
         if (work_word(work, i) - walk->buffer->address < walk->buffer->size &&
+            call_of(journal, work) != call_of(journal, walk->from) &&
             buffers_is_pointer(walk->diagnosis, work, i))
-            return !is_same_call(walk->diagnosis, work, walk->from);
+            return true;
     return false;
 }
 
@@ -56,7 +59,7 @@ static bool step_back(struct walk *walk)
             walk->found.self.number < walk->from->self.number && counts(walk, &walk->found))
             return true;
     }
-    while (walk->number > walk->buffer->born &&
+    while (walk->number > walk->buffer->born && journal_has_allowance_to_spare(journal) &&
            JOURNAL_GET(journal, SECTION_LAUNCHES, --walk->number, &launch) && launch.number == walk->number) {
         walk->found =
             (struct work){launch, launch, .bytes = journal_get_bytes(journal, SECTION_LAUNCHES, &launch)};

@@ -106,6 +106,11 @@ bool journal_spend(const struct journal *journal, uint64_t words)
     return *journal->allowance != 0;
 }
 
+bool journal_has_allowance_to_spare(const struct journal *journal)
+{
+    return *journal->allowance > ALLOWANCE / 4 * 3;
+}
+
 uint64_t journal_total(const struct journal *journal, enum journal_section_name section)
 {
     return journal->header.sections[section].count;

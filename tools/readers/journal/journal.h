@@ -32,6 +32,8 @@ const char *journal_parse(struct arena *arena, const void *bytes, size_t size, s
 /* Records refer to each other, so a small file can ask for endless time and memory. Every read draws on an
  * allowance, in words, far above what a real journal needs. False once it is used up; all reads then fail. */
 bool journal_spend(const struct journal *journal, uint64_t words);
+/* Whether most of it is left, for a search that a report can do without. */
+bool journal_has_allowance_to_spare(const struct journal *journal);
 
 /* The number of records ever written. A ring holds only the last journal_held of them. */
 uint64_t journal_total(const struct journal *journal, enum journal_section_name section);
