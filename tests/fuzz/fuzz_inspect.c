@@ -15,9 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct source_line line;
     gpus_parse(arena, "sm_80,sm_103", &inspection.gpus);
     if (span_starts_with(file, WHEEL_MAGIC))
-        binary.error = wheel_read(arena, file, "wheel", &inspection.binaries);
+        binary.error = wheel_read(arena, file, false, "wheel", &inspection.binaries);
     else
-        binary_read(arena, file, &binary);
+        binary_read(arena, file, false, &binary);
     *LIST_ADD(arena, &inspection.binaries) = binary;
     inspect_text(stdout, &inspection);
     inspect_json(stdout, &inspection);

@@ -58,9 +58,34 @@ START_TEST(an_archive_names_the_member_that_cannot_run)
             "ar rc both.a notes.txt $D/relocatable.o a_member_with_a_long_name.o");
     struct outcome outcome = process_run("cufence inspect --arch sm_90 both.a");
     ck_assert_contains(outcome.out, "partial  13.0  sm_80 sm_90");
-    ck_assert_contains(outcome.out, "both.a: 1 of 2 modules cannot run (a_member_with_a_long_name.o)");
+    ck_assert_contains(outcome.out,
+                       "both.a: 1 of 2 modules can run, and 1 cannot (a_member_with_a_long_name.o)");
+    ck_assert_contains(outcome.out, "fails with \"no kernel image is available\"");
+    ck_assert_lacks(outcome.out, "useless");
+    ck_assert_lacks(outcome.out, "on purpose");
     ck_assert_contains(outcome.out, "-gencode arch=compute_90,code=sm_90");
     ck_assert_int_eq(outcome.status, 1);
+}
+END_TEST
+
+START_TEST(a_file_of_which_next_to_nothing_runs_is_called_useless_first)
+{
+    prepare("ar qc old.a $D/relocatable.o $(for i in $(seq 59); do echo $D/sm_80.o; done)");
+    struct outcome outcome = process_run("cufence inspect --arch sm_80,sm_90 old.a | head -n 2");
+    ck_assert_str_eq(outcome.out, "1 of 60 modules can run on sm_90, so old.a is useless on that GPU.\n\n");
+    json_t *root = process_json(process_run("cufence inspect --json --arch sm_80,sm_90 old.a"));
+    ck_assert_str_eq(compact(root, "files.0.gpus.0.useless"), "false");
+    ck_assert_str_eq(compact(root, "files.0.gpus.1.useless"), "true");
+    ck_assert_str_eq(json_text_at(root, "files.0.gpus.1.verdict"), "partial");
+}
+END_TEST
+
+START_TEST(only_a_vendor_library_lacks_code_on_purpose)
+{
+    prepare("ar qc libcublas.so.13 $D/relocatable.o $D/sm_80.o");
+    struct outcome outcome = process_run("cufence inspect --arch sm_90 libcublas.so.13");
+    ck_assert_contains(outcome.out, "on purpose");
+    ck_assert_lacks(outcome.out, "no kernel image");
 }
 END_TEST
 
@@ -108,6 +133,36 @@ START_TEST(fatbins_among_a_programs_data_are_found)
     ck_assert_str_eq(compact(root, "files.0.entries"), "{\"sm_90\":1}");
     ck_assert_str_eq(compact(root, "files.0.embedded"), "true");
     ck_assert_str_eq(json_text_at(root, "files.1.verdict"), "no-gpu-code");
+}
+END_TEST
+
+/* A wheel whose one member has 300 MiB of data, with a fatbin that begins 2 bytes before the 32nd MiB ends.
+ */
+static void prepare_large_wheel(void)
+{
+    prepare(
+        "cp $D/zstd.fatbin . && printf '.section .rodata\\n.zero (32 << 20) - 2\\n.incbin \"zstd.fatbin\"\\n"
+        ".zero 268 << 20\\n' | as -o large.o && python3 -m zipfile -c large.whl large.o && rm large.o");
+}
+
+START_TEST(a_large_member_is_read_in_little_memory_with_progress)
+{
+    prepare_large_wheel();
+    struct outcome outcome = process_run(
+        "mkdir scratch && TMPDIR=scratch python3 -c 'import resource, subprocess, sys; "
+        "subprocess.run(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(\"peak\", \"w\"))' "
+        "cufence inspect --json --arch sm_90 large.whl");
+    ck_assert_str_eq(compact(process_json(outcome), "files.0.entries"), "{\"sm_90\":1}");
+    ck_assert_str_eq(
+        outcome.err,
+        "cufence: unpacking large.o: 0 of 300 MiB\ncufence: unpacking large.o: 256 of 300 MiB\n");
+    ck_assert_int_lt(strtol(process_run("cat peak").out, NULL, 10), 256 << 10);
+    ck_assert_str_eq(process_run("ls -A scratch").out, "");
+
+    outcome = process_run("TMPDIR=gone cufence inspect --arch sm_90 large.whl");
+    ck_assert_contains(outcome.err, "in gone, which TMPDIR chooses: No such file");
+    ck_assert_int_eq(outcome.status, 2);
 }
 END_TEST
 
@@ -200,10 +255,13 @@ void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, each_kind_of_file_gets_its_verdict, 0, COUNT(verdicts));
     tcase_add_test(tests, an_archive_names_the_member_that_cannot_run);
+    tcase_add_test(tests, a_file_of_which_next_to_nothing_runs_is_called_useless_first);
+    tcase_add_test(tests, only_a_vendor_library_lacks_code_on_purpose);
     tcase_add_test(tests, an_archive_in_the_bsd_form_is_read);
     tcase_add_test(tests, a_wheel_lists_its_members_with_gpu_code);
     tcase_add_test(tests, a_folder_lists_each_file_with_gpu_code_once);
     tcase_add_test(tests, fatbins_among_a_programs_data_are_found);
+    tcase_add_test(tests, a_large_member_is_read_in_little_memory_with_progress);
     tcase_add_loop_test(tests, a_bad_file_is_named_with_the_cause_and_the_rest_is_read, 0, COUNT(bad_files));
     tcase_add_loop_test(tests, a_wrong_arch_is_refused, 0, COUNT(bad_arches));
     tcase_add_test(tests, without_a_gpu_there_is_no_verdict);

@@ -43,3 +43,11 @@ void mapping_close(struct span file)
     if (file.bytes)
         munmap((void *)file.bytes, file.size);
 }
+
+void mapping_pass(struct mapping_sweep *sweep, size_t bytes)
+{
+    if (!sweep->file.bytes || (sweep->passed += bytes) < MAPPING_SWEEP_BYTES)
+        return;
+    madvise((void *)sweep->file.bytes, sweep->file.size, MADV_DONTNEED);
+    sweep->passed = 0;
+}

@@ -34,10 +34,10 @@ static json_t *verdicts(struct inspection *inspection, const struct binary *bina
         struct verdict verdict = verdict_on(binary, gpu->capability);
         bool lacking = verdict.kind >= VERDICT_JIT;
         json_array_append_new(
-            array, json_pack("{sososssIsIsIss?}", "arch", json_sprintf("sm_%u", gpu->capability), "model",
+            array, json_pack("{sososssIsIsIsbss?}", "arch", json_sprintf("sm_%u", gpu->capability), "model",
                              render_json_string(gpu->model), "verdict", verdict_name(verdict.kind), "native",
                              (json_int_t)verdict.native, "jit", (json_int_t)verdict.from_ptx, "cannot_run",
-                             (json_int_t)verdict.missing, "remedy",
+                             (json_int_t)verdict.missing, "useless", verdict.useless, "remedy",
                              lacking ? verdict_remedy(&inspection->arena, gpu->capability) : NULL));
     }
     return array;

@@ -1,3 +1,4 @@
+#include "interpose/shared/ownership.h"
 #include "tools/model/old_build.h"
 #include "tools/render/inspect.h"
 #include "tools/text/text.h"
@@ -97,7 +98,10 @@ static void explain_file(FILE *out, struct arena *arena, const struct binary *bi
 {
     size_t all = binary->modules.count;
     fprintf(out, "  %s: ", text_printable(arena, binary->path));
-    if (verdict.missing)
+    if (verdict.kind == VERDICT_PARTIAL)
+        fprintf(out, "%s can run, and %s cannot", share(arena, all - verdict.missing, all),
+                text_number(arena, verdict.missing));
+    else if (verdict.missing)
         fprintf(out, "%s cannot run", share(arena, verdict.missing, all));
     if (verdict.missing_member)
         fprintf(out, " (%s%s)", text_printable(arena, verdict.missing_member),
@@ -121,29 +125,53 @@ static void advise(FILE *out, struct arena *arena, unsigned capability)
 static void explain_gpu(FILE *out, struct inspection *inspection, const struct gpu *gpu)
 {
     struct arena *arena = &inspection->arena;
-    bool seen[VERDICT_CANNOT_RUN + 1] = {0};
+    bool seen[VERDICT_CANNOT_RUN + 1] = {0}, on_purpose = false, by_mistake = false;
     fprintf(out, "\nOn sm_%u%s:\n", gpu->capability,
             gpu->model ? arena_printf(arena, " (%s)", text_printable(arena, gpu->model)) : "");
     LIST_EACH (binary, &inspection->binaries) {
         struct verdict verdict = verdict_on(binary, gpu->capability);
         seen[verdict.kind] = true;
+        if (verdict.kind == VERDICT_PARTIAL)
+            *(!verdict.useless && ownership_is_vendor_library(binary->path) ? &on_purpose : &by_mistake) =
+                true;
         if (verdict.kind >= VERDICT_JIT)
             explain_file(out, arena, binary, verdict);
     }
-    if (seen[VERDICT_PARTIAL])
-        fputs("  A module that cannot run does harm only when it is used. Libraries such as cuBLAS, cuDNN "
-              "and PyTorch\n"
-              "  carry modules for other GPUs on purpose, and choose among them.\n",
+    if (by_mistake)
+        fputs("  The first use of a module that cannot run fails with \"no kernel image is available\".\n",
               out);
+    if (on_purpose)
+        fputs("  NVIDIA's libraries carry modules for other GPUs on purpose, and choose among them.\n", out);
     if (seen[VERDICT_JIT] || seen[VERDICT_PARTIAL] || seen[VERDICT_CANNOT_RUN])
         advise(out, arena, gpu->capability);
     else
         fputs("  All the code listed runs natively.\n", out);
 }
 
+/* The table lists a target that even one module has, so this comes before it. */
+static void name_useless_files(FILE *out, struct inspection *inspection)
+{
+    struct arena *arena = &inspection->arena;
+    bool any = false;
+    LIST_EACH (gpu, &inspection->gpus)
+        LIST_EACH (binary, &inspection->binaries) {
+            struct verdict verdict = verdict_on(binary, gpu->capability);
+            size_t all = binary->modules.count;
+            if (!verdict.useless || all == 1)
+                continue;
+            fprintf(out, "%s can run on sm_%u, so %s is useless on that GPU.\n",
+                    share(arena, all - verdict.missing, all), gpu->capability,
+                    text_printable(arena, binary->path));
+            any = true;
+        }
+    if (any)
+        fputc('\n', out);
+}
+
 void inspect_text(FILE *out, struct inspection *inspection)
 {
     bool any_code = false;
+    name_useless_files(out, inspection);
     if (!table(out, inspection))
         return;
     LIST_EACH (binary, &inspection->binaries) {

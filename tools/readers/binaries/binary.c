@@ -58,6 +58,7 @@ static bool read_object(struct collector *collector, struct span file)
 /* An archive also holds its symbol index, and may hold any other file. */
 static bool read_member(struct collector *collector, struct span member)
 {
+    mapping_pass(&collector->sweep, member.size);
     return !is_object(member) || read_object(collector, member);
 }
 
@@ -74,9 +75,10 @@ static const char *why_unknown(struct span file)
     return "it is not a shared object, executable, object file, archive, fatbin, cubin, PTX file or wheel";
 }
 
-void binary_read(struct arena *arena, struct span file, struct binary *binary)
+void binary_read(struct arena *arena, struct span file, bool mapped, struct binary *binary)
 {
-    struct collector collector = {.arena = arena, .binary = binary};
+    struct collector collector = {
+        .arena = arena, .binary = binary, .sweep.file = mapped ? file : (struct span){0}};
     *binary = (struct binary){.path = binary->path};
     if (!binary_is_known(file))
         binary->error = why_unknown(file);

@@ -37,5 +37,6 @@ typedef LIST(struct binary) binary_list;
 bool binary_is_known(struct span start);
 /* Whether it has GPU code or an error to show. */
 bool binary_is_notable(const struct binary *binary);
-/* Sets everything but `path`. Nothing in the result points into `file`. */
-void binary_read(struct arena *arena, struct span file, struct binary *binary);
+/* Sets everything but `path`. Nothing in the result points into `file`. `mapped` says that this is from
+ * mapping_open, so that little of it need stay in memory. */
+void binary_read(struct arena *arena, struct span file, bool mapped, struct binary *binary);

@@ -86,6 +86,7 @@ bool collector_take_fatbin(struct collector *collector, struct span *rest, struc
                          "a fatbin"))
         return false;
     *rest = span_from(*rest, image->size);
+    mapping_pass(&collector->sweep, image->size);
     return true;
 }
 

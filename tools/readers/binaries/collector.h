@@ -3,11 +3,13 @@
 #pragma once
 
 #include "tools/readers/binaries/binary.h"
+#include "tools/readers/mapping.h"
 
 struct collector {
     struct arena *arena;
     struct binary *binary;
     const char *member; /* the archive member being read, or NULL */
+    struct mapping_sweep sweep;
 };
 
 bool collector_fail(struct collector *collector, const char *format, ...)

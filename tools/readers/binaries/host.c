@@ -1,5 +1,7 @@
 #include "tools/readers/binaries/host.h"
 
+#include <sys/param.h>
+
 #include "interpose/shared/image/fatbin.h"
 
 #define LOADABLE_SECTION ".nv_fatbin"
@@ -80,15 +82,29 @@ static bool add_loadable(struct collector *collector, struct section fatbins, co
     return !binary->error;
 }
 
+static const char EMBEDDED_START[] = FATBIN_MAGIC "\x01";
+
+/* The data from the next such start on. Searching piece by piece keeps little of it in memory. */
+static struct span next_embedded(struct collector *collector, struct span data)
+{
+    size_t length = strlen(EMBEDDED_START);
+    for (; data.size; data = span_from(data, MAPPING_SWEEP_BYTES)) {
+        struct span piece = {data.bytes, MIN(data.size, MAPPING_SWEEP_BYTES + length)},
+                    after = span_after(piece, EMBEDDED_START);
+        mapping_pass(&collector->sweep, piece.size - after.size);
+        if (after.bytes)
+            return span_from(data, piece.size - after.size - length);
+    }
+    return (struct span){0};
+}
+
 /* A program that loads its modules itself keeps them among its data. Bytes that merely begin like a fatbin
  * are skipped. */
 static bool add_embedded(struct collector *collector, struct span data)
 {
-    static const char start[] = FATBIN_MAGIC "\x01";
-    for (struct span after; (after = span_after(data, start)).bytes;) {
+    while ((data = next_embedded(collector, data)).size) {
         struct image image;
-        size_t size = strlen(start);
-        data = span_from(data, data.size - after.size - size);
+        size_t size = strlen(EMBEDDED_START);
         if (fatbin_measure(data, &size) == IMAGE_OK) {
             image_open(data.bytes, size, &image);
             collector->binary->embedded = true;
@@ -96,6 +112,7 @@ static bool add_embedded(struct collector *collector, struct span data)
                 return false;
         }
         data = span_from(data, size);
+        mapping_pass(&collector->sweep, size);
     }
     return true;
 }

@@ -36,9 +36,9 @@ static void read_file(struct inventory *inventory, const char *path, bool named)
     if (descriptor >= 0)
         close(descriptor);
     if (span_starts_with(file, WHEEL_MAGIC) && (named || text_ends_with(path, ".whl")))
-        binary.error = wheel_read(inventory->arena, file, path, inventory->binaries);
+        binary.error = wheel_read(inventory->arena, file, true, path, inventory->binaries);
     else if (!binary.error && (named || binary_is_known(file)))
-        binary_read(inventory->arena, file, &binary);
+        binary_read(inventory->arena, file, true, &binary);
     mapping_close(file);
     add_notable(inventory, binary);
 }

@@ -1,5 +1,10 @@
 #include "tools/readers/binaries/verdict.h"
 
+/* cuBLASLt 13 works on sm_75, where one in 18 of its modules can run. */
+enum {
+    USELESS_BELOW_ONE_IN = 50
+};
+
 struct verdict verdict_on(const struct binary *binary, unsigned capability)
 {
     struct verdict verdict = {0};
@@ -16,6 +21,7 @@ struct verdict verdict_on(const struct binary *binary, unsigned capability)
         verdict.kind = verdict.missing == binary->modules.count ? VERDICT_CANNOT_RUN : VERDICT_PARTIAL;
     else
         verdict.kind = verdict.from_ptx ? VERDICT_JIT : VERDICT_NATIVE;
+    verdict.useless = (verdict.native + verdict.from_ptx) * USELESS_BELOW_ONE_IN < binary->modules.count;
     return verdict;
 }
 

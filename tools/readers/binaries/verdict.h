@@ -18,6 +18,7 @@ struct verdict {
     enum verdict_kind kind;
     size_t native, from_ptx, missing; /* counts of modules */
     const char *missing_member;       /* the first member of an archive that cannot run */
+    bool useless;                     /* so little of it can run that no job would get far */
 };
 
 struct verdict verdict_on(const struct binary *binary, unsigned capability);

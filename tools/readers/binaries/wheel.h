@@ -1,4 +1,5 @@
-/* The binaries in a wheel, or in any zip file. Nothing is written to disk. */
+/* The binaries in a wheel, or in any zip file. A large one passes through a temporary file, and its progress
+ * is printed. */
 #pragma once
 
 #include "tools/readers/binaries/binary.h"
@@ -11,5 +12,6 @@ enum {
 };
 
 /* Adds each member that holds GPU code or cannot be read, as PATH/MEMBER. Returns NULL, or why the wheel as a
- * whole cannot be read. */
-const char *wheel_read(struct arena *arena, struct span file, const char *path, binary_list *binaries);
+ * whole cannot be read. `mapped` is as for binary_read. */
+const char *wheel_read(struct arena *arena, struct span file, bool mapped, const char *path,
+                       binary_list *binaries);
