@@ -89,6 +89,7 @@ static void copy_lists(struct arena *arena, struct finding *copy, const struct f
     for (struct trace *trace = copy->traces; trace < copy->traces + TRACE_COUNT; trace++) {
         trace->python = log_events_copy_frames(arena, trace->python.items, trace->python.count);
         trace->native = log_events_copy_frames(arena, trace->native.items, trace->native.count);
+        trace->compiled = log_events_copy_frames(arena, trace->compiled.items, trace->compiled.count);
     }
     copy->citations.count = copy->details.count = copy->tiles.count = 0;
     LIST_EACH (citation, &incoming->citations) {
@@ -196,7 +197,6 @@ void log_events_add(struct log_events *events, const struct log_event *incoming)
     } else if (*kept < MOST_OF_A_KIND) {
         ++*kept;
         event = copy_of(&events->report->arena, incoming);
-
         *LIST_ADD(&events->report->arena, &events->all) = event;
         remember(events, key, event);
     } else {

@@ -10,7 +10,6 @@
 #include "tools/text/text.h"
 
 enum {
-
     NEARBY_LINES = 200,
     MOST_CITATIONS = 16
 };

@@ -101,9 +101,8 @@ static bool read_summary(struct scan *scan, const char *text)
         if (!strstr(text, " or ") && match_any(text, ANY_OF("^, %s, ", "^, %w$"), &found))
             event->finding.kernel.name = scan_keep(scan, found.texts[0]);
     }
-    for (int role = 0; !event && scan_event(scan) && role < TRACE_COUNT; role++) {
+    for (int role = 0; !event && scan_event(scan) && role < TRACE_COUNT; role++)
         drop_library_frames(scan, &scan_event(scan)->finding.traces[role].python, text);
-    }
     scan_close(scan);
     return true;
 }
