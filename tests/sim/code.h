@@ -67,6 +67,8 @@ size_t ptx_global_size(const struct image *image, const char *name);
 /* A library if `context` is NULL. */
 struct module *module_create(struct image *image, struct context *context);
 void module_destroy(struct module *module);
+/* Empties the compiler's logs among these options. */
+void module_clear_logs(unsigned count, const CUjit_option *options, void **values);
 /* The same name gives the same object. */
 CUresult module_get_function(struct module *module, const char *name, struct function **found);
 

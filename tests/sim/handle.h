@@ -17,6 +17,7 @@ enum handle_kind {
     HANDLE_GRAPH,
     HANDLE_NODE,
     HANDLE_EXEC,
+    HANDLE_LINK,
 };
 
 /* The first member of each such object, whose address is its handle. */

@@ -75,12 +75,17 @@ ENTRY(cuModuleLoadData, 2000, IN_CONTEXT, (CUmodule *, made), (const void *, byt
     return result ? result : load(made, image);
 }
 
-ENTRY(cuModuleLoadDataEx, 2010, IN_CONTEXT, (CUmodule *, made), (const void *, bytes), (unsigned, count),
-      (CUjit_option *, options), (void **, values))
+void module_clear_logs(unsigned count, const CUjit_option *options, void **values)
 {
     for (unsigned i = 0; options && values && i < count; i++)
         if (options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER)
             GIVE((char *)values[i], '\0');
+}
+
+ENTRY(cuModuleLoadDataEx, 2010, IN_CONTEXT, (CUmodule *, made), (const void *, bytes), (unsigned, count),
+      (CUjit_option *, options), (void **, values))
+{
+    module_clear_logs(count, options, values);
     return cuModuleLoadData_body(made, bytes);
 }
 
