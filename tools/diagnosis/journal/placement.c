@@ -2,18 +2,24 @@
 
 #include "tools/diagnosis/journal/buffers.h"
 
+/* The device's entry in the job's CUDA_VISIBLE_DEVICES, or NULL. */
+static const char *visible_entry(const struct diagnosis_context *diagnosis, int index)
+{
+    const char *visible = journal_get_text(diagnosis->journal, diagnosis->journal->header.visible_devices);
+    for (int i = 0; visible && i < index; i++)
+        visible = strchr(visible, ',') ? strchr(visible, ',') + 1 : NULL;
+    return visible ? arena_copy_n(diagnosis->arena, visible, strcspn(visible, ",")) : NULL;
+}
+
 const char *placement_gpu_text(const struct diagnosis_context *diagnosis, int index)
 {
     struct journal_device device;
     JOURNAL_GET(diagnosis->journal, SECTION_DEVICES, index + 1U, &device);
     const char *model = journal_get_text(diagnosis->journal, device.name),
-               *visible = journal_get_text(diagnosis->journal, diagnosis->journal->header.visible_devices);
-    for (int i = 0; visible && i < index; i++)
-        visible = strchr(visible, ',') ? strchr(visible, ',') + 1 : NULL;
-    const char *entry = visible ? arena_printf(diagnosis->arena, "; \"%.*s\" in CUDA_VISIBLE_DEVICES",
-                                               (int)strcspn(visible, ","), visible)
-                                : "";
-    return arena_printf(diagnosis->arena, "GPU %d (%s%s)", index, model ? model : "unknown model", entry);
+               *entry = visible_entry(diagnosis, index);
+    return arena_printf(diagnosis->arena, "GPU %d (%s%s)", index, model ? model : "unknown model",
+                        entry ? arena_printf(diagnosis->arena, "; \"%s\" in CUDA_VISIBLE_DEVICES", entry)
+                              : "");
 }
 
 static bool has_bit(uint64_t bits, int device)
@@ -70,6 +76,36 @@ static void explain_access(struct diagnosis_context *diagnosis, struct finding *
          device, buffer->device, remedy);
 }
 
+static bool at_same_python_line(const struct trace *left, const struct trace *right)
+{
+    const struct frame *one = left->python.items, *other = right->python.items;
+    return left->python.count && right->python.count && one->line == other->line &&
+           strcmp(text_or_empty(one->file), text_or_empty(other->file)) == 0;
+}
+
+/* When one line of Python selects GPU 0, allocates there and uses that memory elsewhere, native code has
+ * assumed GPU 0. Its user cannot change that, but can choose which GPU has the number. */
+static void explain_assumed_device(struct diagnosis_context *diagnosis, struct finding *finding,
+                                   const struct work *work, int device)
+{
+    const struct trace *selected = &finding->traces[TRACE_SELECTED];
+    struct trace used = describe_site(diagnosis, work->launch.site, true),
+                 native = {.native = selected->native};
+    native.native.count = stack_native_depth(selected);
+    const struct frame *frame = stack_own_frame(&native);
+    if (!frame || !frame->function || !at_same_python_line(selected, &used) ||
+        !at_same_python_line(selected, &finding->traces[TRACE_ALLOCATED]))
+        return;
+    const char *entry = visible_entry(diagnosis, device);
+    NOTE(diagnosis, finding,
+         "%s, in %s, made GPU 0 current and allocated there, although the work is on GPU %d.",
+         frame->function, text_file_name(text_or_empty(frame->module)), device);
+    finding->next.count = 0;
+    NEXT(diagnosis, finding,
+         "run with CUDA_VISIBLE_DEVICES=%s, which makes that GPU number 0, and select no other",
+         entry ? text_shell_word(diagnosis->arena, entry) : arena_printf(diagnosis->arena, "%d", device));
+}
+
 void placement_explain(struct diagnosis_context *diagnosis, struct finding *finding,
                        const struct journal_buffer *buffer, const struct work *work)
 {
@@ -93,4 +129,6 @@ void placement_explain(struct diagnosis_context *diagnosis, struct finding *find
     else if (current >= 0 && current != device)
         NOTE(diagnosis, finding, "The stream decides where work runs, not the current context.");
     explain_access(diagnosis, finding, buffer, device);
+    if (buffer->device == 0 && current == 0)
+        explain_assumed_device(diagnosis, finding, work, device);
 }
