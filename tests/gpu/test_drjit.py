@@ -23,5 +23,14 @@ def test_gather_out_of_range_is_reported_before_the_abort(runner):
     near_a_buffer = any(finding["kind"] == "out-of-bounds" for finding in outcome.findings)
     finding = assert_cause(outcome, "out-of-bounds" if near_a_buffer else "illegal-address", "drjit_", "read")
     assert_at(finding, line_of(SCRIPT, "dr.eval(picked)"))
+    assert "JitFlag.Debug" in finding["next"][0]
     stderr = outcome.job.stderr
     assert stderr.index("SUMMARY: cufence:") < stderr.rindex("cuda_check()")
+
+
+def test_the_warning_of_debug_mode_is_a_finding_with_the_gathers_own_line(runner):
+    job = runner.spawn("debug", python(SCRIPT, "debug")).wait()
+    (finding,) = runner.report(job.file("stderr"))["findings"]
+    assert (finding["kind"], finding["call"], finding["elements"]) == ("out-of-bounds", "drjit.gather", 1024)
+    assert 100_000_000 <= finding["index"] < 100_000_016
+    assert_at(finding, line_of(SCRIPT, "dr.gather("))

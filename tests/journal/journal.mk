@@ -2,7 +2,7 @@
 JOURNAL_BUILD := $(BUILD)/tests/journal
 JOURNAL_SAMPLE := $(call objects,tests/journal/sample.c)
 
-$(addprefix $(JOURNAL_BUILD)/,test_ranks test_reading): $(JOURNAL_SAMPLE)
+$(addprefix $(JOURNAL_BUILD)/,test_ranks test_reading test_wording): $(JOURNAL_SAMPLE)
 
 $(JOURNAL_BUILD)/bench_journals: $(call objects,tests/journal/bench_journals.c tools/text/arena.c) $(JOURNAL_SAMPLE)
 	@mkdir -p $(@D)

@@ -1,4 +1,5 @@
 /* The text of reports on recorded journals: what it says, how short it is, and that it reads back. */
+#include "tests/journal/sample.h"
 #include "tests/process/shell.h"
 
 #define DATA "$ROOT/tests/journal/data/"
@@ -110,8 +111,22 @@ START_TEST(an_illegal_instruction_without_tma_has_no_word_of_it)
 }
 END_TEST
 
+/* Made up: a recorded fault, with its kernel renamed. */
+START_TEST(only_a_kernel_of_drjits_gets_its_debug_mode_as_the_next_step)
+{
+    struct sample sample = sample_load("triton");
+    sample_name_kernels(&sample, _i ? "drjit_helper" : "drjit_0123456789abcdef0123456789abcdef");
+    process_write("journal", sample.header, sample.size);
+    const char *text = process_run("cufence report journal").out;
+    ck_assert_contains(text, _i ? "Next: cufence confirm" : "Next: call dr.set_flag(dr.JitFlag.Debug, True)");
+    ck_assert_int_eq(count_of(text, "Next:"), 1);
+    ck_assert_int_eq(count_of(text, "evaluates late") + count_of(text, "its size is rounded up"), _i ? 0 : 2);
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_loop_test(tests, only_a_kernel_of_drjits_gets_its_debug_mode_as_the_next_step, 0, 2);
     tcase_add_loop_test(tests, a_report_is_short_and_in_the_users_terms, 0, COUNT(texts));
     tcase_add_loop_test(tests, the_text_reads_back_as_the_same_finding, 0, COUNT(texts));
     tcase_add_loop_test(tests, all_frames_are_an_option, 0, 2);

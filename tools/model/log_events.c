@@ -52,6 +52,11 @@ void log_events_add_process(struct log_events *events, struct log_event *event, 
     finding->process.host = process.host;
 }
 
+bool log_events_is_drjits(const struct log_event *event)
+{
+    return strcmp(text_or_empty(event->framework), "Dr.Jit") == 0;
+}
+
 frame_list log_events_copy_frames(struct arena *arena, const struct frame *frames, size_t count)
 {
     frame_list copy = {0};

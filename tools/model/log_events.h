@@ -13,7 +13,7 @@ enum {
  */
 enum reporter {
     REPORTER_CUFENCE,
-    REPORTER_CHECKER,    /* compute-sanitizer or cuda-gdb stopped the thread */
+    REPORTER_CHECKER,    /* compute-sanitizer, cuda-gdb or Dr.Jit's debug mode saw the access */
     REPORTER_ASSERTION,  /* a kernel's own assertion */
     REPORTER_KERNEL_LOG, /* an Xid that says what happened */
     REPORTER_CALL,       /* a call returned a CUDA error */
@@ -79,4 +79,5 @@ void log_events_add(struct log_events *events, const struct log_event *incoming)
 void log_events_add_process(struct log_events *events, struct log_event *event, struct process_facts process);
 void log_events_release(struct log_events *events);
 
+bool log_events_is_drjits(const struct log_event *event);
 frame_list log_events_copy_frames(struct arena *arena, const struct frame *frames, size_t count);

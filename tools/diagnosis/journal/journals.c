@@ -5,6 +5,7 @@
 #include "interpose/shared/options/suppression.h"
 #include "tools/diagnosis/journal/confirmable.h"
 #include "tools/diagnosis/journal/coverage.h"
+#include "tools/diagnosis/journal/drjit.h"
 #include "tools/diagnosis/journal/dumps.h"
 #include "tools/diagnosis/journal/fate.h"
 #include "tools/diagnosis/journal/ranks.h"
@@ -105,6 +106,7 @@ static void diagnose_one(struct journals *journals, struct diagnosis_context *di
     report->findings.count = before;
     for (size_t i = before; i < end; i++) {
         struct finding *finding = report->findings.items[i];
+        drjit_advise(diagnosis, finding);
         confirmable_suggest(diagnosis, finding);
         finding->shown =
             journals->purpose == JOURNALS_RUN_ENDED && evidence && (evidence->flags & EVIDENCE_SHOWN);

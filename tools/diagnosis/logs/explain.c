@@ -232,6 +232,11 @@ void explain_event(struct report *report, struct log_event *event, const struct 
     if (event->reporter == REPORTER_CUFENCE) {
         unknown = "This is read back from a printed report. The job's journal holds more.";
         next = "cufence report <the job's cufence-logs folder>";
+    } else if (event->reporter == REPORTER_CHECKER && log_events_is_drjits(event)) {
+        unknown = "Dr.Jit's debug mode left this access out. Without that mode, it goes to other memory.";
+        next = finding->traces[TRACE_LAUNCHED].python.count
+                   ? "correct the index at that line, or mask the access with `active`"
+                   : "move that code into a function, for which Dr.Jit prints the line";
     } else if (is_setup_error(finding)) {
         unknown =
             "CUDA could not use the device. This is a matter of the machine's set-up, not a memory bug.";

@@ -93,7 +93,7 @@ void suspicion_wrong_device(struct report *report, struct log_event *event, cons
     const struct property *device = &properties[PROPERTY_DEVICE];
     bool refused = finding->error.known && (finding->error.value == CUDA_ERROR_INVALID_VALUE ||
                                             finding->error.value == CUDA_ERROR_INVALID_HANDLE);
-    bool drjit = event->framework && strcmp(event->framework, "Dr.Jit") == 0;
+    bool drjit = log_events_is_drjits(event);
     if (!refused && (finding->kind != KIND_ILLEGAL_ADDRESS || finding->buffer.size.known))
         return;
     if (device->value) {
