@@ -157,7 +157,9 @@ START_TEST(a_large_member_is_read_in_little_memory_with_progress)
     ck_assert_str_eq(
         outcome.err,
         "cufence: unpacking large.o: 0 of 300 MiB\ncufence: unpacking large.o: 256 of 300 MiB\n");
+#ifndef __SANITIZE_THREAD__ /* its shadow memory is four times what was read */
     ck_assert_int_lt(strtol(process_run("cat peak").out, NULL, 10), 256 << 10);
+#endif
     ck_assert_str_eq(process_run("ls -A scratch").out, "");
 
     outcome = process_run("TMPDIR=gone cufence inspect --arch sm_90 large.whl");
