@@ -195,8 +195,20 @@ START_TEST(a_printed_report_reads_back_as_the_same_failure)
 }
 END_TEST
 
+START_TEST(a_warning_of_drjits_without_a_line_says_how_to_get_one)
+{
+    const char *sample = "recorded-drjit-debug";
+    json_t *report = process_json(
+        process_run("sed 's/(render.*//' $ROOT/tests/logs/samples/%s.log | cufence report --json -", sample));
+    ck_assert_uint_eq(json_array_size(json_at(report, "findings")), 4);
+    check_claim(report, sample, "python");
+    check_claim(report, sample, "next.0~into a function");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_test(tests, a_warning_of_drjits_without_a_line_says_how_to_get_one);
     int count = sizeof samples / sizeof *samples;
     tcase_add_loop_test(tests, a_sample_is_diagnosed, 0, count);
     tcase_add_loop_test(tests, each_citation_quotes_the_line_that_it_names, 0, count);

@@ -9,7 +9,7 @@
 /* Debug mode checks each index, and leaves a bad access out. It has no line for code outside a function. */
 static bool read_bad_index(struct scan *scan)
 {
-    struct match found, place = {0};
+    struct match found, place;
     if (!match(scan->text, "drjit.%p(): out-of-bounds %*%w %w position %u in an array of size %u.", &found))
         return false;
     struct log_event *event = scan_open(scan, REPORTER_CHECKER, KIND_OUT_OF_BOUNDS);
@@ -22,14 +22,13 @@ static bool read_bad_index(struct scan *scan)
                   text_count(arena, found.numbers[1], "element", "elements"));
     *LIST_ADD(arena, &finding->details) = (struct detail){"index", .number = (int64_t)found.numbers[0]};
     *LIST_ADD(arena, &finding->details) = (struct detail){"elements", .number = (int64_t)found.numbers[1]};
-    if (match(found.end, "^ (%s:%u)", &place))
-        scan_add_frame(
-            scan, &finding->traces[TRACE_LAUNCHED].python,
-            (struct frame){.file = scan_keep(scan, place.texts[0]), .line = (uint32_t)place.numbers[0]});
+    event->statement = finding->call;
+    if (!match(found.end, "^ (%s:%u)", &place))
+        return true;
+    struct frame frame = {.file = scan_keep(scan, place.texts[0]), .line = (uint32_t)place.numbers[0]};
+    scan_add_frame(scan, &finding->traces[TRACE_LAUNCHED].python, frame);
     /* Each line is a mistake of its own. */
-    event->statement =
-        arena_printf(arena, "%s %s:%u", finding->call, text_or_empty(scan_keep(scan, place.texts[0])),
-                     (uint32_t)place.numbers[0]);
+    event->statement = arena_printf(arena, "%s %s:%u", finding->call, frame.file, frame.line);
     return true;
 }
 
