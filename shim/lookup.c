@@ -2,6 +2,7 @@
  * start up, so this file is built without sanitizers, and its common paths allocate nothing. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -75,6 +76,20 @@ static bool is_in_library(const void *address)
     return object && dlclose(object) == 0;
 }
 
+/* The newest object when we started. All later ones were opened by dlopen. */
+static const struct link_map *last_at_start;
+
+static bool was_opened(const void *address)
+{
+    Dl_info info;
+    void *object = NULL;
+    dladdr1(address, &info, &object, RTLD_DL_LINKMAP);
+    const struct link_map *earlier = object ? ((const struct link_map *)object)->l_prev : NULL;
+    while (earlier && earlier != last_at_start)
+        earlier = earlier->l_prev;
+    return earlier;
+}
+
 /* Returned in two registers: the answer, unless there is a function to jump to. */
 struct decision {
     void *answer;
@@ -97,6 +112,10 @@ static struct decision decide(void *handle, const char *name, const void *caller
         void *near = in_library ? in_scope_of(caller, name) : NULL;
         if (handle == RTLD_NEXT && near && same_object(near, caller))
             return (struct decision){.forward = next}; /* another interposer, on its way to the driver */
+        /* For an opened library, "next" leaves out the global scope. Dr.Jit takes one hit for a promise of
+         * all. */
+        if (handle == RTLD_NEXT && was_opened(caller) && !(found = near))
+            return (struct decision){.forward = next};
         found = found ? found : near;
     }
     if (!found)
@@ -129,6 +148,8 @@ static __typeof__(ioctl) *next_ioctl(void)
 /* Left until the first call, the look-up would wipe a message that the job has yet to get from dlerror. */
 __attribute__((constructor)) static void look_up_early(void)
 {
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        last_at_start = object;
     next_ioctl();
 }
 
