@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 CUresult paddle_start(const char *ptx);
+CUresult paddle_use_stream(bool side);
 CUresult paddle_malloc(CUdeviceptr *made, size_t size);
 CUresult paddle_free(CUdeviceptr address);
 CUresult paddle_launch(const char *kernel, bool compiled_late, unsigned blocks, uint64_t values[4]);
@@ -17,7 +18,7 @@ CUresult paddle_capture_begin(void);
 CUresult paddle_capture_end(CUgraphExec *made);
 CUresult paddle_replay(CUgraphExec exec);
 
-static CUstream stream;
+static CUstream stream, streams[2];
 static CUmodule module;
 
 static void *from_runtime(const char *name, int version)
@@ -41,15 +42,26 @@ static void *from_loader(const char *name)
 #define RUNTIME(name, version) ((__typeof__(name) *)from_runtime(#name, version))
 #define LOADER(name) ((__typeof__(name) *)from_loader(#name))
 
-/* All work goes to one blocking stream of its own. */
+/* Work goes to a blocking stream of its own. */
 CUresult paddle_start(const char *ptx)
 {
     CUcontext context = NULL;
     RUNTIME(cuInit, 2000)(0);
     RUNTIME(cuDevicePrimaryCtxRetain, 7000)(&context, 0);
     RUNTIME(cuCtxSetCurrent, 4000)(context);
-    CUresult result = RUNTIME(cuStreamCreateWithPriority, 5050)(&stream, CU_STREAM_DEFAULT, 0);
+    CUresult result = paddle_use_stream(false);
     return result ? result : LOADER(cuModuleLoadData)(&module, ptx);
+}
+
+/* Or to a second one, which waits for no other. */
+CUresult paddle_use_stream(bool side)
+{
+    CUresult result =
+        streams[side] ? CUDA_SUCCESS
+                      : RUNTIME(cuStreamCreateWithPriority,
+                                5050)(&streams[side], side ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT, 0);
+    stream = streams[side];
+    return result;
 }
 
 /* Allowed during a capture, which freeing is not. */

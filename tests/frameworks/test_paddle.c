@@ -163,6 +163,80 @@ START_TEST(a_job_that_fills_95_percent_runs_and_the_summary_counts_what_it_lost)
 }
 END_TEST
 
+/* The kernel ends only once the host has come past the frees. */
+START_TEST(a_free_does_not_wait_for_the_device)
+{
+    static const char script[] = "import ctypes, paddle\n"
+                                 "first, flag = paddle.full(1000, 7), ctypes.POINTER(ctypes.c_uint32)()\n"
+                                 "ctypes.CDLL('libcuda.so.1').cuMemAllocHost_v2(ctypes.byref(flag), 4)\n"
+                                 "flag[0] = 0\n"
+                                 "paddle.launch('spin_until', 1, ctypes.addressof(flag.contents))\n"
+                                 "result = paddle.convolve(first)\n"
+                                 "for _ in range(300):\n"
+                                 "    result = paddle.convolve(result)\n"
+                                 "flag[0] = 1\n"
+                                 "print(result.last())\n";
+    if (!python_can_run())
+        return;
+    assert_silent(python_run("CUFENCE_SIM_MEMORY=1G", "", script), "7\n");
+    ck_assert_int_gt(json_number_at(python_report(), "coverage.guarded"), 600);
+}
+END_TEST
+
+/* Each is correct with Paddle's pool, which orders a block's reuse, and with frees that wait. A loop makes
+ * sure that memory is reused. */
+static const char *const with_two_streams[] = {
+    /* The side stream still has to read a tensor that is freed. */
+    "    source, target = paddle.full(4096, value), paddle.Tensor(4096)\n"
+    "    paddle.synchronize()\n"
+    "    paddle.call('use_stream', True)\n"
+    "    paddle.launch('sleep_for', 1, 3)\n"
+    "    paddle.copy(target, source, 4096)\n"
+    "    paddle.call('use_stream', False)\n"
+    "    paddle.launch('do_nothing', 1, 0)\n"
+    "    del source\n"
+    "    others = [paddle.full(4096, 255) for _ in range(40)]\n",
+    /* The side stream gets a new tensor, while the first has yet to write to freed ones. */
+    "    paddle.launch('sleep_for', 1, 3)\n"
+    "    for _ in range(40):\n"
+    "        paddle.full(4096, 255)\n"
+    "    paddle.call('use_stream', True)\n"
+    "    target = paddle.full(4096, value)\n"
+    "    paddle.call('use_stream', False)\n",
+};
+
+START_TEST(a_tensors_memory_is_its_own_on_every_stream)
+{
+    char script[1024];
+    snprintf(script, sizeof script,
+             "import paddle\nfor value in range(30):\n%s"
+             "    paddle.synchronize()\n"
+             "    assert target.last() == value\n",
+             with_two_streams[_i]);
+    if (python_can_run())
+        assert_silent(python_run("", "", script), "");
+}
+END_TEST
+
+START_TEST(use_after_free_and_a_second_free_are_still_found)
+{
+    char script[256];
+    snprintf(script, sizeof script,
+             "import paddle\n"
+             "first = paddle.full(1000, 7)\n"
+             "address = paddle.full(2000, 7).address\n"
+             "%s\n"
+             "paddle.synchronize()\n",
+             _i ? "paddle.call('free', address)" : "paddle.launch('fill_bytes', 1, address, 0, 1, 8)");
+    if (!python_can_run())
+        return;
+    python_run("", "", script);
+    ck_assert_str_eq(json_text_at(python_report(), "findings.0.kind"),
+                     _i ? "invalid-free" : "use-after-free");
+    ck_assert_int_eq(line_in_job(json_at(python_report(), "findings.0.freed")), 3);
+}
+END_TEST
+
 static const struct {
     const char *variables, *options, *expected;
 } choices[] = {
@@ -231,6 +305,9 @@ void suite_fill(TCase *tests)
     tcase_add_test(tests, the_pool_hides_it_and_the_summary_says_so);
     tcase_add_test(tests, a_pool_that_the_hook_did_not_reach_is_named);
     tcase_add_loop_test(tests, a_graph_keeps_its_temporaries_and_workspaces, 0, 2);
+    tcase_add_test(tests, a_free_does_not_wait_for_the_device);
+    tcase_add_loop_test(tests, a_tensors_memory_is_its_own_on_every_stream, 0, COUNT(with_two_streams));
+    tcase_add_loop_test(tests, use_after_free_and_a_second_free_are_still_found, 0, 2);
     tcase_add_test(tests, memory_is_counted_and_freed_again_after_a_capture);
     tcase_add_loop_test(tests, the_users_choice_wins_and_children_inherit_none_of_ours, 0, COUNT(choices));
     tcase_add_test(tests, a_job_that_fills_95_percent_runs_and_the_summary_counts_what_it_lost);

@@ -8,11 +8,11 @@ trap 'rm -rf "$stage"' EXIT
 tree=$stage/cufence-gpu-tests
 mkdir -p "$tree/build/lib/cufence"
 
-(cd "$build" && find bin lib checked examples tests/differential tests/driver tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
+(cd "$build" && find bin lib checked examples tests/differential tests/driver tests/frameworks/libpaddle.so tests/jobs -type f -perm -u+x -not -path 'lib/cufence/*' 2>/dev/null || true) |
     tar -C "$build" -cf - -T - | tar -C "$tree/build" -xf -
 cp -r "$build/lib/cufence/python" "$tree/build/lib/cufence/"
 ln -s ../../lib/cufence "$tree/build/checked/lib/cufence"
-cp -r --parents examples tests/gpu tests/images/compare_cuobjdump.py tools/bench "$tree"
+cp -r --parents examples tests/frameworks/{packages,paddle_steps.py} tests/gpu tests/images/compare_cuobjdump.py tools/bench "$tree"
 strip --strip-debug "$tree"/build/{,checked/}{bin/cufence,lib/libcufence.so}
 
 # The library opens libunwind itself, so ldd does not list it.

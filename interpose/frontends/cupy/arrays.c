@@ -18,9 +18,7 @@ static struct tensor *make(struct tensor_request *request) EXCLUDES(main_lock)
     request->site = sites_here();
     if (scope_stream(request->device, request->stream, &stream) == STREAM_CAPTURES)
         request->id = CAPTURED;
-    frees_poll();
-    struct tensor *tensor = tensors_make(request);
-    return !tensor && scope_is_at_work() && frees_wait(request->device) ? tensors_make(request) : tensor;
+    return frees_then_make(request);
 }
 
 uint64_t cufence_cupy_allocate(int device, CUstream stream, uint64_t size)

@@ -8,6 +8,7 @@
 #include "interpose/frontends/driver/call.h"
 #include "interpose/frontends/driver/recorded.h"
 #include "interpose/frontends/paddle/paddle.h"
+#include "interpose/frontends/paddle/system.h"
 #include "interpose/frontends/pytorch/pytorch.h"
 #include "interpose/heap/heap.h"
 #include "interpose/launches/arguments.h"
@@ -53,10 +54,21 @@ static bool serve(struct pool *pool, struct context *context, struct stream *str
     return true;
 }
 
+static bool serve_paddle(struct context *context, size_t size, CUdeviceptr *made)
+{
+    uint64_t address = system_is_chosen && made ? system_allocate(context, size) : 0;
+    if (address) {
+        *made = address;
+        call_went_on();
+    }
+    return address;
+}
+
 CUresult hook_cuMemAlloc_v2(CUdeviceptr *made, size_t size)
 {
     struct context *context = call_context();
-    if (context && serve(heap_context_pool(job_heap, context), context, NULL, size, made))
+    if (context && (serve_paddle(context, size, made) ||
+                    serve(heap_context_pool(job_heap, context), context, NULL, size, made)))
         return CUDA_SUCCESS;
     return recorded_add(VIA->cuMemAlloc_v2(made, size), made,
                         (struct recorded){.size = size, .memory = MEMORY_PLAIN});
@@ -157,7 +169,7 @@ static CUresult free_in_heap(CUdeviceptr address, struct stream *stream, const s
 CUresult hook_cuMemFree_v2(CUdeviceptr address)
 {
     struct heap_buffer answer;
-    if (paddle_keeps_freed())
+    if (paddle_keeps_freed() || (system_is_chosen && system_free(address)))
         return CUDA_SUCCESS;
     if (call_is_forbidden_by_capture())
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;

@@ -130,8 +130,7 @@ HOT_PATH static CUresult launch(const struct kernel_call *call)
     submission.record.size = arguments.size;
     submission_begin(&submission, kernel ? kernel->parameters : NULL, kernel ? kernel->count : 0);
     bool runs = submission.state == STREAM_RUNS;
-    const struct options *options = settings();
-    if (UNLIKELY(*options->capture) && kernel && inputs_are_wanted(kernel->name))
+    if (UNLIKELY(*settings()->capture) && kernel && inputs_are_wanted(kernel->name))
         save_inputs(&submission, kernel);
     if (UNLIKELY(submission.pointers.stale) && runs && kernel)
         quarantine_stale(&submission, kernel);
@@ -142,8 +141,8 @@ HOT_PATH static CUresult launch(const struct kernel_call *call)
     struct fence fence = submission_end(&submission, result);
     if (result == CUDA_SUCCESS && kernel && !kernel->function)
         kernel->function = kernels_function(kernel, call->function);
-    if (UNLIKELY(options->mode == MODE_STRICT) && fence.stream)
-        heap_scan_pointers(job_heap, &submission.pointers, submission.stream, submission.record.number);
+    if (fence.stream)
+        submission_scan_if_strict(&submission);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && !driver_error_is_sticky(result))
         explain_refusal(&submission, call, kernel, result);
     arguments_release(&arguments);

@@ -3,6 +3,7 @@
 #include "interpose/base/lock.h"
 #include "interpose/base/settings.h"
 #include "interpose/faults/calls.h"
+#include "interpose/frontends/paddle/system.h"
 #include "interpose/graphs/origins.h"
 #include "interpose/graphs/suspects.h"
 #include "interpose/launches/launches.h"
@@ -34,6 +35,8 @@ HOT_PATH bool submission_open(struct submission *submission, CUstream handle, en
     submission->record.site = submission->site->id;
     submission->record.context = (uint16_t)submission->stream->context->id;
     submission->record.current_context = (uint16_t)(context ? context->id : 0);
+    if (UNLIKELY(system_is_chosen) && submission->state == STREAM_RUNS)
+        system_before_work(submission->stream, submission->site, kind == LAUNCH_KERNEL);
     return true;
 }
 
@@ -104,6 +107,12 @@ HOT_PATH struct fence submission_end(struct submission *submission, CUresult res
     lock_drop(&main_lock);
     progress_place_for(&submission->progress);
     return fence;
+}
+
+void submission_scan_if_strict(const struct submission *submission)
+{
+    if (UNLIKELY(settings()->mode == MODE_STRICT))
+        heap_scan_pointers(job_heap, &submission->pointers, submission->stream, submission->record.number);
 }
 
 RARE void submission_refused(const struct submission *submission, CUresult result,

@@ -25,6 +25,8 @@ void submission_begin(struct submission *submission, const struct journal_parame
     EXCLUDES(main_lock);
 /* Returns the fence behind it; zero unless it now runs. */
 struct fence submission_end(struct submission *submission, CUresult result) EXCLUDES(main_lock);
+/* After a kernel that now runs. */
+void submission_scan_if_strict(const struct submission *submission) EXCLUDES(main_lock);
 /* Keeps a refusal as evidence, with this work. */
 void submission_refused(const struct submission *submission, CUresult result,
                         struct journal_evidence evidence) EXCLUDES(main_lock);

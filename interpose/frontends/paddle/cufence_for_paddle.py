@@ -11,7 +11,7 @@ import functools
 import os
 from typing import Any, Callable
 
-from cufence_library import KEEP, LIBRARY, ImportHooks, note_pool, pool_plan, stand_in
+from cufence_library import KEEP, LIBRARY, ImportHooks, note_pool, pool_plan
 
 SYSTEM_FLAG = "FLAGS_use_system_allocator"
 STREAM_ORDERED_FLAG = "FLAGS_use_cuda_malloc_async_allocator"
@@ -40,7 +40,7 @@ class SystemAllocator:
         )
         if self.selected_by_cufence:
             os.environ[SYSTEM_FLAG] = "1"
-            stand_in()
+            LIBRARY.cufence_paddle_system_allocator()
         if is_on(SYSTEM_FLAG):
             note_pool("Paddle", "Paddle ran with its system allocator, so that each tensor is a buffer.")
         elif is_on(STREAM_ORDERED_FLAG):

@@ -242,6 +242,13 @@ bool frees_wait(const struct device *device)
     return true;
 }
 
+struct tensor *frees_then_make(const struct tensor_request *request)
+{
+    frees_poll();
+    struct tensor *tensor = tensors_make(request);
+    return !tensor && scope_is_at_work() && frees_wait(request->device) ? tensors_make(request) : tensor;
+}
+
 bool frees_release_pool(struct private_key pool)
 {
     struct context *context = scope_is_at_work() ? scope_context(pool.pool->device) : NULL;

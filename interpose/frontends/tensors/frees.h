@@ -17,6 +17,8 @@ void frees_poll(void) EXCLUDES(main_lock);
 void frees_finish(void) EXCLUDES(main_lock);
 /* The same, after waiting for the device if any is pending. Returns whether any was. */
 bool frees_wait(const struct device *device) EXCLUDES(main_lock);
+/* tensors_make, after a poll; and if the heap has no room, again after that wait. */
+struct tensor *frees_then_make(const struct tensor_request *request) EXCLUDES(main_lock);
 /* The framework's allocator gives a private pool's memory back, for which natively it waits for the device.
  * Returns whether that could be done. */
 bool frees_release_pool(struct private_key pool) EXCLUDES(main_lock);

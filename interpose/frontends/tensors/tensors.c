@@ -6,6 +6,7 @@
 #include "interpose/base/settings.h"
 #include "interpose/faults/faults.h"
 #include "interpose/frontends/tensors/scope.h"
+#include "interpose/timeline/order.h"
 
 static struct tensor *tensors GUARDED_BY(main_lock);
 
@@ -150,7 +151,7 @@ uint64_t tensors_add_at_once(const struct tensor_request *wanted, struct tensor_
     return address;
 }
 
-static struct tensor *find(uint64_t address) REQUIRES(main_lock)
+struct tensor *tensors_find(uint64_t address)
 {
     struct tensor *tensor;
     TABLE_FIND(tensors, &address, tensor);
@@ -159,14 +160,14 @@ static struct tensor *find(uint64_t address) REQUIRES(main_lock)
 
 void tensors_replace_block(uint64_t address, uint64_t old, uint64_t block)
 {
-    struct tensor *tensor = find(address);
+    struct tensor *tensor = tensors_find(address);
     if (tensor && tensor->block == old)
         tensor->block = block;
 }
 
 struct tensor *tensors_take(uint64_t address)
 {
-    struct tensor *tensor = find(address);
+    struct tensor *tensor = tensors_find(address);
     if (LIKELY(tensor))
         HASH_DEL(tensors, tensor);
     return tensor;
@@ -194,16 +195,32 @@ void tensors_record_stream(uint64_t address, const struct device *device, CUstre
     uint64_t ended = streams_ended();
     scope_stream(device, handle, &stream);
     lock_take(&main_lock);
-    struct tensor *tensor = find(address);
+    struct tensor *tensor = tensors_find(address);
     if (tensor && stream != tensor->home.stream)
         add_recorded(tensor, stream, ended);
+    lock_drop(&main_lock);
+}
+
+void tensors_record_busy_streams(uint64_t address,
+                                 bool (*test)(const struct stream *stream, const struct stream *home))
+{
+    uint64_t ended = streams_ended();
+    lock_take(&main_lock);
+    struct tensor *tensor = tensors_find(address);
+    const struct stream *home = tensor ? tensor->home.stream : NULL;
+    for (size_t i = 0; home && i < streams_count(); i++) {
+        struct stream *stream = streams_at(i);
+        struct fence work = {stream, stream->launched};
+        if (!stream->internal && (!test || test(stream, home)) && !order_before(work, home))
+            add_recorded(tensor, stream, ended);
+    }
     lock_drop(&main_lock);
 }
 
 uint64_t tensors_block(uint64_t address)
 {
     lock_take(&main_lock);
-    const struct tensor *tensor = find(address);
+    const struct tensor *tensor = tensors_find(address);
     uint64_t block = tensor ? tensor->block : address;
     lock_drop(&main_lock);
     return block;

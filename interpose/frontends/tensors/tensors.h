@@ -66,11 +66,17 @@ uint64_t tensors_add_at_once(const struct tensor_request *request, struct tensor
     REQUIRES(main_lock);
 /* Only if a tensor at that address has the old one. */
 void tensors_replace_block(uint64_t address, uint64_t old, uint64_t block) REQUIRES(main_lock);
-/* Takes it out of the table; NULL if no tensor starts at the address. */
+/* NULL if no tensor starts at the address. The second takes it out of the table. */
+struct tensor *tensors_find(uint64_t address) REQUIRES(main_lock);
 struct tensor *tensors_take(uint64_t address) REQUIRES(main_lock);
 /* Ends the record of one that is not in the table. */
 void tensors_destroy(struct tensor *tensor) REQUIRES(main_lock);
 void tensors_record_stream(uint64_t address, const struct device *device, CUstream stream)
+    EXCLUDES(main_lock);
+/* The same for each stream with unfinished work that is not ordered before its own; of those, only the ones
+ * that pass the test, if there is one. */
+void tensors_record_busy_streams(uint64_t address,
+                                 bool (*test)(const struct stream *stream, const struct stream *home))
     EXCLUDES(main_lock);
 
 /* The block of the tensor that starts at the address; otherwise the address itself. */

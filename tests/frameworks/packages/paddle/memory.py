@@ -8,6 +8,9 @@ from collections import defaultdict
 from .base import FLAGS, STATISTICS, call
 
 
+CHUNK = 8 << 20
+
+
 class Allocator:
     def take(self, size: int) -> int:
         address = ctypes.c_uint64()
@@ -21,17 +24,20 @@ class Allocator:
 
 
 class Pool(Allocator):
-    """Cuts one chunk at multiples of 256 bytes."""
+    """Cuts chunks at multiples of 256 bytes."""
 
     def __init__(self) -> None:
-        self.next = 0
+        self.next = self.end = 0
         self.spare: dict[int, list[int]] = defaultdict(list)
 
     def take(self, size: int) -> int:
         STATISTICS["Allocated"] += size
         if self.spare[size]:
             return self.spare[size].pop()
-        address = self.next or super().take(8 << 20)
+        if self.next + size > self.end:
+            self.next = super().take(max(size, CHUNK))
+            self.end = self.next + max(size, CHUNK)
+        address = self.next
         self.next = address + size + -size % 256
         return address
 
