@@ -33,6 +33,9 @@ int hooks_ioctl(int descriptor, unsigned long request, void *argument, int (*nex
 /* The answer to getenv for a name that starts with PYT, given the environment's own. */
 char *hooks_getenv(const char *name, char *value);
 
+/* What to give a job that has looked up optixQueryFunctionTable, and would have got `real`. */
+void *hooks_optix_query(void *real);
+
 /* Loads the driver if the job has not. */
 bool shim_bind(void);
 /* Our stand-in for one of the driver's functions, or the function itself where we have none. */

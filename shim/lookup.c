@@ -126,8 +126,20 @@ static struct decision decide(void *handle, const char *name, const void *caller
     return (struct decision){.answer = found};
 }
 
+/* By a loop, since a sanitizer's strcmp may not be ready. */
+static bool is_named(const char *name, const char *wanted)
+{
+    while (*wanted && *name == *wanted)
+        name++, wanted++;
+    return *name == *wanted;
+}
+
 struct decision lookup_decide(void *handle, const char *name, const void *caller)
 {
+    if (name && handle != RTLD_DEFAULT && handle != RTLD_NEXT && is_named(name, "optixQueryFunctionTable")) {
+        void *real = next_dlsym()(handle, name);
+        return (struct decision){.answer = real ? hooks_optix_query(real) : NULL};
+    }
     void *stand_in = name && name[0] == 'c' && name[1] == 'u' && name[2] <= 'Z' ? exports_find(name) : NULL;
     if (!stand_in)
         return (struct decision){.forward = next_dlsym()};

@@ -13,6 +13,7 @@
 
 enum {
     REFERENCES_KEPT = 8,
+    COPIES_LOOKED_AT = 16,
     MOST_BEGUN = 1024, /* of one stream */
     /* The oldest parts of the rings are given up this much at a time. */
     LAUNCHES_PER_COPY = 128,
@@ -184,6 +185,21 @@ bool launches_refers_to(const void *bytes, size_t size, const struct journal_buf
         memcpy(&word, (const char *)bytes + offset, sizeof word);
         if (journal_buffer_reaches(buffer, word))
             return true;
+    }
+    return false;
+}
+
+bool launches_last_copy(const struct stream *stream, uint64_t address, size_t size, struct journal_copy *copy)
+{
+    for (uint64_t back = 0; back < COPIES_LOOKED_AT; back++) {
+        const struct journal_launch *launch = launches_at(less(journal_count(SECTION_LAUNCHES), back));
+        const void *bytes = launch && launch->kind == LAUNCH_COPY ? launches_bytes(launch) : NULL;
+        if (!bytes)
+            continue;
+        memcpy(copy, bytes, sizeof *copy);
+        if (copy->to < address + size && address < copy->to + copy->to_length)
+            return launch->stream == stream->id && copy->from_length == copy->to_length &&
+                   copy->to <= address && address + size <= copy->to + copy->to_length;
     }
     return false;
 }

@@ -17,6 +17,11 @@ const void *launches_bytes(const struct journal_launch *launch) REQUIRES(main_lo
 /* Whether any word of these parameters points into the buffer, or just past it. */
 bool launches_refers_to(const void *bytes, size_t size, const struct journal_buffer *buffer);
 
+/* The newest copy or memset of the last few launches that writes any of these bytes. False unless it is a
+ * copy of them all, on this stream. */
+bool launches_last_copy(const struct stream *stream, uint64_t address, size_t size, struct journal_copy *copy)
+    REQUIRES(main_lock);
+
 /* Copies a launch to where the ring cannot overwrite it, as part of this evidence. */
 uint32_t launches_keep(struct journal_evidence *evidence, struct journal_launch launch, const void *bytes)
     REQUIRES(main_lock);

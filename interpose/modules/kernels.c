@@ -234,6 +234,16 @@ static struct kernel *intern(const struct kernel *draft, const char *name) REQUI
     return kernel;
 }
 
+const struct kernel *kernels_outside_driver(const char *name, size_t size)
+{
+    struct kernel *draft = with_layout(&(struct image_parameter){0, (uint32_t)size}, 1);
+    lock_take(&main_lock);
+    const struct kernel *kernel = draft ? intern(draft, name) : NULL;
+    lock_drop(&main_lock);
+    free(draft);
+    return kernel;
+}
+
 RARE static struct kernel *learn(CUfunction function, const struct device *device) EXCLUDES(main_lock)
 {
     struct handle *handle;

@@ -20,7 +20,9 @@ struct kernel {
 
 /* NULL if nothing is known about the handle. */
 struct kernel *kernels_find(CUfunction handle, const struct device *device) EXCLUDES(main_lock);
-/* Makes that faster, if there is other work to do first. */
+/* For work that reaches the GPU by another way, with one parameter of this size. NULL for want of memory. */
+const struct kernel *kernels_outside_driver(const char *name, size_t size) EXCLUDES(main_lock);
+/* Makes kernels_find faster, if there is other work to do first. */
 void kernels_prefetch(CUfunction handle);
 /* The CUfunction behind a handle, in the current context; loads it if need be. */
 CUfunction kernels_function(const struct kernel *kernel, CUfunction handle) EXCLUDES(main_lock);

@@ -257,6 +257,11 @@ bool kernel_name_is_collective(const char *name)
     return false;
 }
 
+bool kernel_name_is_optix(const char *name)
+{
+    return strcmp(name, "optixLaunch") == 0 || strcmp(name, "optixAccelBuild") == 0;
+}
+
 bool kernel_name_needs_peers(const char *name)
 {
     return kernel_name_is_collective(name) || (name && strstr(name, "nvshmem"));

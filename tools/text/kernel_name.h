@@ -18,6 +18,8 @@ const char *kernel_name_shorten(struct arena *arena, const char *demangled);
 bool kernel_name_is_collective(const char *name);
 /* Whether the kernel cannot run without other processes: a collective, or one of NVSHMEM's. */
 bool kernel_name_needs_peers(const char *name);
+/* Whether it is the call of OptiX's that stands for its kernels. */
+bool kernel_name_is_optix(const char *name);
 
 struct named_tile {
     unsigned count; /* 0 when the name has none */

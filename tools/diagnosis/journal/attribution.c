@@ -240,7 +240,7 @@ void attribution_describe(struct fault *fault, const work_list *candidates)
     }
     if (!fault->work) {
         NOTE(diagnosis, finding,
-             "No launch that cufence saw was running: the work came by another way, such as OptiX, or is "
+             "No launch that cufence saw was running: the work came by another way, such as graphics, or is "
              "missing from the journal.");
         return;
     }

@@ -26,7 +26,8 @@ void confirmable_suggest(struct diagnosis_context *diagnosis, struct finding *fi
     LIST_EACH (candidate, &finding->candidates)
         kernel = kernel ? kernel : candidate->kernel;
     bool is_file = strcmp(diagnosis->path, "<stdin>") != 0 && !text_starts_with(diagnosis->path, "/proc/");
-    if (finding->next.count || !confirmable_kind(finding->kind) || !kernel || kernel_name_needs_peers(kernel))
+    if (finding->next.count || !confirmable_kind(finding->kind) || !kernel ||
+        kernel_name_needs_peers(kernel) || kernel_name_is_optix(kernel))
         return;
     if (may_depend_on_indices(finding))
         NEXT(diagnosis, finding,

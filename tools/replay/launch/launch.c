@@ -48,6 +48,8 @@ const char *launch_check(struct arena *arena, const struct launch *launch)
         return "its kernel has no name, or one of more than 65,536 bytes";
     if (kernel_name_needs_peers(launch->symbol))
         return "it is a communication kernel (NCCL or NVSHMEM), which cannot run without its peers";
+    if (kernel_name_is_optix(launch->symbol))
+        return "it is work of OptiX's, which keeps its kernels to itself";
     if (!launch->image)
         return "the kernel's code was not kept: it had been unloaded, was loaded in a way that cufence does "
                "not see, or is larger than 64 MiB";
