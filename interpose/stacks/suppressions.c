@@ -53,10 +53,12 @@ void suppressions_start(void)
 
 void suppressions_add_old_frames(struct old_frames frames)
 {
+    lock_take(&main_lock);
     if (old_frames_count < MOST_OLD_FRAMES) {
         old_frames[old_frames_count] = frames;
         old_frames_count++;
     }
+    lock_drop(&main_lock);
 }
 
 /* Returns whether the file names the place at all. */
@@ -128,8 +130,8 @@ void suppressions_apply(struct site *site, const struct frame_list *python, cons
         return;
     bool named = apply_any_length(site, 0, native, LEAST_FRAMES_IN_PLACE, place);
     for (const struct old_frames *old = old_frames; !named && old < old_frames + old_frames_count; old++) {
-        uint64_t hash =
-            add_frame(add_frame(0, old->file_name, old->offsets[0]), old->file_name, old->offsets[1]);
+        uint64_t hash = add_frame(0, old->file_name, old->offsets[0]);
+        hash = old->offsets[1] ? add_frame(hash, old->file_name, old->offsets[1]) : hash;
         named = apply_any_length(site, hash, native, LEAST_FRAMES_IN_PLACE - MOST_FRAMES_LOST, place);
     }
 }

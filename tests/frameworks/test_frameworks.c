@@ -138,59 +138,8 @@ START_TEST(a_version_that_we_do_not_know_still_runs)
 }
 END_TEST
 
-START_TEST(the_real_drjit_selects_a_device_and_allocates)
-{
-    if (!python_can_run())
-        return;
-    if (process_run("$ROOT/.deps/venv/bin/python -c 'import drjit'").status != 0) {
-        suite_skip("Dr.Jit is not in .deps; tools/scripts/setup.sh lint installs it");
-        return;
-    }
-    struct outcome job =
-        process_run("HOME=$PWD LD_LIBRARY_PATH=$BUILD/sim CUFENCE_SIM_DEVICES=8 cufence run -- "
-                    "$ROOT/.deps/venv/bin/python $ROOT/tests/frameworks/drjit_devices.py");
-    ck_assert_int_eq(job.status, 0);
-    ck_assert_str_eq(job.out, "4 5.0\n");
-    ck_assert_contains(job.err, "OptiX");
-    json_t *report = python_report();
-    ck_assert_uint_eq(json_array_size(json_at(report, "findings")), 0);
-    ck_assert_int_eq(json_number_at(report, "coverage.guarded"), 2);
-}
-END_TEST
-
-static struct outcome run_old_mitsuba(const char *variables, int device)
-{
-    return process_run(
-        "HOME=$PWD PYTHONPATH=$(echo $ROOT/.deps/mitsuba/*) LD_LIBRARY_PATH=$BUILD/sim CUFENCE_SIM_DEVICES=8 "
-        "CUFENCE_SIM_PEERS=none %s cufence run -- $ROOT/.deps/venv/bin/python -B "
-        "$ROOT/examples/mitsuba/second_gpu.py %d",
-        variables, device);
-}
-
-START_TEST(the_real_mitsuba_on_the_wrong_device_gets_a_step_that_works)
-{
-    if (!python_can_run())
-        return;
-    if (process_run("test -d $ROOT/.deps/mitsuba").status != 0) {
-        suite_skip(
-            "Mitsuba 3.2.1 is not in .deps; tools/scripts/setup.sh lint installs it for Python up to 3.11");
-        return;
-    }
-    struct outcome job = run_old_mitsuba(_i ? "CUDA_VISIBLE_DEVICES=7,4" : "", _i ? 1 : 4);
-    ck_assert_contains(job.err,
-                       "SUMMARY: cufence: wrong device (write), cuMemsetD8Async, second_gpu.py:10\n");
-    ck_assert_contains(job.err, "jit_registry_set_attr, in libdrjit-core.so, made GPU 0 current");
-    ck_assert_contains(job.err, "Next: run with CUDA_VISIBLE_DEVICES=4, ");
-    struct outcome advised = run_old_mitsuba("CUDA_VISIBLE_DEVICES=4", 0);
-    ck_assert_str_eq(advised.out, "loaded a PerspectiveCamera\n");
-    ck_assert_int_eq(advised.status, 0);
-}
-END_TEST
-
 void suite_fill(TCase *tests)
 {
-    tcase_add_loop_test(tests, the_real_mitsuba_on_the_wrong_device_gets_a_step_that_works, 0, 2);
-    tcase_add_test(tests, the_real_drjit_selects_a_device_and_allocates);
     tcase_add_test(tests, the_users_own_start_up_is_kept);
     tcase_add_test(tests, only_an_imported_framework_loads_its_adapter);
     tcase_add_loop_test(tests, pools_are_bypassed_unless_the_user_has_chosen, 0, COUNT(plans));

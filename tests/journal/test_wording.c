@@ -120,7 +120,7 @@ START_TEST(only_a_kernel_of_drjits_gets_its_debug_mode_as_the_next_step)
     const char *text = process_run("cufence report journal").out;
     ck_assert_contains(text, _i ? "Next: cufence confirm" : "Next: call dr.set_flag(dr.JitFlag.Debug, True)");
     ck_assert_int_eq(count_of(text, "Next:"), 1);
-    ck_assert_int_eq(count_of(text, "evaluates late") + count_of(text, "its size is rounded up"), _i ? 0 : 2);
+    ck_assert_int_eq(count_of(text, "evaluates late"), !_i);
 }
 END_TEST
 

@@ -193,6 +193,18 @@ static bool sync_lanes(const struct task *task)
            fail(task, CUDA_ERROR_ILLEGAL_INSTRUCTION, WARP_ILLEGAL_INSTRUCTION, 0);
 }
 
+/* Dr.Jit's compress_small(mask, indices, size, count). Each thread reads four bytes, whatever the size. */
+static bool compress_small(const struct task *task)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < 4 * task->work.launch.block[0]; i++) {
+        const uint8_t *is_set = touch(task, parameter(task, 0) + i, 1, ACCESS_READ);
+        if (!is_set || (*is_set && !fill(task, parameter(task, 1) + UINT64_C(4) * count++, 1, i, 4)))
+            return false;
+    }
+    return fill(task, parameter(task, 3), 1, count, 4);
+}
+
 static bool do_nothing(IGNORED const struct task *task)
 {
     return true;
@@ -206,11 +218,11 @@ const struct twin twin_of_empty_kernel = {"", 0, do_nothing};
     }
 
 static const struct twin twins[] = {
-    TWIN(fill_bytes, 28),  TWIN(fill_words, 28),   TWIN(fill_indirect, 28), TWIN(fill_view, 24),
-    TWIN(sum_bytes, 32),   TWIN(sum_words, 32),    TWIN(copy_bytes, 24),    TWIN(store_indexed, 20),
-    TWIN(load_word, 24),   TWIN(add_atomic, 20),   TWIN(sleep_for, 4),      TWIN(spin_until, 8),
-    TWIN(store_shared, 4), TWIN(assert_below, 12), TWIN(trap_now, 0),       TWIN(sync_lanes, 4),
-    TWIN(gather_word, 32),
+    TWIN(fill_bytes, 28),  TWIN(fill_words, 28),     TWIN(fill_indirect, 28), TWIN(fill_view, 24),
+    TWIN(sum_bytes, 32),   TWIN(sum_words, 32),      TWIN(copy_bytes, 24),    TWIN(store_indexed, 20),
+    TWIN(load_word, 24),   TWIN(add_atomic, 20),     TWIN(sleep_for, 4),      TWIN(spin_until, 8),
+    TWIN(store_shared, 4), TWIN(assert_below, 12),   TWIN(trap_now, 0),       TWIN(sync_lanes, 4),
+    TWIN(gather_word, 32), TWIN(compress_small, 32),
 };
 
 const struct twin *twin_find(const char *name)

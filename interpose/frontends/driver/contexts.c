@@ -2,6 +2,7 @@
 #include "interpose/base/time.h"
 #include "interpose/faults/watches.h"
 #include "interpose/frontends/driver/call.h"
+#include "interpose/frontends/drjit/drjit.h"
 #include "interpose/heap/heap.h"
 #include "interpose/journal/journal.h"
 #include "interpose/lifecycle/checkpoint.h"
@@ -12,8 +13,10 @@
 CUresult hook_cuInit(unsigned flags)
 {
     CUresult result = VIA->cuInit(flags);
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
         lifecycle_driver_ready();
+        drjit_driver_ready(shim_call.caller);
+    }
     return result;
 }
 

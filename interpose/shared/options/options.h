@@ -18,8 +18,8 @@
       "which edge of a buffer meets unmapped addresses; auto is after, and now and then before in a loop; "  \
       "none uses the driver's memory, with redzones only")                                                   \
     X(align, "auto", "auto|POWER_OF_TWO", alignment,                                                         \
-      "alignment of buffers; auto is 512, 256 for Paddle's tensors and 16 for PyTorch's. A read inside "     \
-      "the slack goes unseen")                                                                               \
+      "alignment of buffers; auto is 512, 256 for Paddle's tensors, 128 for Dr.Jit's arrays and 16 for "     \
+      "PyTorch's tensors. A read inside the slack goes unseen")                                              \
     X(budget, "auto", "auto|PERCENT%|SIZE", share,                                                           \
       "device memory for page rounding and quarantine, such as 5% or 2G; past it, small buffers get "        \
       "redzones only. auto guards a few buffers of each size and line, and gives up guards for speed on a "  \

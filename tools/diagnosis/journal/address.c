@@ -4,6 +4,7 @@
 
 #include "tools/diagnosis/journal/arguments.h"
 #include "tools/diagnosis/journal/buffers.h"
+#include "tools/diagnosis/journal/drjit.h"
 #include "tools/diagnosis/tiles.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -218,7 +219,7 @@ void address_explain(struct fault *fault)
     } else if ((fault->evidence->flags & EVIDENCE_HOST_MEMORY) &&
                (host.argument >= 0 || link->kind > LINK_WRAPPED)) {
         host_pointer(fault, host.argument, host.value);
-    } else if (link->kind != LINK_NONE && page >= MIB) {
+    } else if (link->kind != LINK_NONE && page >= MIB && !drjit_is_wild(fault)) {
         out_of_bounds(fault);
     } else if (page < MIB || null.argument >= 0) {
         null_pointer(fault, null.argument, null.matches);

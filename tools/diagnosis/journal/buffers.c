@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "interpose/shared/image/span.h"
+#include "tools/diagnosis/journal/drjit.h"
 #include "tools/model/dtype.h"
 #include "tools/readers/signatures/signature.h"
 
@@ -152,6 +153,7 @@ void buffers_describe(struct diagnosis_context *diagnosis, struct finding *findi
 {
     finding->buffer = buffers_facts(diagnosis, buffer, work);
     finding->traces[TRACE_ALLOCATED] = describe_site(diagnosis, buffer->site, false);
+    drjit_note_block(diagnosis, finding, buffer);
     if (finding->kind == KIND_USE_AFTER_FREE || finding->kind == KIND_INVALID_FREE)
         finding->traces[TRACE_FREED] = describe_site(diagnosis, buffer->free_site, false);
 }
