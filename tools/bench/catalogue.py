@@ -11,9 +11,10 @@ class Workload(NamedTuple):
     # Where the CPU is the limit, its speed changes from one moment and one process to the next. Such a
     # workload gets shorter turns and more rounds, in several interpreters of each mode.
     cpu_bound: bool = False
+    module: str = "workloads"  # which has a function of the workload's name
+    needs: str = "torch"
 
 
-# Each name is a function of workloads.py.
 WORKLOADS = {
     "gpt2": Workload("GPT-2-size training, 8x1024, bf16", 3),
     "resnet50": Workload("ResNet-50 training, batch 128, bf16", 3),
@@ -24,6 +25,12 @@ WORKLOADS = {
     "changing_shapes": Workload("4 perceptrons, a new batch size each step", 30),
     "kv_cat": Workload("a KV cache of 24 layers, grown by cat", 100, cpu_bound=True),
     "masks": Workload("masks, sort and unique", 30),
+    "cornell_box": Workload(
+        "Mitsuba's Cornell box, 256x256, 64 samples", 8, module="rendering", needs="mitsuba"
+    ),
+    "gradient_step": Workload(
+        "a gradient step through it, 4 samples", 4, module="rendering", needs="mitsuba"
+    ),
 }
 
 # Each with its flags. The last two show what naming the launch costs: by a mark after each, or not at all.

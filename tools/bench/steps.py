@@ -1,4 +1,4 @@
-"""Step time and device memory of PyTorch workloads under cufence, beside native and the usual alternatives.
+"""Step time and device memory of workloads under cufence, beside native and the usual alternatives.
 
 The modes take turns within each round. A ratio is the median over the rounds of a mode's time by native's in
 the same round, with the quartiles beside it. Memory is the peak after warming up, context included,
@@ -104,6 +104,9 @@ def benchmark(arguments: argparse.Namespace, memory: DeviceMemory, journals: Pat
     try:
         for name in arguments.workloads:
             print(f"{name}: {WORKLOADS[name].description}", flush=True)
+            if importlib.util.find_spec(WORKLOADS[name].needs) is None:
+                print(f"  skipped, {sys.executable} has no {WORKLOADS[name].needs}")
+                continue
             results = measure(name, teams, arguments.rounds, memory, arguments.profile)
             record["workloads"][name] = {
                 mode: summarize(results[mode], results["native"]) for mode in results

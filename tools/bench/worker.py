@@ -49,7 +49,7 @@ def seconds_a_step(step: workloads.Step, count: int) -> float:
 
 def serve(name: str) -> None:
     torch.manual_seed(0)
-    step = getattr(workloads, name)()
+    step = getattr(importlib.import_module(WORKLOADS[name].module), name)()
     seconds_a_step(step, WARM_UP_STEPS - 1)
     # Cores differ in speed, so each mode gets the same one. Threads that have started keep the others.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
