@@ -12,6 +12,7 @@
 #include "tools/readers/core/core.h"
 #include "tools/readers/journal/journal.h"
 #include "tools/readers/mapping.h"
+#include "tools/text/scratch.h"
 
 static void read_journal(struct arena *arena, struct span file, uint64_t address,
                          struct overrun_result *overrun)
@@ -101,21 +102,19 @@ static struct overrun_result try_in(struct checkup *checkup, struct probe_reques
 struct overrun_result overrun_try(struct checkup *checkup, const char *evidence, bool core)
 {
     struct overrun_result overrun = {0};
-    const char *base = getenv("TMPDIR");
-    base = base && *base ? base : "/tmp";
-    char *dir = arena_printf(&checkup->arena, "%s/cufence-doctor-XXXXXX", base);
     sigset_t interrupts, before;
     sigemptyset(&interrupts);
     sigaddset(&interrupts, SIGINT);
     sigaddset(&interrupts, SIGTERM);
     sigprocmask(SIG_BLOCK, &interrupts, &before);
-    if (mkdtemp(dir))
+    const char *dir = scratch_make(&checkup->arena);
+    if (dir)
         overrun = try_in(checkup, (struct probe_request){"overrun", checkup->guarded_device, checkup->seconds,
                                                          checkup->library, dir, evidence, core,
                                                          .interrupts = &interrupts});
     else
-        overrun.failure = overrun.core_failure =
-            arena_printf(&checkup->arena, "cannot make a folder in %s: %s", base, strerror(errno));
+        overrun.failure = overrun.core_failure = arena_printf(
+            &checkup->arena, "cannot make a folder in %s: %s", scratch_parent(), strerror(errno));
     sigprocmask(SIG_SETMASK, &before, NULL);
     return overrun;
 }

@@ -16,8 +16,8 @@
 #include "tools/diagnosis/order.h"
 #include "tools/job/deadline.h"
 #include "tools/job/preload.h"
-#include "tools/job/scratch.h"
 #include "tools/readers/spool.h"
+#include "tools/text/scratch.h"
 #include "tools/text/text.h"
 
 enum {

@@ -44,7 +44,12 @@ const char *buffer_facts_label(struct arena *arena, const struct buffer_facts *f
     return text ? text : contents(arena, facts);
 }
 
+const char *buffer_facts_kernel_dtype(const struct buffer_facts *facts)
+{
+    return facts->taken_as ? facts->taken_as : facts->dtype;
+}
+
 uint32_t buffer_facts_element(const struct buffer_facts *facts)
 {
-    return dtype_size(facts->taken_as ? facts->taken_as : facts->dtype);
+    return dtype_size(buffer_facts_kernel_dtype(facts));
 }

@@ -19,5 +19,6 @@ struct buffer_facts {
 const char *buffer_facts_text(struct arena *arena, const struct buffer_facts *facts);
 /* Only its start: "argument 1", "`cache` (argument 2)", or else "a buffer of 33,408 bytes". */
 const char *buffer_facts_label(struct arena *arena, const struct buffer_facts *facts);
-/* The size of an element as the kernel sees it, or 0. */
+/* The type of an element as the kernel sees it, or NULL; and its size, or 0. */
+const char *buffer_facts_kernel_dtype(const struct buffer_facts *facts);
 uint32_t buffer_facts_element(const struct buffer_facts *facts);

@@ -13,9 +13,9 @@
 #include "tools/diagnosis/inputs.h"
 #include "tools/job/child.h"
 #include "tools/job/deadline.h"
-#include "tools/job/scratch.h"
 #include "tools/model/exit_status.h"
 #include "tools/replay/launch/folder.h"
+#include "tools/text/scratch.h"
 #include "tools/text/text.h"
 
 enum {

@@ -152,7 +152,7 @@ static void use_after_free(struct fault *fault, const struct journal_buffer *buf
          page > buffer->address ? arena_printf(fault->diagnosis->arena, "about %s bytes into ",
                                                text_number(fault->diagnosis->arena, page - buffer->address))
                                 : "in ",
-         text_of(fault, buffer));
+         buffer_facts_text(fault->diagnosis->arena, &fault->finding->buffer));
     lifetime_explain(fault->diagnosis, fault->finding, buffer, fault->work);
 }
 
@@ -209,7 +209,7 @@ void address_explain(struct fault *fault)
     } else if (inside) {
         set_buffer(fault, &link->buffer);
         FACT(fault->diagnosis, fault->finding, "inside %s, whose mapping does not allow this access",
-             text_of(fault, &link->buffer));
+             buffer_facts_text(fault->diagnosis->arena, &fault->finding->buffer));
     } else if (link->kind == LINK_PAINT || link->kind == LINK_FILL) {
         (link->kind == LINK_PAINT ? paint_as_index : fill_as_index)(fault);
     } else if (snapshot_last_freed(fault->diagnosis, fault->snapshot.number, page, &freed) &&
@@ -246,7 +246,8 @@ void address_explain_misaligned(struct fault *fault)
     set_buffer(fault, buffer);
     FACT(diagnosis, fault->finding,
          "address 0x%" PRIx64 ", a multiple of only %" PRIu64 ", at offset %s of %s", address, aligned,
-         text_number(diagnosis->arena, offset), text_of(fault, buffer));
+         text_number(diagnosis->arena, offset),
+         buffer_facts_text(fault->diagnosis->arena, &fault->finding->buffer));
     if (buffer->alignment && start == aligned) {
         fault->finding->certainty = CERTAINTY_SUSPECTED;
         NOTE(diagnosis, fault->finding,

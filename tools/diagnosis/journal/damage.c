@@ -73,7 +73,7 @@ static void add_values(struct diagnosis_context *diagnosis, struct finding *find
         size_t width;
         const char *name, *dtype; /* it is tried for that type, and where none is known */
     } types[] = {{'f', 4, "float", "float32"}, {'h', 2, "half", "float16"}, {'i', 4, "index", "int32"}};
-    const char *dtype = finding->buffer.taken_as ? finding->buffer.taken_as : finding->buffer.dtype;
+    const char *dtype = buffer_facts_kernel_dtype(&finding->buffer);
     uint64_t damaged = evidence->address + evidence->length - evidence->sample_address;
     size_t end = damaged < sizeof evidence->sample ? damaged : sizeof evidence->sample;
     const char *text = values_text(diagnosis, evidence, end, 'b', 1);

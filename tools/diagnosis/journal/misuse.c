@@ -19,7 +19,7 @@ void misuse_bad_copy(struct diagnosis_context *diagnosis, const struct journal_e
     buffers_describe(diagnosis, finding, buffer, NULL);
     if (buffer->died) {
         FACT(diagnosis, finding, "%s in %s that has been freed", length,
-             buffers_text(diagnosis, buffer, NULL));
+             buffer_facts_text(diagnosis->arena, &finding->buffer));
     } else {
         FACT(diagnosis, finding, "%s", buffers_distance(diagnosis, finding, first_bad, 1));
         if (evidence->address > end || evidence->length > end - evidence->address)

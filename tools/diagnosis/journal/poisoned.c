@@ -111,7 +111,8 @@ static void describe(struct diagnosis_context *diagnosis, uint32_t key, struct f
         finding->traces[TRACE_ALLOCATED] =
             describe_site(diagnosis, site_with(diagnosis->journal, key), false);
     FACT(diagnosis, finding, "%s%s was read where nothing had written it",
-         buffer && one_size ? buffers_text(diagnosis, buffer, work) : "one of the buffers from this line",
+         buffer && one_size ? buffer_facts_text(diagnosis->arena, &finding->buffer)
+                            : "one of the buffers from this line",
          finding->buffer.argument.known ? "," : "");
     work_list kernels = buffer && one_size && !given ? kernels_given(diagnosis, buffer) : (work_list){0};
     work_list_as_candidates(diagnosis, finding, &kernels);

@@ -173,7 +173,7 @@ void races_describe(const struct fault *fault, const struct race *race)
     buffers_describe(diagnosis, finding, &race->buffer, race->work);
     describe_number(diagnosis, finding, "other_stream", other->launch.stream);
     FACT(diagnosis, finding, "%s%s was also given to work on stream %u, and nothing orders the two",
-         buffers_text(diagnosis, &race->buffer, race->work), finding->buffer.argument.known ? "," : "",
+         buffer_facts_text(diagnosis->arena, &finding->buffer), finding->buffer.argument.known ? "," : "",
          other->launch.stream);
     work_blame(diagnosis, finding, race->work);
     work_list_as_candidates(diagnosis, finding, &race->others);

@@ -4,6 +4,7 @@
 
 #include "interpose/shared/image/cubin.h"
 #include "interpose/shared/image/sections.h"
+#include "tools/readers/binaries/source_line.h"
 #include "tools/readers/binaries/unpack.h"
 #include "tools/text/text.h"
 
@@ -11,7 +12,6 @@
 enum {
     ADDRESS_BANK = 4,
     BANK_WORDS = 1 << 13,
-    INSTRUCTION_SIZE = 16,
     LAST_KNOWN = 90,
     LONGEST_CONDITION = 300,
     MOST_CONDITIONS = 16

@@ -7,8 +7,7 @@
 #include "tools/readers/binaries/unpack.h"
 
 enum {
-    FIRST_WITH_TMA = 90,
-    INSTRUCTION_SIZE = 16
+    FIRST_WITH_TMA = 90
 };
 
 /* By their low nine bits, as nvdisasm lists them for sm_90: tensor loads, stores and reductions. */

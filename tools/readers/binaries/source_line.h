@@ -5,11 +5,15 @@
 #include "interpose/shared/image/image.h"
 #include "tools/text/arena.h"
 
+enum {
+    INSTRUCTION_SIZE = 16
+};
+
 struct source_line {
-    uint64_t code_size;            /* with the functions that the compiler placed behind the kernel */
-    unsigned char instruction[16]; /* at the offset */
-    bool uses_tma;                 /* anywhere in the code */
-    const char *file;              /* NULL without line information, or for an offset outside the code */
+    uint64_t code_size; /* with the functions that the compiler placed behind the kernel */
+    unsigned char instruction[INSTRUCTION_SIZE]; /* at the offset */
+    bool uses_tma;                               /* anywhere in the code */
+    const char *file; /* NULL without line information, or for an offset outside the code */
     uint32_t line;
     const char *outer_file; /* where that line was inlined: the call in the kernel itself; else NULL */
     uint32_t outer_line;

@@ -8,6 +8,7 @@
 
 #include "interpose/shared/journal/rewrite.h"
 #include "tools/readers/mapping.h"
+#include "tools/text/scratch.h"
 #include "tools/text/text.h"
 
 enum {
@@ -33,18 +34,12 @@ static const char *unpack_failure(struct arena *arena, zip_error_t *error)
     return arena_printf(arena, "it cannot be unpacked: %s", zip_error_strerror(error));
 }
 
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 /* A file without a name, or -1. */
 static int open_scratch(const struct unpacking *unpacking)
 {
     if (unpacking->facts.size <= LARGEST_IN_MEMORY)
         return memfd_create("member", MFD_CLOEXEC);
-    char *path = arena_printf(unpacking->arena, "%s/cufence-XXXXXX", temporary_folder());
+    char *path = arena_printf(unpacking->arena, "%s/cufence-XXXXXX", scratch_parent());
     int scratch = mkstemp(path);
     if (scratch >= 0)
         unlink(path);
@@ -54,7 +49,7 @@ static int open_scratch(const struct unpacking *unpacking)
 static const char *scratch_failure(const struct unpacking *unpacking)
 {
     return arena_printf(unpacking->arena, "its %s cannot be unpacked in %s, which TMPDIR chooses: %s",
-                        text_bytes(unpacking->arena, unpacking->facts.size), temporary_folder(),
+                        text_bytes(unpacking->arena, unpacking->facts.size), scratch_parent(),
                         strerror(errno));
 }
 

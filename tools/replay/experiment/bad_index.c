@@ -186,7 +186,7 @@ static bool looks_wide(const struct launch_buffer *holder)
 static bool try_holder(struct index_search *search, int buffer, bool typed)
 {
     const struct launch_buffer *holder = buffer_of(search, buffer);
-    const char *dtype = holder->known.taken_as ? holder->known.taken_as : holder->known.dtype;
+    const char *dtype = buffer_facts_kernel_dtype(&holder->known);
     if (!holder->contents || holder->size > LARGEST_HOLDER || buffer == search->farthest.buffer ||
         typed != (dtype != NULL))
         return false;

@@ -54,7 +54,7 @@ static bool is_parameter(const char *name)
 struct buffer_facts folder_kept_facts(const struct launch_buffer *buffer)
 {
     const struct buffer_facts *known = &buffer->known;
-    const char *dtype = known->taken_as ? known->taken_as : known->dtype;
+    const char *dtype = buffer_facts_kernel_dtype(known);
     return (struct buffer_facts){.parameter = is_parameter(known->parameter) ? known->parameter : NULL,
                                  .dtype = dtype_size(dtype) ? dtype : NULL};
 }

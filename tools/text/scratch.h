@@ -3,7 +3,9 @@
 
 #include "tools/text/arena.h"
 
-/* A new one in TMPDIR; NULL with errno set on failure. */
+/* TMPDIR, or the system's default. */
+const char *scratch_parent(void);
+/* A new one there; NULL with errno set on failure. */
 const char *scratch_make(struct arena *arena);
 /* With all that is in it. Links are not followed. */
 void scratch_remove(const char *folder);

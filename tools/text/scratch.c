@@ -1,13 +1,18 @@
-#include "tools/job/scratch.h"
+#include "tools/text/scratch.h"
 
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *scratch_make(struct arena *arena)
+const char *scratch_parent(void)
 {
     const char *parent = getenv("TMPDIR");
-    return mkdtemp(arena_printf(arena, "%s/cufence-XXXXXX", parent && *parent ? parent : P_tmpdir));
+    return parent && *parent ? parent : P_tmpdir;
+}
+
+const char *scratch_make(struct arena *arena)
+{
+    return mkdtemp(arena_printf(arena, "%s/cufence-XXXXXX", scratch_parent()));
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place)
