@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from machine import PYTORCH_EXAMPLES, ROOT
 from running import python
+from test_vllm import BESIDE_OTHERS, printed_result, serve
 
 pytestmark = pytest.mark.needs("torch")
 
@@ -54,6 +55,23 @@ def test_overrun(runner, installed):
         job.summary
     )
     assert "multilabel_margin_write.py:" in job.stderr
+
+
+@pytest.mark.needs("triton")
+def test_hunt(runner, installed):
+    command = [installed / "bin/cufence", "hunt", "--", *python(PYTORCH_EXAMPLES / "padding_index_read.py")]
+    job = runner.spawn("job", command, variables(installed)).wait(runs=10)
+    assert job.status == 1 and "SUMMARY: cufence: out-of-bounds read, add_rows" in job.stdout, job.summary
+
+
+@pytest.mark.early
+@pytest.mark.needs("vllm")
+def test_vllm(runner, installed, tmp_path):
+    cache = {"VLLM_CACHE_ROOT": os.environ.get("VLLM_CACHE_ROOT", tmp_path / "cache")}
+    command = [installed / "bin/cufence", "run", "--", *serve(*BESIDE_OTHERS)]
+    job = runner.spawn("job", command, {**variables(installed), **cache}).wait()
+    assert job.status == 0 and "cufence: no findings in" in job.stderr, job.summary
+    assert printed_result(job.stdout)["distinct"] > 10
 
 
 @pytest.mark.parametrize(

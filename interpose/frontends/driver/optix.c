@@ -176,5 +176,5 @@ static int query(int abi, unsigned count, void *keys, const void **values, void 
 void *hooks_optix_query(void *real)
 {
     query_function *first = NULL;
-    return atomic_compare_exchange_strong(&real_query, &first, real) || first == real ? query : real;
+    return atomic_compare_exchange_strong(&real_query, &first, real) || first == real ? (void *)query : real;
 }

@@ -1,5 +1,5 @@
-"""A bug of Dr.Jit 1.5's own. An evaluated loop stores a local array while that has one lane, and its next kernel
-loads it with the stride of 10,000 lanes."""
+"""A bug of Dr.Jit 1.5's own. An evaluated loop stores a local array while that has one lane, and its
+next kernel loads it with the stride of 10,000 lanes."""
 
 import drjit as dr
 from drjit.cuda import UInt32

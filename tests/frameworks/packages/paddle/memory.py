@@ -7,7 +7,6 @@ from collections import defaultdict
 
 from .base import FLAGS, STATISTICS, call
 
-
 CHUNK = 8 << 20
 
 
