@@ -5,18 +5,9 @@
 #include "interpose/shared/ownership.h"
 #include "tools/text/text.h"
 
-#define ANY(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 enum {
     HASH_LETTERS = 52
 };
-
-static bool holds_any(const char *text, const char *const *parts)
-{
-    while (text && *parts && !strstr(text, *parts))
-        parts++;
-    return text && *parts;
-}
 
 bool stack_is_generated(const char *file)
 {
@@ -30,7 +21,7 @@ size_t stack_native_depth(const struct trace *trace)
     size_t depth = 0;
     while (depth < trace->native.count &&
            !ownership_name_starts_with_any(text_or_empty(trace->native.items[depth].module),
-                                           ANY("python", "libpython")))
+                                           ANY_OF("python", "libpython")))
         depth++;
     return trace->python.count ? depth : trace->native.count;
 }
@@ -42,9 +33,21 @@ static bool is_made_at_run_time(const char *file)
            stack_is_generated(file);
 }
 
+/* Cython names a file as it lay in the tree that its package was built from. */
+static bool is_compiled_cython(const char *file)
+{
+    return *file != '/' &&
+           (text_ends_with(file, ".pyx") || text_ends_with(file, ".pxi") || text_ends_with(file, ".pxd"));
+}
+
+bool stack_is_installed(const char *file)
+{
+    return ownership_is_installed_python(file) || is_compiled_cython(file) || strcasestr(file, "\\lib\\");
+}
+
 static bool is_own(const struct frame *frame)
 {
-    return frame->file && !ownership_is_installed_python(frame->file) && !is_made_at_run_time(frame->file);
+    return frame->file && !stack_is_installed(frame->file) && !is_made_at_run_time(frame->file);
 }
 
 /* A library's frame means something unless it is a framework's own machinery, or a decorator's. */
@@ -53,9 +56,9 @@ static bool means_something(const struct frame *frame)
     const char *function = text_or_empty(frame->function);
     return is_own(frame) ||
            (frame->file && strstr(frame->file, "-packages/") &&
-            !holds_any(frame->file, ANY("-packages/torch/", "-packages/triton/", "-packages/cupy/",
-                                        "-packages/jax/", "-packages/paddle/", "-packages/drjit/",
-                                        "-packages/_pytest/", "-packages/pluggy/")) &&
+            !text_contains_any(frame->file, ANY_OF("-packages/torch/", "-packages/triton/", "-packages/cupy/",
+                                                   "-packages/jax/", "-packages/paddle/", "-packages/drjit/",
+                                                   "-packages/_pytest/", "-packages/pluggy/")) &&
             !strstr(function, "wrap") && !strstr(function, "decorat") && strcmp(function, "inner") != 0);
 }
 
@@ -67,7 +70,7 @@ static bool is_launch_plumbing(const struct trace *trace, const struct frame *fr
     if (function && trace->kernel && strcmp(function, trace->kernel) == 0)
         return true;
     if (function && (text_starts_with(function, "cuda") || text_starts_with(function, "libcudart") ||
-                     holds_any(function, ANY("__cuda", "__device_stub"))))
+                     text_contains_any(function, ANY_OF("__cuda", "__device_stub"))))
         return true;
     return frame->module && ownership_is_system_library(frame->module);
 }
@@ -84,7 +87,8 @@ static const struct frame *own_native_frame(const struct trace *trace)
             return frame;
     LIST_EACH (frame, &trace->native)
         if (frame->function && !is_launch_plumbing(trace, frame) &&
-            !ownership_name_starts_with_any(frame->function, ANY("cutlass::", "cub::", "thrust::", "std::")))
+            !ownership_name_starts_with_any(frame->function,
+                                            ANY_OF("cutlass::", "cub::", "thrust::", "std::")))
             return frame;
     LIST_EACH (frame, &trace->native)
         if (!is_launch_plumbing(trace, frame))
@@ -97,8 +101,8 @@ static bool is_compiled_entry(const struct trace *trace, const struct frame *fra
 {
     return frame - trace->python.items >= 2 &&
            text_ends_with(text_or_empty(frame[-1].file), "/_dynamo/eval_frame.py") &&
-           holds_any(frame[-2].file,
-                     ANY("/torch/_functorch/", "/torch/_inductor/", "/torch/_dynamo/utils.py"));
+           text_contains_any(frame[-2].file,
+                             ANY_OF("/torch/_functorch/", "/torch/_inductor/", "/torch/_dynamo/utils.py"));
 }
 
 /* The script of `python -c` has the outermost frames, unless it only starts a worker of multiprocessing. */
@@ -108,7 +112,7 @@ static const struct frame *script_of_command_line(const struct trace *trace)
     size_t first = trace->python.count;
     while (first && strcmp(text_or_empty(frames[first - 1].file), "<string>") == 0)
         first--;
-    bool is_worker = first && holds_any(frames[first - 1].file, ANY("/multiprocessing/"));
+    bool is_worker = first && text_contains_any(frames[first - 1].file, ANY_OF("/multiprocessing/"));
     return first < trace->python.count && !is_worker ? &frames[first] : NULL;
 }
 
@@ -141,8 +145,9 @@ static const struct frame *telling_native_frame(const struct trace *trace)
         const struct frame *frame = &trace->native.items[i];
         if (frame->function && !is_launch_plumbing(trace, frame) &&
             !ownership_is_library_header(text_or_empty(frame->file)) &&
-            !holds_any(frame->module, ANY("libtorch", "libc10", "triton", "/cuda_utils.", "/cupy", "/jax",
-                                          "libffi", "_ctypes", "libdrjit", "libnanothread", "/drjit/")))
+            !text_contains_any(frame->module,
+                               ANY_OF("libtorch", "libc10", "triton", "/cuda_utils.", "/cupy", "/jax",
+                                      "libffi", "_ctypes", "libdrjit", "libnanothread", "/drjit/")))
             return frame;
     }
     return NULL;

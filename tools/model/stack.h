@@ -24,6 +24,8 @@ struct trace {
     const char *remark;    /* shown beside it: "the line that called backward()" */
 };
 
+/* Whether a Python frame's file is a library's. A log may come from Windows. */
+bool stack_is_installed(const char *file);
 /* Whether Inductor wrote the file. It names those by a hash. */
 bool stack_is_generated(const char *file);
 /* The number of native frames inside the innermost Python one, or else of all. */

@@ -125,8 +125,17 @@ const char *text_or_empty(const char *text)
 
 const char *text_file_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    bool of_windows = *path && (path[1] == ':' || path[strspn(path, ".")] == '\\');
+    slash = of_windows ? strrchr(name, '\\') : NULL;
+    return slash ? slash + 1 : name;
+}
+
+bool text_contains_any(const char *text, const char *const *parts)
+{
+    while (text && *parts && !strstr(text, *parts))
+        parts++;
+    return text && *parts;
 }
 
 bool text_starts_with(const char *text, const char *prefix)

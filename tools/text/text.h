@@ -29,10 +29,14 @@ const char *text_hex(struct arena *arena, const unsigned char *bytes, size_t siz
 const char *text_join(struct arena *arena, const char *head, const char *tail);
 
 const char *text_or_empty(const char *text);
-/* The part after the last slash. */
+/* The part after the last slash, or backslash if the path starts as one of Windows does. */
 const char *text_file_name(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* `parts` ends with NULL. A NULL `text` holds none. */
+bool text_contains_any(const char *text, const char *const *parts);
+
+#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Prints "cufence: ..." and a newline to standard error, made printable. */
 void text_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

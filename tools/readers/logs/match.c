@@ -166,14 +166,6 @@ bool match_any(const char *text, const char *const *patterns, struct match *foun
     return false;
 }
 
-bool match_contains(const char *text, const char *const *strings)
-{
-    for (; *strings; strings++)
-        if (strstr(text, *strings))
-            return true;
-    return false;
-}
-
 bool match_is(struct slice slice, const char *text)
 {
     return strlen(text) == slice.length && memcmp(slice.start, text, slice.length) == 0;

@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tools/text/text.h"
+
 struct slice {
     const char *start;
     size_t length;
@@ -32,8 +34,4 @@ struct match {
 bool match(const char *text, const char *pattern, struct match *found);
 /* The first of the patterns, which end with NULL, that matches. What it does not capture is zero. */
 bool match_any(const char *text, const char *const *patterns, struct match *found);
-/* Does `text` hold one of these strings, which end with NULL? */
-bool match_contains(const char *text, const char *const *strings);
 bool match_is(struct slice slice, const char *text);
-
-#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -6,9 +6,9 @@ static bool read_line(struct scan *scan)
     struct match found;
     if (match(scan->text, "OutOfMemoryError: %cut of memory %*alloca", &found))
         return failure_open_as(scan, REPORTER_CALL, KIND_OUT_OF_MEMORY) != NULL;
-    if (match_contains(scan->text, ANY_OF("CUDARuntimeError: ", "CUDADriverError: ")))
+    if (text_contains_any(scan->text, ANY_OF("CUDARuntimeError: ", "CUDADriverError: ")))
         return failure_open(scan, "CuPy") != NULL;
-    return match_contains(scan->text, ANY_OF("CudaAPIError: ", "pycuda._driver.")) &&
+    return text_contains_any(scan->text, ANY_OF("CudaAPIError: ", "pycuda._driver.")) &&
            failure_open(scan, "the driver's bindings");
 }
 

@@ -29,7 +29,7 @@ static bool read_line(struct scan *scan)
             event->finding.severity = SEVERITY_WARNING;
         return event != NULL;
     }
-    return match_contains(scan->text, ANY_OF("XlaRuntimeError: ", "JaxRuntimeError: ")) &&
+    return text_contains_any(scan->text, ANY_OF("XlaRuntimeError: ", "JaxRuntimeError: ")) &&
            failure_open(scan, NULL);
 }
 

@@ -9,9 +9,9 @@ enum {
 
 static bool is_error_machinery(struct slice function)
 {
-    return match_contains(function.start,
-                          ANY_OF("Error::Error", "c10_cuda_check", "torchCheckFail", "EnforceNotMet",
-                                 "GetCurrentTraceBackString", "GetTraceBackString", "<unknown"));
+    return text_contains_any(function.start,
+                             ANY_OF("Error::Error", "c10_cuda_check", "torchCheckFail", "EnforceNotMet",
+                                    "GetCurrentTraceBackString", "GetTraceBackString", "<unknown"));
 }
 
 static bool read_pytorch_frame(struct scan *scan)
@@ -38,7 +38,7 @@ static bool read_paddle_frame(struct scan *scan)
 {
     struct match found;
     struct traceback *traceback = &scan->process->traceback;
-    if (match_contains(scan->text, ANY_OF("C++ Traceback (most", "C++ Call Stacks"))) {
+    if (text_contains_any(scan->text, ANY_OF("C++ Traceback (most", "C++ Call Stacks"))) {
         if (traceback->state == TRACEBACK_OVER) {
             arena_release(&traceback->arena);
             *traceback = (struct traceback){0};

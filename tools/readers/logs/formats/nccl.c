@@ -7,8 +7,8 @@
 static bool read_timeout(struct scan *scan)
 {
     struct match found;
-    if (!match_contains(scan->text, ANY_OF("Watchdog caught coll", "operation timeout: WorkNCCL",
-                                           "watchdog got stuck", "Timeout at NCCL work")))
+    if (!text_contains_any(scan->text, ANY_OF("Watchdog caught coll", "operation timeout: WorkNCCL",
+                                              "watchdog got stuck", "Timeout at NCCL work")))
         return false;
     struct log_event *event = failure_open_as(scan, REPORTER_PEER, KIND_HANG);
     if (!event)
@@ -29,7 +29,7 @@ static bool read_timeout(struct scan *scan)
 static bool read_error(struct scan *scan)
 {
     struct match found;
-    bool lost_peer = match_contains(
+    bool lost_peer = text_contains_any(
         scan->text, ANY_OF("ncclRemoteError", "remote process exited", "communicator was aborted"));
     if (!lost_peer &&
         !match_any(scan->text,

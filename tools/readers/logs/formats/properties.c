@@ -58,7 +58,7 @@ static void read_gpu(struct scan *scan)
 {
     struct match found;
     struct arena arena = {0};
-    int weight = match_contains(scan->text, ANY_OF("GPU 0: ", "with CUDA capability")) ? REPORTED : NAMED;
+    int weight = text_contains_any(scan->text, ANY_OF("GPU 0: ", "with CUDA capability")) ? REPORTED : NAMED;
     const char *model = scan->events.properties[PROPERTY_GPU_MODEL].weight < weight
                             ? old_build_model_in(&arena, scan->text)
                             : NULL;

@@ -3,7 +3,6 @@
  * is no failure. */
 #include <string.h>
 
-#include "interpose/shared/ownership.h"
 #include "tools/readers/logs/formats/failure.h"
 #include "tools/text/text.h"
 
@@ -40,7 +39,7 @@ static void add_frame(struct scan *scan, struct slice file, uint64_t line, struc
     struct frame *frame = LIST_ADD(&traceback->arena, &traceback->python);
     *frame = (struct frame){.file = keep(traceback, file), .line = (uint32_t)line};
     frame->function = function.length ? keep(traceback, function) : NULL;
-    bool own = !ownership_is_installed_python(frame->file);
+    bool own = !stack_is_installed(frame->file);
     if (own || !traceback->has_own_frame)
         traceback->own_frame = scan_citation(scan, &traceback->arena, "context");
     traceback->has_own_frame |= own;

@@ -57,8 +57,8 @@ static bool read_architectures(struct scan *scan)
 static bool read_line(struct scan *scan)
 {
     struct match found;
-    if (match_contains(scan->text, ANY_OF("Search for `cudaError", "Search for cudaError",
-                                          "to enable device-side assert")) &&
+    if (text_contains_any(scan->text, ANY_OF("Search for `cudaError", "Search for cudaError",
+                                             "to enable device-side assert")) &&
         !strstr(scan->text, "CUDA error"))
         return true;
     if (match(scan->text, "cuda runtime error (%d) : %* at %p:%u", &found) ||

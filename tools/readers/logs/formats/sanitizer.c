@@ -47,7 +47,7 @@ static bool read_api_error(struct scan *scan)
     event->minor = !event->sticky;
     if (match(scan->text, "API call to %w", &found))
         failure_returned_by(scan, found.texts[0]);
-    if (event->minor && match_contains(scan->text, ANY_OF("GetProcAddress", "GetAttribute", "CtxGet")))
+    if (event->minor && text_contains_any(scan->text, ANY_OF("GetProcAddress", "GetAttribute", "CtxGet")))
         event->finding.severity = SEVERITY_WARNING;
     return true;
 }
@@ -190,14 +190,15 @@ static bool read_line(struct scan *scan)
         return true;
     if (match(body, "SUMMARY: %u errors were not printed", &found))
         scan_set_property(scan, PROPERTY_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
-    if (!bar || match_contains(body, ANY_OF("Frame:", "=====", "SUMMARY")) || text_starts_with(body, "at "))
+    if (!bar || text_contains_any(body, ANY_OF("Frame:", "=====", "SUMMARY")) ||
+        text_starts_with(body, "at "))
         return bar && strstr(body, "Frame:");
     if (read_heading(scan, body))
         return true;
     /* The heading is cut off, or it is a record of another of the sanitizer's tools. */
     if (match(body, "^%w %*0x%x is out of bounds", &found))
         return read_detail(scan, open_record(scan, KIND_OUT_OF_BOUNDS), body);
-    if (match_contains(body, ANY_OF("Uninitialized ", "hazard detected")))
+    if (text_contains_any(body, ANY_OF("Uninitialized ", "hazard detected")))
         scan_open(scan, REPORTER_UNRELATED, KIND_LEAK)->statement =
             "a race or an uninitialised read, which cufence does not diagnose";
     return false;

@@ -28,7 +28,7 @@ static const char *const cublas_names[] = {
 static bool is_failure(const struct library *library, const char *name)
 {
     if (strcmp(library->name, "cuFFT") == 0)
-        return match_contains(name, ANY_OF("_FAILED", "_ERROR", "_INVALID_"));
+        return text_contains_any(name, ANY_OF("_FAILED", "_ERROR", "_INVALID_"));
     return !strstr(name, "_SUCCESS") && strlen(name) > strlen(library->prefix);
 }
 

@@ -10,8 +10,8 @@ static bool read_line(struct scan *scan)
     struct match found;
     const struct traceback *traceback = &scan->process->traceback;
     const char *statement = NULL;
-    if (match_contains(scan->text, ANY_OF("Out of memory: Kill", "out of memory: Kill", "oom-kill",
-                                          "oom_kill event", "OOMKilled", "DefaultCPUAllocator: ")))
+    if (text_contains_any(scan->text, ANY_OF("Out of memory: Kill", "out of memory: Kill", "oom-kill",
+                                             "oom_kill event", "OOMKilled", "DefaultCPUAllocator: ")))
         statement = "that the host's memory ran out, not the GPU's";
     else if (traceback->state == TRACEBACK_RAISED && traceback->python.count &&
              match(scan->text, "^%p: ", &found) && !strstr(scan->text, "In user code"))

@@ -23,7 +23,7 @@ static bool is_json(const char *text)
 static bool is_escaped_text(const char *text)
 {
     return strstr(text, "\\n") &&
-           match_contains(text, ANY_OF("\\n  File ", "last):\\n", "\\nCUDA kernel errors", "\\n======"));
+           text_contains_any(text, ANY_OF("\\n  File ", "last):\\n", "\\nCUDA kernel errors", "\\n======"));
 }
 
 static void read_line(const struct wrapper *outer, const char *raw, size_t length)
