@@ -22,10 +22,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct report report = {0};
     int descriptor = memfd_create("log", 0);
-    if (descriptor < 0 || pwrite(descriptor, bytes, size, 0) != (ssize_t)size)
+    struct decompress input;
+    if (descriptor < 0 || pwrite(descriptor, bytes, size, 0) != (ssize_t)size ||
+        !decompress_open(&input, descriptor))
         abort();
     struct logs *logs = logs_begin(&report);
-    logs_read(logs, descriptor, "fuzz.log");
+    logs_read(logs, &input, "fuzz.log");
+    decompress_close(&input);
     causes_conclude(logs_events(logs));
     logs_release(logs);
     close(descriptor);

@@ -3,6 +3,7 @@
 
 #include "tests/support/process.h"
 #include "tests/support/suite.h"
+#include "tools/text/text.h"
 
 #define SAMPLES "$ROOT/tests/logs/samples/"
 
@@ -18,8 +19,23 @@ static const struct {
     {"head -c 9000 /dev/urandom | tr '\\037' '\\001' > noise; cufence report noise", 2, "", "text log"},
     {"printf '\\037\\213\\010\\000 broken' > a.gz; cufence report a.gz", 2, "", "cannot read a.gz"},
     {"cufence report absent.log " SAMPLES "cub.log", 2, "invalid launch", "absent.log"},
-    {": > empty.log; cufence report empty.log", 0, "no GPU failure found", ""},
-    {"echo 'step 1 loss 2.31' | cufence report -", 0, "no GPU failure found", ""},
+    {": > empty.log; cufence report empty.log", 0, "empty.log is empty", ""},
+    {"mkdir d; echo > d/a; : > d/b; cufence report d", 0, "2 inputs are empty, such as d/a", ""},
+    {"cufence report /dev/zero", 2, "", "text log"},
+    {"cufence report - < /dev/urandom", 2, "", "text log"},
+    {"{ cat " SAMPLES "cub.log; seq 9999; cat /dev/zero; } | cufence report -", 2, "invalid launch",
+     "not text"},
+    {"{ seq 9999; cat /dev/urandom; } | cufence report -", 2, "partial", "not text"},
+    {"truncate -s 70M a.log; cat " SAMPLES "cub.log >> a.log; cufence report a.log", 1, "invalid launch", ""},
+    {"printf '\\3757zXZ' | cufence report -", 2, "", "packed with xz; unpack it first"},
+    {"tar cz -C " SAMPLES " cub.log | cufence report -", 2, "", "packed with tar; unpack it first"},
+    {"gzip < " SAMPLES "cub.log | gzip | cufence report -", 2, "", "packed with gzip; unpack it first"},
+    {"mkdir d; tar cf d/a.tar -C " SAMPLES " cub.log; cufence report d", 2, "",
+     "only packed files; unpack them"},
+    {"mkdir d; tar cf d/a.tar -C " SAMPLES " cub.log; seq 9 > d/b; cufence report d", 0,
+     "1 packed file, such as d/a.tar", ""},
+    {"printf '%256smustard\\n' '' | cufence report -", 0, "no GPU failure", ""},
+    {"echo 'step 1 loss 2.31' | cufence report -", 0, "no GPU failure was recognised", ""},
     {"echo 'Out of memory: Killed process 7 (python)' | cufence report -", 0, "the host's memory ran out",
      ""},
     {"{ cat " SAMPLES "cub.log; seq 99999; } | gzip | head -c 50000 > a.gz; cufence report a.gz", 1,
@@ -70,6 +86,25 @@ START_TEST(the_status_and_the_message_fit_the_input)
     ck_assert_msg(outcome.status == cases[_i].status, "%s: status %d", cases[_i].command, outcome.status);
     ck_assert_contains(outcome.out, cases[_i].out);
     ck_assert_contains(outcome.err, cases[_i].err);
+}
+END_TEST
+
+static const char *const packed[] = {
+    "gzip < $plain > packed; cufence report --json packed",
+    "zstd < $plain | cufence report --json -",
+    "mkdir -p d; gzip < $plain > d/packed; cufence report --json d",
+};
+
+START_TEST(a_packed_journal_or_core_dump_gives_the_plain_ones_finding)
+{
+    process_run("zstd -d < $ROOT/tests/core/data/bad_write.core.zst > dump");
+    for (const char *const *plain = ANY_OF("$ROOT/tests/journal/data/triton", "dump"); *plain; plain++) {
+        json_t *wanted = json_at(process_json(process_run("cufence report --json %s", *plain)), "findings.0");
+        json_t *got = json_at(process_json(process_run("plain=%s; %s", *plain, packed[_i])), "findings.0");
+        ck_assert(json_is_object(json_at(wanted, "kernel")));
+        ck_assert(json_equal(json_at(wanted, "kernel"), json_at(got, "kernel")));
+        ck_assert(json_equal(json_at(wanted, "facts"), json_at(got, "facts")));
+    }
 }
 END_TEST
 
@@ -135,6 +170,8 @@ END_TEST
 void suite_fill(TCase *tests)
 {
     tcase_add_loop_test(tests, the_status_and_the_message_fit_the_input, 0, sizeof cases / sizeof *cases);
+    tcase_add_loop_test(tests, a_packed_journal_or_core_dump_gives_the_plain_ones_finding, 0,
+                        sizeof packed / sizeof *packed);
     tcase_add_test(tests, a_folder_of_ranks_and_a_kernel_log_make_one_finding);
     tcase_add_test(tests, control_characters_never_reach_the_terminal);
     tcase_add_test(tests, thousands_of_threads_fold_into_one_finding);

@@ -22,7 +22,10 @@ static void read_log(const char *path)
 {
     struct logs *logs = logs_begin(&report);
     int descriptor = open(path, O_RDONLY);
-    ck_assert_int_eq(logs_read(logs, descriptor, path), LOGS_READ);
+    struct decompress input;
+    ck_assert(decompress_open(&input, descriptor));
+    ck_assert_int_eq(logs_read(logs, &input, path), LOGS_READ);
+    decompress_close(&input);
     close(descriptor);
     causes_conclude(logs_events(logs));
     logs_release(logs);

@@ -14,14 +14,20 @@
 #include "tools/text/index.h"
 #include "tools/text/text.h"
 
+/* Files that one note tells of. */
+struct noted {
+    size_t count;
+    const char *first;
+};
+
 struct inputs {
     struct report *report;
     struct logs *logs;
     struct journals *journals;
     struct inputs_tally tally;
     struct index seen;
-    size_t repeated, skipped;
-    const char *first_skipped;
+    size_t repeated;
+    struct noted skipped, packed, empty;
 };
 
 static void fail(struct inputs *inputs, const char *path, const char *cause)
@@ -30,10 +36,10 @@ static void fail(struct inputs *inputs, const char *path, const char *cause)
     inputs->tally.failed++;
 }
 
-static void skip(struct inputs *inputs, const char *path)
+static void note(struct inputs *inputs, struct noted *noted, const char *path)
 {
-    if (!inputs->skipped++)
-        inputs->first_skipped = arena_copy(&inputs->report->arena, path);
+    if (!noted->count++)
+        noted->first = arena_copy(&inputs->report->arena, path);
 }
 
 /* A file may be named twice, or be reached both by its name and through its folder. */
@@ -44,44 +50,75 @@ static bool was_read(struct inputs *inputs, int descriptor)
            !index_add_file(&inputs->seen, &status);
 }
 
-/* Returns whether it is a journal or a core dump. Both are read by position, so a pipe is spooled first. */
-static bool read_binary(struct inputs *inputs, int descriptor, const char *path, bool named)
+/* Journals and core dumps are read by position, so a pipe or a packed file is spooled first. */
+static const char *read_by_position(struct inputs *inputs, struct decompress *input, const char *path,
+                                    bool from_stdin)
 {
-    unsigned char start[CORE_START_BYTES];
-    size_t size = spool_peek(descriptor, start, sizeof start);
-    bool is_journal = journal_is_journal(start, size);
-    if (!is_journal && !core_is_dump(start, size))
-        return false;
-    if (is_journal && !named && *text_file_name(path) == '.') /* a draft, which the finished file replaces */
-        return true;
-    int file = spool_to_file(descriptor, JOURNAL_SIZE_LIMIT);
-    const char *failure =
-        file < 0     ? strerror(errno)
-        : is_journal ? journals_read(inputs->journals, file, descriptor == STDIN_FILENO ? NULL : path)
-                     : journals_read_dump(inputs->journals, file, path);
-    if (failure)
-        fail(inputs, path, failure);
-    else
-        inputs->tally.read++;
-    if (file >= 0)
-        close(file);
-    return true;
+    int file = spool_to_file(input, JOURNAL_SIZE_LIMIT);
+    if (file < 0)
+        return errno == EFBIG ? "a pipe or a packed file may give at most 1 GiB; unpack it into a file"
+                              : strerror(errno);
+    const char *failure = journal_is_journal(input->start, input->start_size)
+                              ? journals_read(inputs->journals, file, from_stdin ? NULL : path)
+                              : journals_read_dump(inputs->journals, file, path);
+    close(file);
+    inputs->tally.read += !failure;
+    return failure;
 }
 
-/* What is in no known format is an error only if the user `named` it. */
+static const char *read_log(struct inputs *inputs, struct decompress *input, const char *path, bool named)
+{
+    enum logs_result result = logs_read(inputs->logs, input, path);
+    if (input->error)
+        return strerror(input->error);
+    if (result == LOGS_EMPTY && input->damaged)
+        return "it is cut or damaged, and nothing could be unpacked";
+    if (result == LOGS_NOT_TEXT && named)
+        return "it is not a journal, a GPU core dump or a text log";
+    if (result == LOGS_NOT_TEXT || result == LOGS_EMPTY)
+        note(inputs, result == LOGS_EMPTY ? &inputs->empty : &inputs->skipped, path);
+    inputs->tally.read += result != LOGS_NOT_TEXT;
+    return result == LOGS_TEXT_ENDS ? "it begins as a log, but goes on with bytes that are not text" : NULL;
+}
+
+/* Gives NULL, or the cause of the failure. What is in no known format is one only if the user `named` it. */
+static const char *read_unpacked(struct inputs *inputs, struct decompress *input, const char *path,
+                                 bool named, bool from_stdin)
+{
+    const char *packing = decompress_other_packing(input);
+    bool is_journal = journal_is_journal(input->start, input->start_size);
+    if (is_journal && !named && *text_file_name(path) == '.') /* a draft, which the finished file replaces */
+        return NULL;
+    if (is_journal || core_is_dump(input->start, input->start_size))
+        return read_by_position(inputs, input, path, from_stdin);
+    if (!packing)
+        return read_log(inputs, input, path, named);
+    if (named)
+        return arena_printf(&inputs->report->arena, "it is packed with %s; unpack it first", packing);
+    /* PyTorch and NumPy save their arrays as zip files. */
+    bool is_data = strcmp(packing, "zip") == 0 && !text_ends_with(path, ".zip");
+    note(inputs, is_data ? &inputs->skipped : &inputs->packed, path);
+    return NULL;
+}
+
 static void read_descriptor(struct inputs *inputs, int descriptor, const char *path, bool named)
 {
-    if (read_binary(inputs, descriptor, path, named))
-        return;
-    enum logs_result result = logs_read(inputs->logs, descriptor, path);
-    if (result == LOGS_READ)
-        inputs->tally.read++;
-    else if (result == LOGS_FAILED)
+    struct report *report = inputs->report;
+    struct decompress input;
+    if (!decompress_open(&input, descriptor)) {
         fail(inputs, path, strerror(errno));
-    else if (named)
-        fail(inputs, path, "it is not a journal, a GPU core dump or a text log");
-    else
-        skip(inputs, path);
+        return;
+    }
+    size_t before = inputs->tally.read;
+    const char *failure = read_unpacked(inputs, &input, path, named, descriptor == STDIN_FILENO);
+    if (failure)
+        fail(inputs, path, failure);
+    if (input.damaged && inputs->tally.read > before) {
+        report->partial = true;
+        finding_add_line(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part",
+                         path);
+    }
+    decompress_close(&input);
 }
 
 static void read_file(struct inputs *inputs, const char *path, bool named)
@@ -114,7 +151,7 @@ static void read_entry(struct inputs *inputs, const FTSENT *entry)
     else if (stat(entry->fts_path, &status) == 0 && S_ISREG(status.st_mode))
         read_file(inputs, entry->fts_path, false);
     else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP)
-        skip(inputs, entry->fts_path);
+        note(inputs, &inputs->skipped, entry->fts_path);
 }
 
 static size_t files_met(const struct inputs *inputs)
@@ -124,7 +161,7 @@ static size_t files_met(const struct inputs *inputs)
 
 static void read_folder(struct inputs *inputs, char *path)
 {
-    size_t before = files_met(inputs);
+    size_t before = files_met(inputs), packed = inputs->packed.count;
     FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
     if (!walk) {
         fail(inputs, path, strerror(errno));
@@ -134,7 +171,29 @@ static void read_folder(struct inputs *inputs, char *path)
         read_entry(inputs, entry);
     fts_close(walk);
     if (files_met(inputs) == before)
-        fail(inputs, path, "the folder holds no journal, GPU core dump or text log");
+        fail(inputs, path,
+             inputs->packed.count > packed ? "the folder holds only packed files; unpack them first"
+                                           : "the folder holds no journal, GPU core dump or text log");
+}
+
+static void add_notes(const struct inputs *inputs)
+{
+    struct report *report = inputs->report;
+    struct arena *arena = &report->arena;
+    if (inputs->empty.count == 1)
+        finding_add_line(report, &report->notes, "%s is empty", inputs->empty.first);
+    else if (inputs->empty.count)
+        finding_add_line(report, &report->notes, "%s inputs are empty, such as %s",
+                         text_number(arena, inputs->empty.count), inputs->empty.first);
+    if (inputs->packed.count)
+        finding_add_line(report, &report->notes, "skipped %s, such as %s; unpack what should be read",
+                         text_count(arena, inputs->packed.count, "packed file", "packed files"),
+                         inputs->packed.first);
+    if (inputs->skipped.count)
+        finding_add_line(
+            report, &report->notes, "skipped %s, such as %s",
+            text_count(arena, inputs->skipped.count, "file that is no log", "files that are no logs"),
+            inputs->skipped.first);
 }
 
 struct inputs_tally inputs_read(struct report *report, char *const *paths, int count,
@@ -155,10 +214,6 @@ struct inputs_tally inputs_read(struct report *report, char *const *paths, int c
     causes_conclude(logs_events(inputs.logs));
     logs_release(inputs.logs);
     index_release(&inputs.seen);
-    if (inputs.skipped)
-        finding_add_line(
-            report, &report->notes, "skipped %s, such as %s",
-            text_count(&report->arena, inputs.skipped, "file that is no log", "files that are no logs"),
-            inputs.first_skipped);
+    add_notes(&inputs);
     return inputs.tally;
 }

@@ -16,7 +16,6 @@
 #include "tools/diagnosis/order.h"
 #include "tools/job/deadline.h"
 #include "tools/job/preload.h"
-#include "tools/readers/spool.h"
 #include "tools/text/scratch.h"
 #include "tools/text/text.h"
 
@@ -140,7 +139,7 @@ static void read_journal(struct run *run, struct journals *journals, const char 
     int descriptor = *name == '.' ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return;
-    if (spool_peek(descriptor, start, sizeof start) == sizeof start &&
+    if (pread(descriptor, start, sizeof start, 0) == sizeof start &&
         journal_is_journal(start, sizeof start) && !journals_read(journals, descriptor, path))
         *LIST_ADD(&run->report.arena, &run->journals) = path;
     close(descriptor);

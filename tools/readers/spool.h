@@ -1,11 +1,10 @@
-/* Lets the readers that need to seek, and the choice between readers, work on pipes too. */
+/* Lets the readers that need to seek work on pipes and on packed files too. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
-/* The first bytes of a file, pipe or socket, without taking them; 0 for anything else. */
-size_t spool_peek(int descriptor, void *start, size_t size);
+#include "tools/readers/decompress.h"
+
 /* A new descriptor that can be read by position: the same file, or a copy in memory of up to `limit` bytes.
  * -1 with errno set on failure. */
-int spool_to_file(int descriptor, uint64_t limit);
+int spool_to_file(struct decompress *input, uint64_t limit);

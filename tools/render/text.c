@@ -227,7 +227,7 @@ static void closing(struct page *page, const struct report *report)
     else if (report->job)
         page_line(page, NULL, "cufence: the job left no journal of any GPU work (" VERSION_WORDS ")");
     else if (!report->findings.count)
-        page_line(page, NULL, "cufence: no GPU failure found (" VERSION_WORDS ")");
+        page_line(page, NULL, "cufence: no GPU failure was recognised (" VERSION_WORDS ")");
     else
         page_line(page, NULL, "cufence: " VERSION_WORDS);
     (report->job && counts->known && !report->findings.count ? brief_notes : all_notes)(page, report);

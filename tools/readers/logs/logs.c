@@ -1,6 +1,5 @@
 #include "tools/readers/logs/logs.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "tools/model/errors.h"
@@ -74,27 +73,17 @@ struct logs *logs_begin(struct report *report)
     return logs;
 }
 
-enum logs_result logs_read(struct logs *logs, int descriptor, const char *name)
+enum logs_result logs_read(struct logs *logs, struct decompress *input, const char *name)
 {
-    struct report *report = logs->scan.events.report;
-    struct decompress *input = &logs->lines.input;
-    if (!decompress_open(input, descriptor))
-        return LOGS_FAILED;
-    logs->scan.file = arena_copy(&report->arena, name);
+    logs->scan.file = arena_copy(&logs->scan.events.report->arena, name);
     logs->file_rank = prefix_rank_of_file(name);
-    bool text = lines_read(&logs->lines, &logs->sink);
+    logs->lines.input = input;
+    if (!lines_read(&logs->lines, &logs->sink))
+        return LOGS_NOT_TEXT;
     scan_flush(&logs->scan);
-    decompress_close(input);
-    if (input->error || (input->damaged && text && logs->lines.empty)) {
-        errno = input->error ? input->error : EBADMSG;
-        return LOGS_FAILED;
-    }
-    if (text && input->damaged) {
-        report->partial = true;
-        finding_add_line(report, &report->notes, "%s is cut or damaged, and could be unpacked only in part",
-                         name);
-    }
-    return text ? LOGS_READ : LOGS_NOT_TEXT;
+    if (logs->lines.given_up)
+        return logs->lines.empty ? LOGS_NOT_TEXT : LOGS_TEXT_ENDS;
+    return logs->lines.empty ? LOGS_EMPTY : LOGS_READ;
 }
 
 struct log_events *logs_events(struct logs *logs)

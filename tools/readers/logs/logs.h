@@ -2,16 +2,18 @@
 #pragma once
 
 #include "tools/model/log_events.h"
+#include "tools/readers/decompress.h"
 
 enum logs_result {
-    LOGS_READ,     /* a cut or damaged log counts too; the report is then marked partial */
+    LOGS_READ,
+    LOGS_EMPTY,
     LOGS_NOT_TEXT, /* nothing was taken from it */
-    LOGS_FAILED    /* errno says why */
+    LOGS_TEXT_ENDS /* a stream began as a log, and was given up when no more text came */
 };
 
 struct logs *logs_begin(struct report *report);
-/* Reads to the end of `descriptor`, which may be a pipe, and leaves it open. Citations carry `name`. */
-enum logs_result logs_read(struct logs *logs, int descriptor, const char *name);
+/* Citations carry `name`. The caller asks `input` whether it was damaged, or a read failed. */
+enum logs_result logs_read(struct logs *logs, struct decompress *input, const char *name);
 /* What the logs read so far show, for causes_conclude. It lasts until logs_release. */
 struct log_events *logs_events(struct logs *logs);
 void logs_release(struct logs *logs);

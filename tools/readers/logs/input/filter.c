@@ -9,8 +9,7 @@ enum {
 /* These formats may begin with a lot of text, or be too short to judge by their control characters. */
 static bool has_binary_magic(struct span start)
 {
-    static const char *const magics[] = {"\177ELF", "PK\3\4",    "\3757zXZ", "BZh91AY",
-                                         "\211PNG", "\223NUMPY", "%PDF-"};
+    static const char *const magics[] = {"\177ELF", "\211PNG", "\223NUMPY", "%PDF-"};
     for (size_t i = 0; i < sizeof magics / sizeof *magics; i++)
         if (span_starts_with(start, magics[i]))
             return true;

@@ -1,6 +1,7 @@
 #include "tools/readers/logs/input/lines.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* The parts of a long line overlap by more than any message, so that none is lost in a cut. */
 enum {
@@ -60,28 +61,47 @@ static const char *safe_limit(const char *start, const char *end)
     return at;
 }
 
+static void watch_stream(struct lines *lines, const char *block, size_t length)
+{
+    struct span sample = {(const unsigned char *)block, MIN(length, FILTER_SAMPLE)};
+    bool only_nuls = !*block && memcmp(block, block + 1, sample.size - 1) == 0;
+    lines->binary = only_nuls || !filter_is_text(sample) ? lines->binary + length : 0;
+    lines->given_up = lines->binary > (size_t)LINES_MOST_BINARY_MIB << 20;
+}
+
 /* Appends text to the `filled` bytes in the buffer, and gives the new count. */
 static size_t fill(struct lines *lines, size_t filled)
 {
     while (!lines->ended && sizeof lines->buffer - filled >= FILTER_SAMPLE) {
         char *text = lines->buffer + filled;
-        size_t length = decompress_read(&lines->input, text, sizeof lines->buffer - filled);
-        lines->ended = !length;
+        size_t length = decompress_read(lines->input, text, sizeof lines->buffer - filled);
+        if (length && !lines->input->is_file)
+            watch_stream(lines, text, length);
+        lines->ended = !length || lines->given_up;
         filled += filter_apply(&lines->escape, text, length);
     }
     return filled;
 }
 
+/* A byte order mark counts as blank. */
+static bool is_blank(const char *at, const char *end)
+{
+    while (at < end && strchr(" \t\r\n\xef\xbb\xbf\xfe\xff", *at))
+        at++;
+    return at == end;
+}
+
 bool lines_read(struct lines *lines, struct line_sink *sink)
 {
     char *buffer = lines->buffer;
-    size_t filled = decompress_read(&lines->input, buffer, FILTER_SAMPLE);
+    size_t filled = decompress_read(lines->input, buffer, FILTER_SAMPLE);
     if (!filter_is_text((struct span){(const unsigned char *)buffer, filled}))
         return false;
-    lines->ended = false;
+    lines->ended = lines->given_up = false;
+    lines->binary = 0;
     lines->escape = ESCAPE_NONE;
     filled = fill(lines, filter_apply(&lines->escape, buffer, filled));
-    lines->empty = !filled;
+    lines->empty = lines->ended && is_blank(buffer, buffer + filled);
     sink->number = 1;
     sink->wanted = 0;
     /* A log from an old Mac or a serial console has no other line ends than carriage returns. */

@@ -2,19 +2,23 @@
  */
 #pragma once
 
-#include "tools/readers/logs/input/decompress.h"
+#include "tools/readers/decompress.h"
 #include "tools/readers/logs/input/filter.h"
 #include "tools/readers/logs/input/unwrap.h"
 
 enum {
-    LINES_BUFFER = 256 * 1024
+    LINES_BUFFER = 256 * 1024,
+    /* A stream is given up after this much on end that is not text. Log rotation leaves runs of NULs. */
+    LINES_MOST_BINARY_MIB = 64
 };
 
 struct lines {
-    struct decompress input;
+    struct decompress *input;
+    size_t binary; /* bytes of a stream since its last text */
     enum escape_state escape;
     bool ended; /* the rest of the log is in the buffer */
-    bool empty; /* the log gave no text at all */
+    bool empty; /* the log gave nothing but white space */
+    bool given_up;
     char buffer[LINES_BUFFER];
 };
 
