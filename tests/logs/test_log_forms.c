@@ -12,7 +12,10 @@ static const char *const samples[] = {"recorded-pytorch-cublas-status",
                                       "paddle",
                                       "gdb",
                                       "cufence",
-                                      "ranks"};
+                                      "ranks",
+                                      "tensor-map-number-only",
+                                      "synccheck",
+                                      "xid-mig"};
 
 /* Each turns a log on standard input into another form of it. */
 static const char *const forms[] = {

@@ -75,8 +75,14 @@ static const struct {
      1, "failed assertion\n\n  `0 <= tmp4 < 9` is false", ""},
     {"echo 'Error: /paddle/embedding.cu:41 Assertion `id < N` failed. Id is 7' | cufence report -", 1,
      "at embedding.cu:41", ""},
-    {"echo '========= Uninitialized __global__ memory read of size 4 bytes' | cufence report -", 0,
-     "does not diagnose", ""},
+    {"echo '========= Uninitialized __global__ memory read of size 4 bytes' | cufence report -", 1,
+     "uninitialized memory", ""},
+    {"cufence report " SAMPLES "cupy-pyx-frame.log", 1, "SUMMARY: cufence: illegal address, replay.py:28",
+     ""},
+    {"cufence report " SAMPLES "windows-path.log", 1, "SUMMARY: cufence: library error, detect.py:140", ""},
+    {"sed '1a\\  File \"D:\\\\jobs\\\\scan.py\", line 7, in main' " SAMPLES
+     "windows-path.log | cufence report -",
+     1, "SUMMARY: cufence: library error, scan.py:7", ""},
     {"printf 'RuntimeError: CUDA error: an illegal mem' | cufence report -", 1, "illegal address", ""},
 };
 

@@ -25,14 +25,20 @@ struct placed {
     size_t position;
 };
 
+/* The hardware goes before a kernel's fault only when it is known to have failed. */
+static uint64_t rank_of(const struct finding *finding)
+{
+    bool is_unsure = finding->kind == KIND_HARDWARE && finding->certainty == CERTAINTY_SUSPECTED;
+    return (uint64_t)finding_kind_rank(is_unsure ? KIND_LAUNCH_FAILURE : finding->kind);
+}
+
 static int by_cause(const void *left, const void *right)
 {
     uint64_t keys[2][5];
     for (int side = 0; side < 2; side++) {
         const struct placed *placed = side ? right : left;
         const struct finding *finding = placed->finding;
-        const uint64_t key[] = {finding->severity, finding->victim,
-                                (uint64_t)finding_kind_rank(finding->kind),
+        const uint64_t key[] = {finding->severity, finding->victim, rank_of(finding),
                                 finding->time ? finding->time : UINT64_MAX, placed->position};
         memcpy(keys[side], key, sizeof key);
     }
@@ -64,11 +70,6 @@ static void take_citations(struct report *report, struct finding *into, const st
         if (role && strcmp(copy->role, "cause") == 0)
             copy->role = role;
     }
-}
-
-static bool differ(struct maybe left, struct maybe right)
-{
-    return left.known && right.known && left.value != right.value;
 }
 
 /* The key under which a log's finding meets a journal's. `lookup` is 0 to match by process id, 1 by rank, and
@@ -103,7 +104,7 @@ static struct finding *recorded_as(struct index *index, const struct finding *lo
         for (size_t i = 0; i < 2; i++) {
             const char *key = symptom_key(&index->arena, (int)logged->kind, logged, lookup, kernels[i]);
             struct finding *recorded = key ? index_get(index, key) : NULL;
-            if (recorded && !differ(recorded->process.rank, logged->process.rank))
+            if (recorded && !maybe_differ(recorded->process.rank, logged->process.rank))
                 return recorded;
         }
     return NULL;

@@ -38,7 +38,7 @@ static bool has_edge(struct named_tile named, uint32_t tile)
 
 static struct tile_fits fit(const struct tile_evidence *evidence, uint32_t element_size, bool named)
 {
-    struct tile_fits fits = {.element_size = element_size};
+    struct tile_fits fits = {.named = named, .element_size = element_size};
     if (evidence->size % element_size)
         return fits;
     for (uint32_t tile = named ? 8 : LEAST_TILE; tile <= MOST_TILE && fits.count < TILES_MOST;

@@ -19,6 +19,7 @@ enum {
 
 struct tile_fits {
     unsigned count; /* 0 when no tile explains it */
+    bool named;     /* the tiles are from the kernel's name */
     uint32_t element_size;
     uint32_t tiles[TILES_MOST]; /* in elements, smallest first */
 };

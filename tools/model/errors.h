@@ -3,6 +3,12 @@
 
 #include "tools/model/finding.h"
 
+/* The numbers that the cuda.h of a build may lack. */
+enum {
+    ERRORS_INSUFFICIENT_DRIVER = 35,
+    ERRORS_CONTAINED = 226
+};
+
 struct cuda_error {
     int code;
     const char *name;         /* "CUDA_ERROR_ILLEGAL_ADDRESS"; the runtime's name where the driver has none */

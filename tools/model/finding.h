@@ -19,6 +19,7 @@
     X(KIND_USE_AFTER_FREE, "use-after-free", "use-after-free", 1)                \
     X(KIND_UNINITIALIZED, "uninitialized", "read of uninitialized memory", 1)    \
     X(KIND_RACE, "race", "race", 1)                                              \
+    X(KIND_BARRIER, "barrier-error", "barrier error", 1)                         \
     X(KIND_INVALID_FREE, "invalid-free", "invalid free", 1)                      \
     X(KIND_HOST_POINTER, "host-pointer", "host pointer", 1)                      \
     X(KIND_DEVICE_ASSERT, "device-assert", "failed assertion", 1)                \
@@ -27,6 +28,7 @@
     X(KIND_ILLEGAL_ADDRESS, "illegal-address", "illegal address", 1)             \
     X(KIND_LAUNCH_FAILURE, "launch-failure", "launch failure", 1)                \
     X(KIND_INVALID_LAUNCH, "invalid-launch", "invalid launch", 2)                \
+    X(KIND_FAILED_CAPTURE, "failed-capture", "failed graph capture", 2)          \
     X(KIND_OUT_OF_MEMORY, "out-of-memory", "out of memory", 2)                   \
     X(KIND_LIBRARY_ERROR, "library-error", "library error", 3)                   \
     X(KIND_HANG, "hang", "hang", 4)                                              \

@@ -1,5 +1,6 @@
 #include "tools/model/log_events.h"
 
+#include <cuda.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,9 +53,25 @@ void log_events_add_process(struct log_events *events, struct log_event *event, 
     finding->process.host = process.host;
 }
 
+const struct citation *log_events_message(const struct log_event *event)
+{
+    return event->finding.citations.items;
+}
+
+bool log_events_is_xid(const struct log_event *event)
+{
+    return text_is_same(event->framework, "kernel log");
+}
+
 bool log_events_is_drjits(const struct log_event *event)
 {
-    return strcmp(text_or_empty(event->framework), "Dr.Jit") == 0;
+    return text_is_same(event->framework, "Dr.Jit");
+}
+
+bool log_events_is_bad_argument(const struct log_event *event)
+{
+    int64_t code = event->finding.error.value;
+    return code == CUDA_ERROR_INVALID_VALUE || code == CUDA_ERROR_INVALID_HANDLE;
 }
 
 frame_list log_events_copy_frames(struct arena *arena, const struct frame *frames, size_t count)
@@ -119,6 +136,7 @@ static struct log_event *copy_of(struct arena *arena, const struct log_event *in
     const char **const texts[] = {&copy->statement,
                                   &copy->noticed_by,
                                   &copy->space,
+                                  &copy->bus,
                                   &finding->call,
                                   &kernel->name,
                                   &kernel->short_name,

@@ -8,3 +8,8 @@ struct maybe {
     int64_t value;
 };
 #define KNOWN(number) ((struct maybe){true, (int64_t)(number)})
+
+static inline bool maybe_differ(struct maybe left, struct maybe right)
+{
+    return left.known && right.known && left.value != right.value;
+}

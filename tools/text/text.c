@@ -138,6 +138,11 @@ bool text_contains_any(const char *text, const char *const *parts)
     return text && *parts;
 }
 
+bool text_is_same(const char *left, const char *right)
+{
+    return left && right && strcmp(left, right) == 0;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -31,6 +31,8 @@ const char *text_join(struct arena *arena, const char *head, const char *tail);
 const char *text_or_empty(const char *text);
 /* The part after the last slash, or backslash if the path starts as one of Windows does. */
 const char *text_file_name(const char *path);
+/* False if either is NULL. */
+bool text_is_same(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* `parts` ends with NULL. A NULL `text` holds none. */

@@ -5,50 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/diagnosis/logs/advice.h"
 #include "tools/diagnosis/logs/suspicion.h"
 #include "tools/model/errors.h"
 #include "tools/text/text.h"
 
 enum {
-    INSUFFICIENT_DRIVER = 35, /* only the runtime has this error */
     NULL_PAGES = 1 << 20,
     FAR_AWAY = 64 << 20
-};
-
-#define RUN "cufence run -- <the job's command>"
-
-/* What a log of this kind leaves open, and the one step that settles it. */
-static const struct {
-    const char *unknown, *next;
-} advice[KIND_COUNT] = {
-    [KIND_HARDWARE] = {"This is a fault of the GPU, its links or its firmware, not of the job's code.",
-                       "cufence doctor"},
-    [KIND_WRONG_DEVICE] = {"The log does not show which device the memory and the stream belong to.", RUN},
-    [KIND_NO_KERNEL_IMAGE] =
-        {"A library holds no code that this GPU and driver can run. This is a matter of how it was "
-         "built, not a memory bug.",
-         "cufence inspect <the framework's folder, or the extension>"},
-    [KIND_OUT_OF_BOUNDS] = {"The log does not show which argument this is, or where it was allocated.", RUN},
-    [KIND_USE_AFTER_FREE] = {"The log does not show which argument this is.", RUN},
-    [KIND_RACE] = {NULL, "put a barrier, such as __syncthreads(), between the two accesses"},
-    [KIND_INVALID_FREE] = {"The log does not show where the pointer came from.", RUN},
-    [KIND_DEVICE_ASSERT] =
-        {"A kernel refused its input, most often an index or a label out of range. The log does not "
-         "show the value.",
-         RUN},
-    [KIND_INVALID_LAUNCH] = {"The call was refused and nothing ran. The log does not show its arguments.",
-                             RUN},
-    [KIND_OUT_OF_MEMORY] =
-        {"The GPU's memory ran out. This is not a memory bug: use a smaller batch or model, or stop "
-         "what else holds the GPU.",
-         "nvidia-smi"},
-    [KIND_LIBRARY_ERROR] =
-        {"The log does not show what lies behind this status. A library reports a kernel's fault, its "
-         "own or an earlier one, in the same way.",
-         RUN},
-    [KIND_HANG] = {"The log does not show what was running at the time.",
-                   "cufence run --hang 300 -- <the job's command>"},
-    [KIND_LEAK] = {NULL, "cufence run --leaks on -- <the job's command>"},
 };
 
 static void put_first(struct report *report, text_list *list, const char *text)
@@ -77,12 +41,27 @@ static void judge_distance(struct report *report, struct log_event *event)
     int64_t distance = finding->distance.known ? llabs(finding->distance.value) : 0;
     if (finding->kind != KIND_OUT_OF_BOUNDS && finding->kind != KIND_ILLEGAL_ADDRESS)
         return;
+    if (!null && distance > FAR_AWAY && suspicion_wrapped_index(report, event))
+        return;
     if (null)
         finding_add_line(report, &finding->notes, "Suspected: a null pointer, or a small offset from one.");
     if (null || (distance > FAR_AWAY && distance / 16 > finding->buffer.size.value)) {
         finding->kind = KIND_ILLEGAL_ADDRESS;
         finding->buffer = (struct buffer_facts){0};
         finding->distance = finding->reach = (struct maybe){0};
+    }
+}
+
+/* Corrects what the error's number alone would say. */
+static void judge_call(struct log_event *event)
+{
+    struct finding *finding = &event->finding;
+    if (finding->kind == KIND_INVALID_LAUNCH && log_events_is_bad_argument(event) && !finding->call)
+        finding->certainty = CERTAINTY_SUSPECTED;
+    if (finding->error.value == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+        finding->traces[TRACE_NOTICED] = finding->traces[TRACE_LAUNCHED];
+        finding->traces[TRACE_LAUNCHED] = (struct trace){0};
+        finding->call = NULL;
     }
 }
 
@@ -133,9 +112,14 @@ static void describe_kernel(struct report *report, const struct log_event *event
 static void describe_error(struct report *report, const struct log_event *event, struct finding *finding)
 {
     const struct cuda_error *error = finding->error.known ? errors_by_code(finding->error.value) : NULL;
-    if (error && event->reporter == REPORTER_CALL)
+    if (error && (event->reporter == REPORTER_CALL || event->reporter == REPORTER_HINT))
         put_first(report, &finding->facts,
                   arena_printf(&report->arena, "CUDA error %d: %s", error->code, error->message));
+    if (event->refused)
+        finding_add_line(report, &finding->facts, "just before, %s returned error %" PRId64 ": %s",
+                         event->refused->finding.call ? event->refused->finding.call : "a call",
+                         event->refused->finding.error.value,
+                         errors_by_code(event->refused->finding.error.value)->message);
     if (event->status)
         finding_add_line(report, &finding->facts, "a library passed it on as %s", event->status);
 }
@@ -168,30 +152,6 @@ static void describe_who_noticed(struct report *report, struct log_event *event,
     }
 }
 
-static const char *unknowns(const struct log_event *event)
-{
-    const struct finding *finding = &event->finding;
-    if (finding->kind == KIND_LIBRARY_ERROR && (finding->error.known || event->reporter == REPORTER_PEER))
-        return "No kernel faulted in this log, and it does not show why the call failed.";
-    if (advice[finding->kind].next)
-        return event->space ? NULL : advice[finding->kind].unknown;
-    if (finding->kind == KIND_ILLEGAL_INSTRUCTION)
-        return finding->kernel.name
-                   ? "The log does not show what the kernel was built for, or whether it came from PTX."
-                   : "The log does not show which kernel it was, its library, or what it was built for.";
-    return finding->kernel.name ? "The log does not show which buffer the kernel meant."
-                                : "The log does not show which kernel it was, or which buffer.";
-}
-
-static bool is_setup_error(const struct finding *finding)
-{
-    int64_t code = finding->error.value;
-    return code == CUDA_ERROR_NOT_INITIALIZED || code == INSUFFICIENT_DRIVER ||
-           code == CUDA_ERROR_DEVICE_UNAVAILABLE || code == CUDA_ERROR_NO_DEVICE ||
-           code == CUDA_ERROR_INVALID_DEVICE || code == CUDA_ERROR_SYSTEM_NOT_READY ||
-           code == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
-}
-
 static void take_properties(struct report *report, struct log_event *event, const struct property *properties)
 {
     struct finding *finding = &event->finding;
@@ -218,6 +178,7 @@ void explain_event(struct report *report, struct log_event *event, const struct 
         finding_detail(report, finding, (struct detail){.key = "space", .text = event->space});
     if (event->reporter != REPORTER_CUFENCE) {
         judge_distance(report, event);
+        judge_call(event);
         describe_error(report, event, finding);
         describe_access(report, event, finding);
         describe_kernel(report, event, finding);
@@ -228,21 +189,11 @@ void explain_event(struct report *report, struct log_event *event, const struct 
             suspicion_mixed_toolkits(report, event, properties);
         describe_who_noticed(report, event, &properties[PROPERTY_BLOCKING]);
     }
-    const char *unknown = unknowns(event), *next = advice[finding->kind].next;
-    if (event->reporter == REPORTER_CUFENCE) {
-        unknown = "This is read back from a printed report. The job's journal holds more.";
-        next = "cufence report <the job's cufence-logs folder>";
-    } else if (event->reporter == REPORTER_CHECKER && log_events_is_drjits(event)) {
-        unknown = "Dr.Jit's debug mode left this access out. Without that mode, it goes to other memory.";
-        next = finding->traces[TRACE_LAUNCHED].python.count
-                   ? "correct the index at that line, or mask the access with `active`"
-                   : "move that code into a function, for which Dr.Jit prints the line";
-    } else if (is_setup_error(finding)) {
-        unknown =
-            "CUDA could not use the device. This is a matter of the machine's set-up, not a memory bug.";
-        next = "cufence doctor";
-    }
-    if (unknown)
-        *LIST_ADD(&report->arena, &finding->notes) = unknown;
-    *LIST_ADD(&report->arena, &finding->next) = next ? next : RUN;
+    struct advice advice = advice_for(event);
+    if (event->by_words)
+        finding_add_line(report, &finding->notes,
+                         "cufence does not know this message, and judges it by its words.");
+    if (advice.unknown)
+        *LIST_ADD(&report->arena, &finding->notes) = advice.unknown;
+    *LIST_ADD(&report->arena, &finding->next) = advice.next;
 }

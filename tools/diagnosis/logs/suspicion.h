@@ -4,6 +4,8 @@
 
 #include "tools/model/log_events.h"
 
+/* True if a wrapped index is suspected. */
+bool suspicion_wrapped_index(struct report *report, struct log_event *event);
 void suspicion_tail_tile(struct report *report, struct log_event *event);
 /* True if an old build is suspected. */
 bool suspicion_old_build(struct report *report, struct log_event *event, const struct property *properties);

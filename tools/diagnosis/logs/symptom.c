@@ -8,6 +8,8 @@ bool symptom_of(enum finding_kind seen, enum finding_kind cause)
     switch (seen) {
     case KIND_ILLEGAL_ADDRESS:
         return seen == cause || bad_pointer;
+    case KIND_ILLEGAL_INSTRUCTION:
+        return seen == cause || cause == KIND_BARRIER;
     case KIND_LAUNCH_FAILURE:
         return finding_kind_rank(cause) <= finding_kind_rank(seen) && cause != KIND_NO_KERNEL_IMAGE &&
                cause != KIND_INVALID_FREE;

@@ -4,6 +4,7 @@
 
 #include "tools/model/errors.h"
 #include "tools/readers/logs/formats/formats.h"
+#include "tools/readers/logs/formats/words.h"
 #include "tools/readers/logs/input/lines.h"
 
 static const struct format *const formats[] = {
@@ -14,7 +15,7 @@ static const struct format *const formats[] = {
 enum {
     FORMAT_COUNT = sizeof formats / sizeof *formats
 };
-_Static_assert(FORMAT_COUNT <= 32, "keywords_owners gives one bit to each format");
+_Static_assert(FORMAT_COUNT < 32, "keywords_owners gives one bit to each format, and one to alarms");
 
 struct logs {
     struct line_sink sink; /* must come first: take_line casts its address to this struct */
@@ -40,8 +41,8 @@ static void take_line(struct line_sink *sink, const char *text, const struct ori
     scan->line = sink->number;
     scan->warning = origin.warning;
     scan->follow = false;
-    scan->keyword = keywords_find(&logs->keywords, text, text + strlen(text));
-    uint32_t owners = scan->keyword ? keywords_owners(&logs->keywords, text) : 0;
+    uint32_t owners = keywords_owners(&logs->keywords, text, &scan->keyword);
+    scan->alarming = owners & KEYWORDS_ALARM || origin.error;
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
         scan->format = formats[i];
         if ((owners >> i & 1 || formats[i]->sees_all || scan_event(scan)) && formats[i]->read(scan))
@@ -54,6 +55,8 @@ static void take_line(struct line_sink *sink, const char *text, const struct ori
 static void add_keywords(struct logs *logs)
 {
     const struct cuda_error *error;
+    for (const char *const *alarm = words_alarms; *alarm; alarm++)
+        keywords_add(&logs->arena, &logs->keywords, *alarm, KEYWORDS_ALARM);
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
         for (const char *const *keyword = formats[i]->keywords; *keyword; keyword++)
             keywords_add(&logs->arena, &logs->keywords, *keyword, 1U << i);

@@ -17,7 +17,7 @@ enum {
 
 static void close_event(struct scan *scan, struct process_state *process)
 {
-    if (process->owner)
+    if (process->owner && !process->tentative)
         log_events_add(&scan->events, &process->event);
     process->owner = NULL;
     arena_release(&process->arena);
@@ -89,6 +89,7 @@ struct log_event *scan_open(struct scan *scan, enum reporter reporter, enum find
     close_event(scan, process);
     process->owner = scan->format;
     process->stage = 0;
+    process->tentative = false;
     process->kept_bytes = 0;
     process->event = (struct log_event){
         .reporter = reporter,

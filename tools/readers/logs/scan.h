@@ -38,6 +38,7 @@ struct process_state {
     struct log_event event;
     struct arena arena; /* holds the event's texts and lists */
     size_t kept_bytes;
+    bool tentative;     /* the event is dropped unless a later line bears it out */
     int stage;          /* free for the owner to track its place in a message; 0 in a new event */
     uint64_t last_seen; /* when all entries are taken, the one longest unseen is reused */
 };
@@ -47,9 +48,11 @@ struct scan {
     const char *file;
     uint64_t line, lines_seen;
     const char *text;
-    const char *keyword; /* the first in the text, or NULL */
-    bool warning;        /* the line was logged as less than an error */
-    bool follow;         /* a format wants the next lines, with or without a keyword */
+    const char *keyword;       /* the first in the text, or NULL */
+    bool warning;              /* the line was logged as less than an error */
+    bool alarming;             /* it was logged as an error, or has a word such as "failed" */
+    bool has_sanitizer_record; /* the logs so far have one, even if it is of no failure */
+    bool follow;               /* a format wants the next lines, with or without a keyword */
     const struct format *format;
     struct process_state *process;
     size_t process_count;

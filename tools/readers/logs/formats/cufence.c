@@ -58,7 +58,7 @@ static struct log_event *open_report(struct scan *scan, const char **text)
     if (!(*text = read_title(title + (suspected ? 10 : 0), &kind, &access)))
         return NULL;
     struct log_event *event = scan_open(scan, REPORTER_CUFENCE, kind);
-    event->finding.access = access;
+    event->finding.access = kind == KIND_UNINITIALIZED ? ACCESS_READ : access;
     event->finding.severity = warning ? SEVERITY_WARNING : SEVERITY_ERROR;
     event->finding.certainty = suspected ? CERTAINTY_SUSPECTED : CERTAINTY_OBSERVED;
     event->sticky = finding_kind_rank(kind) <= 1 && kind != KIND_NO_KERNEL_IMAGE && kind != KIND_INVALID_FREE;

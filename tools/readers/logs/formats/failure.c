@@ -1,11 +1,9 @@
 #include "tools/readers/logs/formats/failure.h"
 
-#include <ctype.h>
 #include <cuda.h>
 #include <string.h>
 
-#include "tools/model/errors.h"
-#include "tools/readers/logs/formats/status.h"
+#include "tools/readers/logs/formats/words.h"
 
 enum {
     SHORTEST_CUT_MESSAGE = 8,
@@ -47,9 +45,13 @@ static const struct cuda_error *begun_in(const char *text)
 }
 
 /* CUDA 10.1 renumbered the runtime's errors, and old logs have the old numbers. */
-static int64_t current_code(uint64_t code)
+const struct cuda_error *failure_error_numbered(uint64_t code)
 {
-    return code == 77 ? 700 : code == 59 ? 710 : code == 74 ? 716 : code == 73 ? 715 : (int64_t)code;
+    return errors_by_code(code == 77   ? 700
+                          : code == 59 ? 710
+                          : code == 74 ? 716
+                          : code == 73 ? 715
+                                       : (int64_t)code);
 }
 
 static bool is_about_cuda(const char *text, const char *message)
@@ -85,25 +87,18 @@ static const struct cuda_error *error_in(const char *text, bool about_cuda)
             return errors_by_code(paraphrases[i].code);
     if (match_any(text,
                   ANY_OF("CUDA error~%u", "CUDA error:~%u", "CUDA error~(%u)", "CUDA Error:~%u",
-                         "Cuda error~%u", "cuda error~%u", "cuda runtime error (%u)", "Cuda failure %u",
-                         "API error %u", "CUDA error code~%u"),
+                         "Cuda error~%u", "^cuda error~%u", " cuda error~%u", "cuda runtime error (%u)",
+                         "Cuda failure %u", "API error %u", "CUDA error code~%u", "Program hit error %u"),
                   &found) &&
-        (found.numbers[0] > CUDA_ERROR_OUT_OF_MEMORY || about_cuda))
-        return errors_by_code(current_code(found.numbers[0]));
+        (found.numbers[0] > CUDA_ERROR_OUT_OF_MEMORY || about_cuda) &&
+        !match(found.end, "^.%d", &(struct match){0}))
+        return failure_error_numbered(found.numbers[0]);
     return begun_in(text);
 }
 
-/* Source code, a shell trace or a configuration may hold a message without reporting a failure. */
-static bool is_code(const struct scan *scan)
+static bool reports_nothing(const struct scan *scan)
 {
-    struct match found;
-    if (match_any(scan->text,
-                  ANY_OF("^~if %* in ", "^~if~(", "^~elif ", "^~except ", "^~raise %w", "^~return ",
-                         "^~case %w:", "^~#define ", "^+ ", "^~$ grep ", "^~grep "),
-                  &found))
-        return true;
-    return match_any(scan->text, ANY_OF("=~[\"", "=~['", "\": [\"", "': ['"), &found) && scan->keyword &&
-           found.end <= scan->keyword && !strstr(scan->text, "Error");
+    return words_are_code(scan->text, scan->keyword) || words_are_hypothetical(scan->text, scan->keyword);
 }
 
 static bool is_first_hand(const char *text)
@@ -149,6 +144,13 @@ static void take_traceback(struct process_state *process)
         *LIST_ADD(&process->arena, &process->event.finding.citations) = frame;
 }
 
+/* Programs that cannot pin memory go on with pageable memory. */
+static bool is_survived(const struct scan *scan)
+{
+    return scan->warning ||
+           text_contains_any(scan->text, ANY_OF("Warning: ", "warning: ", "of pinned memory: "));
+}
+
 static struct log_event *open_event(struct scan *scan, enum reporter reporter, enum finding_kind kind,
                                     bool sticky)
 {
@@ -159,24 +161,28 @@ static struct log_event *open_event(struct scan *scan, enum reporter reporter, e
     event->secondhand = !failure_trace(event)->python.count && !is_first_hand(scan->text);
     if (!event->finding.process.rank.known && match(scan->text, "Rank %u]", &found))
         event->finding.process.rank = KNOWN(found.numbers[0]);
-    if (!sticky && (scan->warning || strstr(scan->text, "Warning: ")) && !failure_trace(event)->python.count)
+    if (match_any(scan->text, ANY_OF(" GPU=%u", "GPU #%u"), &found))
+        event->finding.process.gpu = KNOWN(found.numbers[0]);
+    if (!sticky && is_survived(scan) && !failure_trace(event)->python.count)
         event->finding.severity = SEVERITY_WARNING;
     return event;
 }
 
 struct log_event *failure_open_as(struct scan *scan, enum reporter reporter, enum finding_kind kind)
 {
-    return is_code(scan) ? NULL : open_event(scan, reporter, kind, false);
+    return reports_nothing(scan) ? NULL : open_event(scan, reporter, kind, false);
 }
 
-/* An invalid value is an invalid launch only when a launch was refused. */
+/* An invalid value or handle is an invalid launch only when a launch was refused. */
 void failure_returned_by(struct scan *scan, struct slice call)
 {
     struct log_event *event = &scan->process->event;
     struct finding *finding = &event->finding;
+    /* It only passes on what an earlier call, which it does not name, has left. */
+    if (!event->sticky && memmem(call.start, call.length, "LastError", 9))
+        return;
     *(event->sticky ? &event->noticed_by : &finding->call) = scan_keep(scan, call);
-    if (finding->error.value == CUDA_ERROR_INVALID_VALUE && finding->call &&
-        !strcasestr(finding->call, "launch"))
+    if (log_events_is_bad_argument(event) && finding->call && !strcasestr(finding->call, "launch"))
         finding->kind = strstr(finding->call, "Free") ? KIND_INVALID_FREE : KIND_LIBRARY_ERROR;
 }
 
@@ -186,61 +192,51 @@ void failure_checked_at(struct scan *scan, struct slice file, uint64_t line)
                    (struct frame){.file = scan_keep(scan, file), .line = (uint32_t)line});
 }
 
-/* The length of a CUDA or library function's name at `at`, such as cudaMemcpy or cublasSgemm, or 0. */
-static size_t call_at(const char *at)
+void failure_find_call(struct scan *scan)
 {
-    struct match found;
-    for (const char *const *family =
-             ANY_OF("^cuda%w", "^cublas%w", "^cudnn%w", "^cusolver%w", "^cusparse%w", "^cufft%w", "^cu%w");
-         *family; family++) {
-        if (!match(at, *family, &found))
-            continue;
-        const char *name = found.texts[0].start, *end = found.end;
-        bool is_file = *end == '.' && islower((unsigned char)end[1]);
-        bool is_word = isupper((unsigned char)name[0]) && islower((unsigned char)name[1]);
-        return is_word && !is_file &&
-                       !match_any(name, ANY_OF("^Error", "^Success", "^Exception", "^Status", "^Check"),
-                                  &found)
-                   ? (size_t)(end - at)
-                   : 0;
-    }
-    return 0;
+    struct slice call = words_call(scan->text);
+    if (call.length)
+        failure_returned_by(scan, call);
 }
 
-static void find_call(struct scan *scan)
+struct log_event *failure_open_error(struct scan *scan, const struct cuda_error *error)
 {
-    size_t length = 0;
-    const char *at = scan->text;
-    for (; !length && (at = strstr(at, "cu")); at += !length)
-        if (at == scan->text || (!isalnum((unsigned char)at[-1]) && !strchr("_/", at[-1])))
-            length = call_at(at);
-    if (length)
-        failure_returned_by(scan, (struct slice){at, length});
+    /* Whatever fails during a capture makes the later calls in it return this. */
+    bool follows = error->code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    struct log_event *event =
+        open_event(scan, follows ? REPORTER_HINT : REPORTER_CALL, error->kind, error->sticky);
+    event->finding.error = KNOWN(error->code);
+    event->peer_or_hardware = error->code == ERRORS_CONTAINED;
+    if (event->peer_or_hardware)
+        event->finding.certainty = CERTAINTY_SUSPECTED;
+    /* TensorFlow and XLA print this, and go on with the CPU. */
+    if (!strstr(scan->text, "Error: ") &&
+        (strstr(scan->text, "call to cuInit") ||
+         (error->code == CUDA_ERROR_NO_DEVICE && strstr(scan->text, "cuInit"))))
+        event->finding.severity = SEVERITY_WARNING;
+    failure_find_call(scan);
+    return event;
+}
+
+struct log_event *failure_open_status(struct scan *scan, const struct status *status)
+{
+    struct log_event *event = open_event(scan, REPORTER_STATUS, status->kind, false);
+    event->statement = scan_keep(scan, (struct slice){status->name, strlen(status->name)});
+    event->finding.kernel.library = status->library;
+    scan_add_text(scan, &event->finding.facts, "%s returned %s", status->library, status->name);
+    *LIST_ADD(&scan->process->arena, &event->finding.details) =
+        (struct detail){"status", .text = event->statement};
+    failure_find_call(scan);
+    return event;
 }
 
 struct log_event *failure_open(struct scan *scan, const char *framework)
 {
-    struct log_event *event;
     struct status status;
     const struct cuda_error *error = error_in(scan->text, framework != NULL);
-    if ((!error && !status_in(scan->text, &status)) || is_code(scan))
+    if ((!error && !status_in(scan->text, &status)) || reports_nothing(scan))
         return NULL;
-    if (error) {
-        event = open_event(scan, REPORTER_CALL, error->kind, error->sticky);
-        event->finding.error = KNOWN(error->code);
-        /* TensorFlow and XLA print this, and go on with the CPU. */
-        if (error->code == CUDA_ERROR_NO_DEVICE && !strstr(scan->text, "Error: ") &&
-            strstr(scan->text, "cuInit"))
-            event->finding.severity = SEVERITY_WARNING;
-    } else {
-        event = open_event(scan, REPORTER_STATUS, status.kind, false);
-        event->statement = scan_keep(scan, (struct slice){status.name, strlen(status.name)});
-        event->finding.kernel.library = status.library;
-        scan_add_text(scan, &event->finding.facts, "%s returned %s", status.library, status.name);
-        *LIST_ADD(&scan->process->arena, &event->finding.details) =
-            (struct detail){"status", .text = event->statement};
-    }
+    struct log_event *event = error ? failure_open_error(scan, error) : failure_open_status(scan, &status);
     event->framework = framework;
-    find_call(scan);
     return event;
 }

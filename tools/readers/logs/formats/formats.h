@@ -8,10 +8,10 @@
 /* clang-format off */
 #define FORMATS(X) \
     X(properties) \
-    X(cufence) X(sanitizer) X(gdb) X(xid) X(assertion) \
+    X(cufence) X(sanitizer) X(gdb) X(xid) X(assertion) X(julia) \
     X(python) X(native) X(torchrun) \
     X(drjit) X(thrust) X(paddle) X(triton) X(cupy) X(jax) X(nccl) X(pytorch) \
-    X(cuda) X(unrelated)
+    X(cuda) X(timeout) X(general) X(unrelated) X(closest)
 /* clang-format on */
 
 struct format {
@@ -23,6 +23,8 @@ struct format {
     bool (*read)(struct scan *scan);
     bool sees_all; /* call it for every line that is not skipped */
 };
+
+#define NO_KEYWORDS ((const char *const[]){NULL})
 
 #define X(name) extern const struct format name##_format;
 FORMATS(X)

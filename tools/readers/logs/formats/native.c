@@ -21,8 +21,8 @@ static bool read_pytorch_frame(struct scan *scan)
     if (!match(scan->text, "frame #%u: %s + 0x%x (%p in %s)", &found))
         return false;
     scan->follow = true;
-    if (!process->owner ||
-        (process->event.reporter != REPORTER_CALL && process->event.reporter != REPORTER_STATUS))
+    if (!process->owner || process->event.reporter < REPORTER_CALL ||
+        process->event.reporter >= REPORTER_PEER)
         return true;
     frame_list *frames = &failure_trace(&process->event)->native;
     struct slice function = scan_function(found.texts[0]);

@@ -9,6 +9,12 @@ static bool read_out_of_memory(struct scan *scan)
 {
     struct match found;
     struct log_event *event = strstr(scan->text, "CUDA out of memory") ? failure_open(scan, "PyTorch") : NULL;
+    /* With cudaMallocAsync as its allocator, PyTorch does not name CUDA. */
+    if (!event && match_any(scan->text,
+                            ANY_OF("Error: Allocation on device",
+                                   "torch.OutOfMemoryError:", "torch.cuda.OutOfMemoryError:"),
+                            &found))
+        event = failure_open_as(scan, REPORTER_CALL, KIND_OUT_OF_MEMORY);
     if (!event)
         return false;
     if (match(scan->text, "Tried to allocate %p %w", &found))
@@ -72,9 +78,9 @@ static bool read_line(struct scan *scan)
 }
 
 const struct format pytorch_format = {
-    ANY_OF("CUDA out of memory", "compatible with the current PyTorch", "with CUDA capability sm_",
-           "PyTorch no longer supports", "Search for ", "device-side assertions", "cuda runtime error (",
-           "THCudaCheck"),
+    ANY_OF("CUDA out of memory", "Allocation on device", ".OutOfMemoryError:",
+           "compatible with the current PyTorch", "with CUDA capability sm_", "PyTorch no longer supports",
+           "Search for ", "device-side assertions", "cuda runtime error (", "THCudaCheck"),
     read_line,
     false,
 };

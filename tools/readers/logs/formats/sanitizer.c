@@ -1,26 +1,33 @@
-/* compute-sanitizer's memcheck and racecheck, and cuda-memcheck before it. A record is a heading and indented
- * lines. */
+/* compute-sanitizer's four tools, and cuda-memcheck before it. A record is a heading and indented lines. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "tools/readers/logs/formats/exceptions.h"
 #include "tools/readers/logs/formats/failure.h"
+#include "tools/readers/logs/formats/sanitizer_place.h"
 #include "tools/readers/logs/formats/sanitizer_stack.h"
 #include "tools/text/text.h"
 
 static struct log_event *open_record(struct scan *scan, enum finding_kind kind)
 {
     struct log_event *event = scan_open(scan, REPORTER_CHECKER, kind);
-    event->sticky = kind != KIND_LEAK;
+    /* The kernel goes on after a race or an uninitialised read. */
+    event->sticky = kind != KIND_LEAK && kind != KIND_RACE && kind != KIND_UNINITIALIZED;
+    scan->has_sanitizer_record = true;
     return event;
 }
 
 static bool read_access(struct scan *scan)
 {
     struct match found;
-    if (!match(scan->text, "Invalid %p %p of size %u", &found))
+    enum finding_kind kind = match(scan->text, "Invalid %p %p of size %u", &found) ? KIND_OUT_OF_BOUNDS
+                             : match(scan->text, "Uninitialized __%p memory %p of size %u", &found)
+                                 ? KIND_UNINITIALIZED
+                             : match(scan->text, "Potential invalid %p %p of size %u", &found) ? KIND_RACE
+                                                                                               : KIND_COUNT;
+    if (kind == KIND_COUNT)
         return false;
-    struct log_event *event = open_record(scan, KIND_OUT_OF_BOUNDS);
+    struct log_event *event = open_record(scan, kind);
     struct slice space = found.texts[0], access = found.texts[1];
     event->finding.access = match_is(access, "read")     ? ACCESS_READ
                             : match_is(access, "write")  ? ACCESS_WRITE
@@ -37,12 +44,11 @@ static bool read_access(struct scan *scan)
 static bool read_api_error(struct scan *scan)
 {
     struct match found;
-    if (!strstr(scan->text, "Program hit "))
-        return false;
     struct log_event *event = failure_open(scan, "compute-sanitizer");
+    scan->has_sanitizer_record = true;
     if (!event) {
         scan_close(scan);
-        return true;
+        return false;
     }
     event->minor = !event->sticky;
     if (match(scan->text, "API call to %w", &found))
@@ -54,30 +60,17 @@ static bool read_api_error(struct scan *scan)
 
 static enum finding_kind heading_kind(const char *body)
 {
-    if (text_starts_with(body, "Use-after-free") || text_starts_with(body, "Use-before-alloc"))
+    if (text_starts_with(body, "Use-after-free"))
         return KIND_USE_AFTER_FREE;
+    if (text_starts_with(body, "Use-before-alloc"))
+        return KIND_RACE;
+    if (text_starts_with(body, "Deadlock detected"))
+        return KIND_HANG;
     if (text_starts_with(body, "Malloc/Free"))
         return KIND_INVALID_FREE;
-    if (text_starts_with(body, "Barrier error"))
-        return KIND_LAUNCH_FAILURE;
+    if (text_starts_with(body, "Barrier error") || text_starts_with(body, "Warpgroup"))
+        return KIND_BARRIER;
     return text_starts_with(body, "Leaked ") ? KIND_LEAK : exceptions_kind(body);
-}
-
-static bool read_heading(struct scan *scan, const char *body)
-{
-    struct match found;
-    enum finding_kind kind = heading_kind(body);
-    if (kind == KIND_COUNT)
-        return false;
-    struct log_event *event = open_record(scan, kind);
-    if (match_any(body, ANY_OF("Leaked %n bytes", "allocation of size %n"), &found))
-        event->finding.buffer.size = KNOWN(found.numbers[0]);
-    if (kind == KIND_LEAK)
-        event->finding.severity = SEVERITY_WARNING;
-    if (strcasestr(body, "shared or local"))
-        event->space = "shared or local";
-    scan_add_text(scan, &event->finding.facts, "compute-sanitizer: %s", body);
-    return true;
 }
 
 /* The sanitizer counts the first byte past the end as 1 byte after it. */
@@ -103,75 +96,156 @@ static void read_nearest(struct scan *scan, struct log_event *event)
     finding->reach = KNOWN(past + event->width);
 }
 
-/* "at name+0x300 in file:16" today; "at 0x300 in file:16:name" and "at 0x300 in name" before CUDA 12.3. */
-static void read_instruction(struct scan *scan, struct kernel_facts *kernel, const char *body)
+static bool read_heading(struct scan *scan, const char *body)
 {
     struct match found;
-    if (match_any(body, ANY_OF("^at 0x%x in %p:%u:%s$", "^at 0x%x in %s$"), &found)) {
-        bool placed = found.texts[1].length;
-        kernel->name = scan_keep(scan, found.texts[placed]);
-        kernel->file = placed ? scan_keep(scan, found.texts[0]) : NULL;
-    } else if (match_any(body, ANY_OF("^at %s+0x%x in %s:%u$", "^at %s+0x%x", "^at %s$"), &found)) {
-        kernel->name = scan_keep(scan, found.texts[0]);
-        kernel->file = found.numbers[1] ? scan_keep(scan, found.texts[1]) : NULL;
-    } else {
-        return;
+    enum finding_kind kind = heading_kind(body);
+    if (kind == KIND_COUNT)
+        return false;
+    struct log_event *event = open_record(scan, kind);
+    if (match_any(body, ANY_OF("Leaked %n bytes", "allocation of size %n"), &found))
+        event->finding.buffer.size = KNOWN(found.numbers[0]);
+    if (kind == KIND_LEAK)
+        event->finding.severity = SEVERITY_WARNING;
+    if (strcasestr(body, "shared or local"))
+        event->space = "shared or local";
+    if (kind == KIND_HANG && match(body, "active mask: %* at ", &found))
+        sanitizer_place_read(scan, &event->finding.kernel, found.end);
+    scan_add_text(scan, &event->finding.facts, "compute-sanitizer: %s", body);
+    return true;
+}
+
+/* A heading that cufence does not know is a kernel's failure if a thread follows it. */
+static void open_unknown(struct scan *scan, const char *body)
+{
+    struct log_event *event = scan_open(scan, REPORTER_CHECKER, KIND_LAUNCH_FAILURE);
+    event->sticky = scan->process->tentative = true;
+    scan->has_sanitizer_record |= text_starts_with(body, "Unused ");
+    scan_add_text(scan, &event->finding.facts, "compute-sanitizer: %s", body);
+}
+
+/* The end of a log may be all that was kept. */
+static bool read_summary(struct scan *scan, const char *body)
+{
+    struct match found;
+    if (match(body, "SUMMARY: %u errors were not printed", &found))
+        scan_set_property(scan, PROPERTY_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
+    else if (!scan->has_sanitizer_record &&
+             match_any(body, ANY_OF("^ERROR SUMMARY: %u error", "^RACECHECK SUMMARY: %*(%u error"), &found) &&
+             found.numbers[0]) {
+        struct finding *finding =
+            &scan_open(scan, REPORTER_HINT, *body == 'R' ? KIND_RACE : KIND_LIBRARY_ERROR)->finding;
+        finding->certainty = CERTAINTY_SUSPECTED;
+        scan_add_text(scan, &finding->facts, "compute-sanitizer counted %s, but the log has no record of one",
+                      text_count(&scan->process->arena, found.numbers[0], "error", "errors"));
     }
-    kernel->line = kernel->file ? (uint32_t)found.numbers[1] : 0;
-    kernel->offset = (struct maybe){strstr(body, "0x") != NULL, (int64_t)found.numbers[0]};
-    scan_cite(scan, "cause");
+    return strstr(body, "SUMMARY: ");
 }
 
 static bool read_race(struct scan *scan, const char *body)
 {
     struct match found;
-    if (!match(body, "Race reported between %w access ", &found))
+    bool is_analysis = match(body, "Race reported between %w access ", &found);
+    if (!is_analysis && !match(body, "Potential %w hazard detected%* at __shared__ %x", &found))
         return false;
     struct log_event *event = open_record(scan, KIND_RACE);
-    event->sticky = false;
+    struct finding *finding = &event->finding;
     event->space = "shared";
-    event->finding.severity = strcasestr(body, "Warning: Race") ? SEVERITY_WARNING : SEVERITY_ERROR;
-    scan_add_text(scan, &event->finding.facts, "in shared memory, between the %.*s access %s",
-                  (int)found.texts[0].length, found.texts[0].start, found.end);
-    read_instruction(scan, &event->finding.kernel, found.end);
-    event->finding.citations.count = 1; /* that is the heading's own line */
+    finding->severity = strncasecmp(body, "warn", 4) == 0 || strncasecmp(body, "info", 4) == 0
+                            ? SEVERITY_WARNING
+                            : SEVERITY_ERROR;
+    if (is_analysis) {
+        scan_add_text(scan, &finding->facts, "in shared memory, between the %.*s access %s",
+                      (int)found.texts[0].length, found.texts[0].start, found.end);
+        if (match(found.end, "^at ", &found))
+            sanitizer_place_read(scan, &finding->kernel, found.end);
+        return true;
+    }
+    scan_add_text(scan, &finding->facts, "a %.*s hazard at 0x%" PRIx64 " in shared memory",
+                  (int)found.texts[0].length, found.texts[0].start, found.numbers[0]);
+    if (match(found.end, "in block (%u,~%u,~%u)", &found))
+        finding->kernel.block = scan_triple(found.numbers);
     return true;
 }
 
-/* The fault may be in an inlined function; the outermost device frame is the kernel. */
-static void read_device_frame(struct scan *scan, struct kernel_facts *kernel, const char *frame)
+static bool read_racer(struct scan *scan, struct finding *finding, const char *body)
 {
     struct match found;
-    if (match_any(
-            frame,
-            ANY_OF("^%s+0x%x", "^%*:%d:%s [0x", "^%s [0x", "^%*:%d:%s (%* : 0x", "^%s (%* : 0x", "^%s in "),
-            &found))
-        kernel->name = scan_keep(scan, found.texts[0]);
+    if (match(body, "^and %w access", &found)) {
+        scan_add_text(scan, &finding->facts, "and the %s", body + strlen("and "));
+        return true;
+    }
+    if (!match(body, "^%w Thread (%u,~%u,~%u)%* at ", &found))
+        return false;
+    scan_add_text(scan, &finding->facts, "%s", body);
+    if (!finding->kernel.thread.known) {
+        finding->kernel.thread = scan_triple(found.numbers);
+        sanitizer_place_read(scan, &finding->kernel, found.end);
+        scan_cite(scan, "cause");
+    }
+    return true;
+}
+
+static void read_address(struct scan *scan, struct log_event *event, const char *body, uint64_t address)
+{
+    struct finding *finding = &event->finding;
+    finding->address = KNOWN(address);
+    if (strstr(body, "misaligned")) {
+        finding->kind = KIND_MISALIGNED;
+    } else if (strstr(body, "free'd")) {
+        finding->kind = KIND_USE_AFTER_FREE;
+    } else if (strstr(body, "before it is allocated")) {
+        finding->kind = KIND_RACE;
+        event->sticky = true;
+        scan_add_text(scan, &finding->facts, "the buffer may be used before its stream-ordered allocation");
+    } else if (strstr(body, "is located in a block")) {
+        scan_add_text(scan, &finding->facts, "%s", body);
+    }
+}
+
+/* Under "Host API memory access error". A copy of unwritten padding is harmless, so that is only suspected.
+ */
+static void read_copy(struct scan *scan, struct log_event *event, const char *body, const struct match *found)
+{
+    struct finding *finding = &event->finding;
+    bool unwritten = text_starts_with(body, "Uninitialized");
+    finding->kind = unwritten ? KIND_UNINITIALIZED : KIND_OUT_OF_BOUNDS;
+    finding->certainty = unwritten ? CERTAINTY_SUSPECTED : CERTAINTY_OBSERVED;
+    finding->call = event->statement = scan_keep(scan, found->texts[0]);
+    finding->access = strstr(body, " source") ? ACCESS_READ : ACCESS_WRITE;
+    event->minor = unwritten;
+    event->sticky = scan->process->tentative = false;
+    scan->has_sanitizer_record = true;
+    if (unwritten)
+        scan_add_text(
+            scan, &finding->notes,
+            "A copy of unwritten bytes, such as a struct's padding, does no harm unless they are used.");
+    scan_cite(scan, "cause");
 }
 
 static bool read_detail(struct scan *scan, struct log_event *event, const char *body)
 {
     struct match found;
     struct finding *finding = &event->finding;
-    if (sanitizer_stack_read(scan, event, body))
+    if (sanitizer_stack_read(scan, event, body) ||
+        (finding->kind == KIND_RACE && read_racer(scan, finding, body)))
         return true;
     if (match(body, "Device Frame:~", &found)) {
-        read_device_frame(scan, &finding->kernel, found.end);
+        sanitizer_place_read_caller(scan, &finding->kernel, found.end);
     } else if (match(body, "by thread (%u,%u,%u) in block (%u,%u,%u)", &found)) {
         finding->kernel.thread = scan_triple(found.numbers);
         finding->kernel.block = scan_triple(found.numbers + 3);
+        scan->process->tentative = false;
+        scan->has_sanitizer_record = true;
+    } else if (scan->process->tentative && match(body, " on access by %w", &found)) {
+        read_copy(scan, event, body, &found);
     } else if (match_any(body, ANY_OF("^Address %x", "^Access %w %x"), &found)) {
-        finding->address = KNOWN(found.numbers[0]);
-        if (strstr(body, "misaligned"))
-            finding->kind = KIND_MISALIGNED;
-        else if (strstr(body, "free'd") || strstr(body, " is allocated"))
-            finding->kind = KIND_USE_AFTER_FREE;
-    } else if (finding->kind == KIND_RACE && text_starts_with(body, "and ")) {
-        scan_add_text(scan, &finding->facts, "and the %s", body + strlen("and "));
+        read_address(scan, event, body, found.numbers[0]);
     } else if (text_starts_with(body, "and is ")) {
         read_nearest(scan, event);
     } else if (text_starts_with(body, "at ") && !finding->kernel.name) {
-        read_instruction(scan, &finding->kernel, body);
+        sanitizer_place_read(scan, &finding->kernel, body + strlen("at "));
+        scan_cite(scan, "cause");
     } else {
         return false;
     }
@@ -183,25 +257,27 @@ static bool read_line(struct scan *scan)
     struct match found;
     const char *bar = strstr(scan->text, "========= "), *body = bar ? bar + 10 : scan->text;
     struct log_event *event = scan_event(scan);
-    body += strspn(body, " ");
-    if (event && read_detail(scan, event, body))
+    size_t indent = strspn(body, " ");
+    body += indent;
+    /* Other programs draw rules with the same sign. */
+    bool is_sanitizers = bar && !strstr(body, "=====") && (bar == scan->text || bar[-1] != '=');
+    if (event && (bar || !scan->process->tentative) && read_detail(scan, event, body))
         return scan->follow = true;
-    if (read_access(scan) || read_api_error(scan) || read_race(scan, body))
+    if (read_access(scan) || read_race(scan, body))
         return true;
-    if (match(body, "SUMMARY: %u errors were not printed", &found))
-        scan_set_property(scan, PROPERTY_UNPRINTED, 1, "%" PRIu64, found.numbers[0]);
-    if (!bar || text_contains_any(body, ANY_OF("Frame:", "=====", "SUMMARY")) ||
-        text_starts_with(body, "at "))
-        return bar && strstr(body, "Frame:");
-    if (read_heading(scan, body))
+    if (strstr(body, "Program hit "))
+        return read_api_error(scan);
+    if (!is_sanitizers || text_starts_with(body, "at "))
+        return false;
+    if (strstr(body, "Frame:") || read_summary(scan, body) || read_heading(scan, body))
         return true;
-    /* The heading is cut off, or it is a record of another of the sanitizer's tools. */
+    /* The heading is cut off. */
     if (match(body, "^%w %*0x%x is out of bounds", &found))
         return read_detail(scan, open_record(scan, KIND_OUT_OF_BOUNDS), body);
-    if (text_contains_any(body, ANY_OF("Uninitialized ", "hazard detected")))
-        scan_open(scan, REPORTER_UNRELATED, KIND_LEAK)->statement =
-            "a race or an uninitialised read, which cufence does not diagnose";
+    if (indent <= 1 && !text_starts_with(body, "COMPUTE-SANITIZER"))
+        open_unknown(scan, body);
     return false;
 }
 
-const struct format sanitizer_format = {ANY_OF("========= ", " of size ", "Program hit "), read_line, false};
+const struct format sanitizer_format = {
+    ANY_OF("========= ", " of size ", "Program hit ", "Race reported between"), read_line, false};

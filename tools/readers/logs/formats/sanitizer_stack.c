@@ -57,23 +57,25 @@ static void read_frame(struct scan *scan, struct log_event *event, const char *t
     struct match found;
     struct trace *trace = current_trace(scan, event);
     struct frame frame = {0};
-    if (match_any(text, ANY_OF("^%s in %p:%u [0x", "^%s in %p:%u$"), &found)) {
+    if (match_any(text, ANY_OF("^%s in %p:%u [0x", "^%s in %p:%u$", "^%s in %p:%u in "), &found)) {
         frame = (struct frame){scan_keep(scan, found.texts[1]), .line = (uint32_t)found.numbers[0]};
         bool python = text_ends_with(frame.file, ".py");
         frame.function = scan_keep(scan, python ? found.texts[0] : scan_function(found.texts[0]));
         scan_add_frame(scan, python ? &trace->python : &trace->native, frame);
         return;
     }
-    if (read_old_frame(scan, event, text) || !match(text, "^%*[0x%x]", &found))
+    if (read_old_frame(scan, event, text))
         return;
+    bool has_offset = match(text, "^%*[0x%x]", &found);
+    const char *end = has_offset ? memrchr(text, '[', (size_t)(found.end - text)) : strstr(text, " in ");
+    end = end ? end : text + strlen(text);
     if (trace->native.count < MOST_NATIVE) {
-        frame.offset = found.numbers[0];
-        struct slice symbol = {text,
-                               (size_t)((const char *)memrchr(text, '[', (size_t)(found.end - text)) - text)};
-        frame.function = symbol.length ? scan_keep(scan, scan_function(symbol)) : NULL;
+        frame.offset = has_offset ? found.numbers[0] : 0;
+        frame.function =
+            end > text ? scan_keep(scan, scan_function((struct slice){text, (size_t)(end - text)})) : NULL;
         scan_add_frame(scan, &trace->native, frame);
     }
-    if (match(found.end, "^ in ", &found))
+    if (match(has_offset ? found.end : end, "^ in ", &found))
         read_module(scan, event, found.end);
 }
 

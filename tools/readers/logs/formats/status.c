@@ -8,7 +8,8 @@
 #include "tools/readers/logs/match.h"
 
 static const struct library {
-    const char *name, *prefix, *numbered;
+    const char *name, *prefix;
+    const char *numbered; /* as Paddle prints it */
 } libraries[] = {
     {"cuBLAS", "CUBLAS_STATUS_", "CUBLAS error(%u)"},
     {"cuDNN", "CUDNN_STATUS_", "CUDNN error(%u)"},
@@ -45,28 +46,51 @@ static bool by_name(const char *text, const struct library *library, struct stat
     return false;
 }
 
-static bool by_number(const char *text, const struct library *library, struct status *status)
+static enum finding_kind kind_of(const char *name)
 {
-    struct match found;
-    if (!library->numbered || !match(text, library->numbered, &found) || !found.numbers[0])
-        return false;
-    uint64_t number = found.numbers[0];
-    if (library == libraries && number < sizeof cublas_names / sizeof *cublas_names && cublas_names[number])
-        snprintf(status->name, sizeof status->name, "%s%s", library->prefix, cublas_names[number]);
+    return strstr(name, "_ARCH_MISMATCH") ? KIND_NO_KERNEL_IMAGE : KIND_LIBRARY_ERROR;
+}
+
+struct status status_numbered(const char *library, uint64_t number)
+{
+    struct status status = {.library = library};
+    bool is_named = strcmp(library, "cuBLAS") == 0 && number < sizeof cublas_names / sizeof *cublas_names &&
+                    cublas_names[number];
+    if (is_named)
+        snprintf(status.name, sizeof status.name, "CUBLAS_STATUS_%s", cublas_names[number]);
     else
-        snprintf(status->name, sizeof status->name, "status %" PRIu64, number);
-    return true;
+        snprintf(status.name, sizeof status.name, "status %" PRIu64, number);
+    status.kind = kind_of(status.name);
+    return status;
 }
 
 bool status_in(const char *text, struct status *status)
 {
+    struct match found;
     for (const struct library *library = libraries;
          library < libraries + sizeof libraries / sizeof *libraries; library++) {
-        if (!by_name(text, library, status) && !by_number(text, library, status))
-            continue;
-        status->library = library->name;
-        status->kind = strstr(status->name, "_ARCH_MISMATCH") ? KIND_NO_KERNEL_IMAGE : KIND_LIBRARY_ERROR;
-        return true;
+        if (by_name(text, library, status)) {
+            status->library = library->name;
+            status->kind = kind_of(status->name);
+            return true;
+        }
+        if (library->numbered && match(text, library->numbered, &found) && found.numbers[0]) {
+            *status = status_numbered(library->name, found.numbers[0]);
+            return true;
+        }
     }
     return false;
+}
+
+const char *status_library_in(const char *text, const char *end)
+{
+    /* Many projects took this message from NVIDIA's simpleCUBLAS sample. */
+    if (strstr(text, "!!!! kernel execution error"))
+        return "cuBLAS";
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+        const char *name = strcasestr(text, libraries[i].name);
+        if (name && name < end)
+            return libraries[i].name;
+    }
+    return NULL;
 }

@@ -11,3 +11,6 @@ struct status {
 
 /* The first failure status in `text`, by its name or, as Paddle prints it, by its number. */
 bool status_in(const char *text, struct status *status);
+/* The library that `text` mentions before `end`, or NULL. */
+const char *status_library_in(const char *text, const char *end);
+struct status status_numbered(const char *library, uint64_t number);

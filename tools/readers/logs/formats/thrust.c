@@ -3,16 +3,7 @@
 #include <string.h>
 
 #include "tools/readers/logs/formats/failure.h"
-
-static struct slice word_before(const char *text, const char *at)
-{
-    const char *end = at;
-    while (end > text && (end[-1] == ' ' || end[-1] == ':'))
-        end--;
-    for (at = end; at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_');)
-        at--;
-    return (struct slice){at, (size_t)(end - at)};
-}
+#include "tools/readers/logs/formats/words.h"
 
 static bool read_line(struct scan *scan)
 {
@@ -25,7 +16,7 @@ static bool read_line(struct scan *scan)
     if (!match_any(scan->text, ANY_OF("failed to synchronize", "failed on %d%c%c step", "failed: cudaError"),
                    &found))
         return false;
-    struct slice algorithm = word_before(scan->text, found.start);
+    struct slice algorithm = words_before(scan->text, found.start);
     bool named = algorithm.length && islower((unsigned char)*algorithm.start) &&
                  !match_is(algorithm, "what") && strncmp(algorithm.start, "cu", 2) != 0;
     if (!named || !failure_open(scan, "Thrust"))

@@ -1,92 +1,31 @@
-/* The kernel module's Xid lines. The numbers are those of NVIDIA's Xid catalogue, and of nverror.h in driver
- * 595. One fault prints several lines, of which only the last names the process. */
+/* The kernel module's Xid lines (kernel_rc.c), and NVSwitch's SXid lines. One fault prints several lines, of
+ * which only the last names the process. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "tools/readers/logs/formats/exceptions.h"
 #include "tools/readers/logs/formats/formats.h"
+#include "tools/readers/logs/formats/words.h"
+#include "tools/readers/logs/formats/xid_catalogue.h"
 
 enum {
     GRAPHICS_EXCEPTION = 13,
     MMU_FAULT = 31,
     CHANNEL_RESET = 43,
     FALLEN_OFF_THE_BUS = 79,
+    CONTAINED_ERROR = 94,
+    FIRMWARE_TIMEOUT = 119,
+    PEER_REFUSED = 137,
+    FATAL_TIMEOUT = 158,
     AWAITING_PROCESS = 1
 };
 
-static const struct xid {
-    int number;
-    enum finding_kind kind;
-    enum reporter reporter;
-    enum severity severity;
-    const char *meaning;
-} xids[] = {
-#define JOB(number, kind, reporter, meaning)            \
-    {                                                   \
-        number, kind, reporter, SEVERITY_ERROR, meaning \
-    }
-#define HARDWARE(number, severity, meaning)                           \
-    {                                                                 \
-        number, KIND_HARDWARE, REPORTER_KERNEL_LOG, severity, meaning \
-    }
-    JOB(8, KIND_HANG, REPORTER_KERNEL_LOG, "the GPU stopped making progress"),
-    JOB(13, KIND_LAUNCH_FAILURE, REPORTER_STATUS, "a kernel raised an exception"),
-    JOB(31, KIND_ILLEGAL_ADDRESS, REPORTER_KERNEL_LOG, "the GPU touched an address that is not mapped"),
-    JOB(43, KIND_LAUNCH_FAILURE, REPORTER_STATUS,
-        "the job's work was stopped after a fault, such as an assertion or a trap"),
-    JOB(69, KIND_LAUNCH_FAILURE, REPORTER_STATUS, "the GPU refused a command"),
-    JOB(109, KIND_HANG, REPORTER_KERNEL_LOG, "a kernel did not yield the GPU in time"),
-    {45, KIND_LAUNCH_FAILURE, REPORTER_STATUS, SEVERITY_WARNING,
-     "work was removed, after another error or a kill"},
-    {154, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_WARNING, "the driver asks for a recovery action"},
-    {171, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_ERROR,
-     "an uncorrectable error in DRAM"}, /* both follow 48 */
-    {172, KIND_HARDWARE, REPORTER_STATUS, SEVERITY_ERROR, "an uncorrectable error in SRAM"},
-    HARDWARE(32, SEVERITY_ERROR, "commands were corrupted on their way over PCIe"),
-    HARDWARE(48, SEVERITY_ERROR, "a double-bit ECC error"),
-    HARDWARE(61, SEVERITY_WARNING, "a microcontroller hit a breakpoint"),
-    HARDWARE(62, SEVERITY_ERROR, "a microcontroller halted"),
-    HARDWARE(63, SEVERITY_WARNING, "failing memory was marked for retirement"),
-    HARDWARE(64, SEVERITY_ERROR, "failing memory could not be retired"),
-    HARDWARE(74, SEVERITY_ERROR, "an NVLink error"),
-    HARDWARE(79, SEVERITY_ERROR, "the GPU has fallen off the bus"),
-    HARDWARE(80, SEVERITY_ERROR, "commands failed their checksum"),
-    HARDWARE(92, SEVERITY_WARNING, "many single-bit ECC errors"),
-    HARDWARE(93, SEVERITY_WARNING, "the InfoROM is past its wear limit"),
-    HARDWARE(94, SEVERITY_ERROR, "a contained memory error"),
-    HARDWARE(95, SEVERITY_ERROR, "an uncontained memory error"),
-    HARDWARE(110, SEVERITY_ERROR, "a security fault"),
-    HARDWARE(119, SEVERITY_ERROR, "the GPU's firmware did not answer"),
-    HARDWARE(120, SEVERITY_ERROR, "an error in the GPU's firmware"),
-    HARDWARE(121, SEVERITY_WARNING, "a corrected error on the link to the CPU"),
-    HARDWARE(136, SEVERITY_ERROR, "an NVLink could not be trained"),
-    HARDWARE(140, SEVERITY_ERROR, "an unrecovered ECC error"),
-    HARDWARE(143, SEVERITY_ERROR, "the GPU failed to start"),
-    HARDWARE(155, SEVERITY_ERROR, "an NVLink error"),
-    HARDWARE(156, SEVERITY_WARNING, "a failing unit was marked for retirement"),
-    HARDWARE(157, SEVERITY_WARNING, "a failing unit could not be retired"),
-    HARDWARE(158, SEVERITY_ERROR, "a fatal timeout in the GPU"),
-    HARDWARE(160, SEVERITY_WARNING, "a failing channel was marked for retirement"),
-    HARDWARE(161, SEVERITY_WARNING, "a failing channel could not be retired"),
-    HARDWARE(167, SEVERITY_ERROR, "a fatal timeout on PCIe"),
-    HARDWARE(169, SEVERITY_ERROR, "a microcontroller halted"),
-    HARDWARE(173, SEVERITY_ERROR, "the link to the CPU failed"),
-#undef JOB
-#undef HARDWARE
-};
-
-/* The errors of fifth-generation NVLink say in their line whether they are fatal. */
-static struct xid look_up(uint64_t number, const char *line)
+/* A link's errors say in their line whether they are fatal. */
+static bool is_mild(const struct xid *xid, const char *text)
 {
-    for (size_t i = 0; i < sizeof xids / sizeof *xids; i++)
-        if ((uint64_t)xids[i].number == number)
-            return xids[i];
-    if (number >= 144 && number <= 150)
-        return (struct xid){(int)number, KIND_HARDWARE, REPORTER_KERNEL_LOG,
-                            strstr(line, " Nonfatal ") ? SEVERITY_WARNING : SEVERITY_ERROR,
-                            "an NVLink error"};
-    return (struct xid){(int)(number & 0xffff), KIND_LAUNCH_FAILURE, REPORTER_STATUS, SEVERITY_ERROR,
-                        "cufence does not know this one; see NVIDIA's Xid catalogue"};
+    return xid->class >= XID_HARMLESS ||
+           (xid->kind == KIND_HARDWARE && words_find(text, ANY_OF("nonfatal", "non fatal", "correctable")) &&
+            !words_find(text, ANY_OF("uncorrectable")));
 }
 
 /* With GPU core dumps enabled the fault is marked UNRECOGNIZED, and its address means nothing. */
@@ -102,37 +41,73 @@ static void read_fault(struct scan *scan, struct finding *finding)
                                                     : ACCESS_UNKNOWN;
 }
 
-static struct log_event *open_xid(struct scan *scan, struct xid xid, struct slice bus)
+/* `place` is "0000:3b:00", and " GPU-I:05 GPU-CI:00" after that if MIG divides the GPU. */
+static const char *gpu_name(struct scan *scan, struct log_event *event, struct slice place)
 {
     struct match found;
-    enum finding_kind named = xid.number == GRAPHICS_EXCEPTION ? exceptions_kind(scan->text) : KIND_COUNT;
-    struct log_event *event = named == KIND_COUNT ? scan_open(scan, xid.reporter, xid.kind)
-                                                  : scan_open(scan, REPORTER_KERNEL_LOG, named);
+    const char *text = scan_keep(scan, place);
+    event->bus = scan_keep(scan, (struct slice){text, strcspn(text, " .")});
+    return match(text, "GPU-I:%u", &found) ? arena_printf(&scan->process->arena, "%s, MIG instance %" PRIu64,
+                                                          event->bus, found.numbers[0])
+                                           : event->bus;
+}
+
+static struct log_event *open_xid(struct scan *scan, uint64_t number, struct slice place)
+{
+    struct match found;
+    const struct xid *xid = xid_catalogue_find(number);
+    bool mild = is_mild(xid, scan->text),
+         says_what = !mild && xid->class != XID_OF_WORK && xid->class != XID_DETAIL;
+    enum finding_kind named = number == GRAPHICS_EXCEPTION ? exceptions_kind(scan->text) : KIND_COUNT;
+    struct log_event *event =
+        named == KIND_COUNT ? scan_open(scan, says_what ? REPORTER_KERNEL_LOG : REPORTER_STATUS, xid->kind)
+                            : scan_open(scan, REPORTER_KERNEL_LOG, named);
     struct finding *finding = &event->finding;
     event->framework = "kernel log";
-    event->sticky = xid.severity == SEVERITY_ERROR;
+    event->sticky = !mild;
     event->space = named == KIND_OUT_OF_BOUNDS ? "shared or local" : NULL;
-    finding->severity = xid.severity;
+    event->peer_or_hardware = number == PEER_REFUSED || number == CONTAINED_ERROR;
+    event->timeout = xid->kind == KIND_HANG || number == FIRMWARE_TIMEOUT || number == FATAL_TIMEOUT;
+    finding->severity = mild ? SEVERITY_WARNING : SEVERITY_ERROR;
+    if (event->peer_or_hardware || xid->class == XID_UNSURE || xid->class == XID_UNKNOWN)
+        finding->certainty = CERTAINTY_SUSPECTED;
     finding->process = (struct process_facts){0};
-    if (named != KIND_COUNT && match(scan->text, "SM %d): %s$", &found))
-        scan_add_text(scan, &finding->facts, "Xid %d on GPU %.*s: %s: %.*s%s", xid.number, (int)bus.length,
-                      bus.start, xid.meaning, (int)found.texts[0].length, found.texts[0].start,
-                      event->space ? ", in shared or local memory" : "");
-    else
-        scan_add_text(scan, &finding->facts, "Xid %d on GPU %.*s: %s", xid.number, (int)bus.length, bus.start,
-                      xid.meaning);
+    bool has_words = named != KIND_COUNT && match(scan->text, "SM %d): %s$", &found);
+    scan_add_text(scan, &finding->facts, "Xid %" PRIu64 " on GPU %s: %s%s%s%s", number,
+                  gpu_name(scan, event, place), xid->meaning, has_words ? ": " : "",
+                  has_words ? found.texts[0].start : "",
+                  has_words && event->space ? ", in shared or local memory" : "");
     event->statement = finding->facts.items[0];
-    *LIST_ADD(&scan->process->arena, &finding->details) = (struct detail){"xid", .number = xid.number};
-    if (xid.number == GRAPHICS_EXCEPTION || xid.number == MMU_FAULT || xid.number == CHANNEL_RESET)
+    *LIST_ADD(&scan->process->arena, &finding->details) = (struct detail){"xid", .number = (int64_t)number};
+    if (number == GRAPHICS_EXCEPTION || number == MMU_FAULT || number == CHANNEL_RESET)
         scan_add_text(scan, &finding->notes,
                       "This Xid comes from a job's own kernels far more often than from the hardware.");
-    scan->process->stage = xid.number == GRAPHICS_EXCEPTION ? AWAITING_PROCESS : 0;
+    scan->process->stage = number == GRAPHICS_EXCEPTION ? AWAITING_PROCESS : 0;
     return event;
 }
 
-static bool continues(struct scan *scan, const struct log_event *event, int number)
+/* The lines after an error's first have its data, and no verdict. */
+static bool read_switch(struct scan *scan)
 {
-    if (!event || scan->process->stage != AWAITING_PROCESS)
+    struct match found;
+    if (!match(scan->text, "SXid (PCI:%p): %u, ", &found))
+        return false;
+    bool fatal = text_starts_with(found.end, "Fatal");
+    if (!fatal && !text_starts_with(found.end, "Non-fatal"))
+        return true;
+    struct log_event *event = scan_open(scan, fatal ? REPORTER_KERNEL_LOG : REPORTER_STATUS, KIND_HARDWARE);
+    event->framework = "kernel log";
+    event->sticky = fatal;
+    event->finding.severity = fatal ? SEVERITY_ERROR : SEVERITY_WARNING;
+    scan_add_text(scan, &event->finding.facts, "SXid %" PRIu64 " on NVSwitch %s: a %s error",
+                  found.numbers[0], scan_keep(scan, found.texts[0]), fatal ? "fatal" : "non-fatal");
+    event->statement = event->finding.facts.items[0];
+    return true;
+}
+
+static bool continues(struct scan *scan, const struct log_event *event, uint64_t number, struct slice place)
+{
+    if (!event || scan->process->stage != AWAITING_PROCESS || !text_starts_with(place.start, event->bus))
         return false;
     enum finding_kind named = exceptions_kind(scan->text);
     if (number == GRAPHICS_EXCEPTION)
@@ -146,28 +121,29 @@ static bool read_line(struct scan *scan)
     struct log_event *event = scan_event(scan);
     if (match(scan->text, "NVRM: GPU %p: GPU has fallen off the bus", &found)) {
         if (!event || event->finding.kind != KIND_HARDWARE)
-            open_xid(scan, look_up(FALLEN_OFF_THE_BUS, scan->text), found.texts[0]);
+            open_xid(scan, FALLEN_OFF_THE_BUS, found.texts[0]);
         return true;
     }
-    if (!match_any(scan->text, ANY_OF("Xid (PCI:%p): %u", "Xid (%p): %u"), &found))
+    if (read_switch(scan))
+        return true;
+    if (!match_any(scan->text, ANY_OF("Xid (PCI:%s): %u", "Xid (%p): %u"), &found))
         return false;
     struct match earlier;
     bool blames = match(found.end, "caused by previous Xid %u", &earlier);
-    struct xid xid = look_up((blames ? earlier : found).numbers[0], scan->text);
-    bool continued = continues(scan, event, xid.number);
+    uint64_t number = (blames ? earlier : found).numbers[0];
+    bool continued = continues(scan, event, number, found.texts[0]);
     if (continued)
         scan->follow = true;
     else
-        event = open_xid(scan, xid, found.texts[0]);
-    if (xid.number == MMU_FAULT)
+        event = open_xid(scan, number, found.texts[0]);
+    if (number == MMU_FAULT)
         read_fault(scan, &event->finding);
     if (match_any(scan->text, ANY_OF("pid=%u", "pid='%u'"), &found) && !event->finding.process.pid.known) {
         event->finding.process.pid = KNOWN(found.numbers[0]);
         if (continued)
             scan_cite(scan, "context");
     }
-    if (event->finding.process.pid.known &&
-        (xid.number != GRAPHICS_EXCEPTION || strstr(scan->text, "Class ")))
+    if (event->finding.process.pid.known && (number != GRAPHICS_EXCEPTION || strstr(scan->text, "Class ")))
         scan->process->stage = 0;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "tools/readers/logs/input/keywords.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -56,13 +57,31 @@ static const char *next_candidate(const struct keywords *keywords, const char *a
     return NULL;
 }
 
+/* `at` is the byte after the word. A measurement is 0, a fraction or a percentage. */
+static bool is_alarm(const char *at, const char *end)
+{
+    if (at < end && (islower((unsigned char)*at) || *at == '_'))
+        return false;
+    while (at < end && (*at == ' ' || *at == ':' || *at == '=' || *at == '"'))
+        at++;
+    const char *digits = at;
+    while (at < end && isdigit((unsigned char)*at))
+        at++;
+    if (at == digits)
+        return true;
+    if (at < end && (*at == '%' || (*at == '.' && at + 1 < end && isdigit((unsigned char)at[1]))))
+        return false;
+    return at - digits > 1 || *digits != '0' || (at < end && *at == 'x');
+}
+
 static bool stands_at(const struct keyword *keyword, const char *start, const char *at, const char *end)
 {
     if ((size_t)(at - start) < keyword->offset || (size_t)(end - at) + keyword->offset < keyword->length)
         return false;
     at -= keyword->offset;
     return at[keyword->length - 1] == keyword->text[keyword->length - 1] &&
-           memcmp(at, keyword->text, keyword->length) == 0;
+           memcmp(at, keyword->text, keyword->length) == 0 &&
+           (keyword->owners != KEYWORDS_ALARM || is_alarm(at + keyword->length, end));
 }
 
 const char *keywords_find(const struct keywords *keywords, const char *start, const char *end)
@@ -74,13 +93,18 @@ const char *keywords_find(const struct keywords *keywords, const char *start, co
     return NULL;
 }
 
-uint32_t keywords_owners(const struct keywords *keywords, const char *text)
+uint32_t keywords_owners(const struct keywords *keywords, const char *text, const char **first)
 {
     uint32_t owners = 0;
     const char *end = text + strlen(text);
+    *first = NULL;
     for (const char *at = text; (at = next_candidate(keywords, at, end)); at += 2)
-        for (const struct keyword *keyword = keywords->buckets[hash(at)]; keyword; keyword = keyword->next)
-            if (stands_at(keyword, text, at, end))
-                owners |= keyword->owners;
+        for (const struct keyword *keyword = keywords->buckets[hash(at)]; keyword; keyword = keyword->next) {
+            if (!stands_at(keyword, text, at, end))
+                continue;
+            if (!owners || (owners == KEYWORDS_ALARM && keyword->owners != KEYWORDS_ALARM))
+                *first = at - keyword->offset;
+            owners |= keyword->owners;
+        }
     return owners;
 }

@@ -81,8 +81,10 @@ static bool read_level(struct slice word, bool as_letter, struct origin *origin)
                  (word.length == 1 || isdigit((unsigned char)word.start[1]));
     for (size_t i = 0; !as_letter && i < sizeof levels / sizeof *levels; i++)
         known |= match_is(word, levels[i]);
-    if (known)
+    if (known) {
         origin->warning = strchr("DIW", *word.start) != NULL;
+        origin->error = !origin->warning;
+    }
     return known;
 }
 

@@ -9,6 +9,7 @@ struct origin {
     struct maybe rank, pid;
     char host[64];
     bool warning; /* the logger's level is below an error's */
+    bool error;   /* it is an error's or above */
 };
 
 /* Gives the line after its prefixes, with its own indentation. */
