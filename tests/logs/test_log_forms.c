@@ -22,6 +22,7 @@ static const char *const forms[] = {
     "sed 's/$/\\r/'",
     "tr '\\n' '\\r'",
     "sed G",
+    "sed 's/ /\\xc2\\xa0/g'",
     "sed 's/$/   /'",
     "head -c -1",
     "printf '\\357\\273\\277'; cat",

@@ -25,7 +25,7 @@ static const char *const failures[][2] = {
     {"{\"level\": \"error\", \"msg\": \"gpu sync\", \"detail\": \"cuda error_code=700\"}",
      "error suspected illegal-address"},
     {"ILLEGAL_ADDRESS in cuMemAlloc(&pointer, size)", "error suspected illegal-address"},
-    {"Misaligned address in CUDA queue synchronize", "error suspected misaligned"},
+    {"Misaligned address in CUDA queue, device: 0", "error suspected misaligned"},
     {"Invalid value in cuMemFree(pointer)", "error suspected invalid-free"},
     {"Launch failed in CUDA queue synchronize", "error suspected launch-failure"},
     {"System is out of GPU memory", "error suspected out-of-memory"},

@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -51,6 +52,11 @@ def assertions() -> bytes:
     return "".join(line.format(thread // 128, thread % 128) for thread in range(10_000)).encode()
 
 
+def other_errors() -> bytes:
+    line = "2025-01-01 10:00:00,123 ERROR loader.py:88 shard {} on GPU 3: download failed with status 503\n"
+    return "".join(line.format(shard) for shard in range(10_000)).encode()
+
+
 def peak_megabytes(command: list[str]) -> float:
     """From /proc while it runs: a child's getrusage would count this interpreter's memory too."""
     peak = 0
@@ -63,10 +69,16 @@ def peak_megabytes(command: list[str]) -> float:
     return peak * 1024 / 1e6
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds(command: list[str], expected: bytes) -> float:
-    start = time.perf_counter()
+    """CPU time, which other work on the machine changes less than it does the time on the clock."""
+    start = children_cpu_seconds()
     result = subprocess.run(command, capture_output=True, env={**os.environ, "LC_ALL": "C"}, check=False)
-    elapsed = time.perf_counter() - start
+    elapsed = children_cpu_seconds() - start
     if result.returncode > 1 or expected not in result.stdout or result.stdout == b"0\n":
         sys.exit(f"{command[0]} did not find the failure")
     return elapsed
@@ -102,6 +114,7 @@ def main() -> None:
     compare(options.cufence, "training", training, options.megabytes)
     compare(options.cufence, "one line", one_line, 100)
     compare(options.cufence, "only assertions", assertions, 20)
+    compare(options.cufence, "only other errors", other_errors, 20)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@
 #include "tools/readers/logs/formats/words.h"
 
 enum {
-    LONGEST_MESSAGE = 2048, /* each number takes a look at the whole line */
+
     MOST_DIGITS = 4,
     LABEL_WORDS = 5
 };
@@ -35,8 +35,10 @@ static bool is_of_something_else(const char *text, struct slice label)
     const char *const *others =
         ANY_OF("exit", "exited", "http", "max", "abs", "absolute", "rel", "relative", "mean", "avg",
                "average", "total", "train", "training", "val", "validation", "test");
+    const char *joint = memchr(label.start, '_', label.length);
     return words_is_any(words_before(text, label.start), others) ||
-           words_is_any((struct slice){label.start, strcspn(label.start, "_ ")}, others) ||
+           words_is_any((struct slice){label.start, joint ? (size_t)(joint - label.start) : label.length},
+                        others) ||
            words_is_any(label, ANY_OF("exitcode", "returncode"));
 }
 
@@ -52,7 +54,8 @@ static bool ends_failure(const char *text, struct slice label, const char *at, c
                                  "task", "process", "worker", "of", "to", "at", "after"));
 }
 
-static bool is_labelled(const char *text, const char *at, const char *end)
+/* `is_of_outcome`: the line names a call or a failure, so that "returned 700" gives no mere result. */
+static bool is_labelled(const char *text, const char *at, const char *end, bool is_of_outcome)
 {
     struct slice label = words_before(text, at);
     if (!label.length)
@@ -67,7 +70,7 @@ static bool is_labelled(const char *text, const char *at, const char *end)
     bool counts_things =
         *end == ' ' && isalpha((unsigned char)end[1]) &&
         !words_is_any((struct slice){end + 1, strcspn(end + 1, " ")}, ANY_OF("at", "in", "on"));
-    return !counts_things && (words_call(text).length || words_find(text, ANY_OF("failed", "failure")));
+    return !counts_things && is_of_outcome;
 }
 
 static bool is_cudas(const char *text, const char *at)
@@ -87,10 +90,10 @@ static bool is_cudas(const char *text, const char *at)
 
 bool codes_next(const char *text, const char *from, struct code *code)
 {
-    for (const char *at = from, *end; (at = strpbrk(at, "0123456789")) && at - text < LONGEST_MESSAGE;
-         at = end) {
+    bool is_of_outcome = words_call(text).length || words_find(text, ANY_OF("failed", "failure"));
+    for (const char *at = from, *end; (at = strpbrk(at, "0123456789")); at = end) {
         end = at + strspn(at, "0123456789");
-        if (stands_alone(text, at, end) && is_labelled(text, at, end)) {
+        if (stands_alone(text, at, end) && is_labelled(text, at, end, is_of_outcome)) {
             *code = (struct code){strtoull(at, NULL, 10), at, is_cudas(text, at)};
             return true;
         }

@@ -31,15 +31,20 @@ static const struct {
     {ANY_OF("invalid handle"), CUDA_ERROR_INVALID_HANDLE, true},
 };
 
-/* The phrase, if the line states it as a fact. A setting or a counter may have the same name. */
-static const char *stated(const char *text, const char *const *words)
+/* Whether the line gives one of the phrases as a fact. A setting or a counter may have the same name. */
+static bool states(const char *text, const char *const *words)
 {
     struct match found;
-    const char *at = words_find(text, words);
-    if (!at || words_are_hypothetical(text, at) ||
-        match_any(at, ANY_OF("^%w=", "^%*: 0$", "^%*: 0 ", "^%*: 0,", "^%*: False", "^%*: True"), &found))
-        return NULL;
-    return at;
+    for (; *words; words++) {
+        const char *at = words_find(text, ANY_OF(*words));
+        if (at && !words_are_hypothetical(text, at) &&
+            !match_any(at + strlen(*words),
+                       ANY_OF("^=", "^: 0%_", "^: 0,", "^ count: 0", "^ errors: 0", "^ events: 0", "^: False",
+                              "^: True"),
+                       &found))
+            return true;
+    }
+    return false;
 }
 
 /* The host, too, runs out of memory and meets illegal instructions. */
@@ -53,16 +58,17 @@ static bool is_the_hosts(const char *text)
 static struct log_event *by_phrase(struct scan *scan)
 {
     for (size_t i = 0; i < sizeof phrases / sizeof *phrases; i++)
-        if ((!phrases[i].needs_call || words_call(scan->text).length) && stated(scan->text, phrases[i].words))
+        if ((!phrases[i].needs_call || words_call(scan->text).length) && states(scan->text, phrases[i].words))
             return failure_open_error(scan, errors_by_code(phrases[i].code));
     return NULL;
 }
 
 static struct log_event *by_bad_access(struct scan *scan)
 {
-    const char *text = scan->text, *write = stated(text, ANY_OF("out of bounds write")),
-               *read = stated(text, ANY_OF("out of bounds read"));
-    if (!write && !read && !stated(text, ANY_OF("out of bounds access", "out of bounds memory access")))
+    const char *text = scan->text;
+    bool write = states(text, ANY_OF("out of bounds write")),
+         read = states(text, ANY_OF("out of bounds read"));
+    if (!write && !read && !states(text, ANY_OF("out of bounds access", "out of bounds memory access")))
         return NULL;
     struct log_event *event = failure_open_as(scan, REPORTER_CHECKER, KIND_OUT_OF_BOUNDS);
     if (!event)
@@ -172,15 +178,15 @@ static struct log_event *by_outcome(struct scan *scan)
     const char *text = scan->text;
     struct slice call = words_call(text);
     bool call_failed = says_that_call_failed(text, call);
-    if (stated(text, ANY_OF("gpu is lost", "fallen off the bus")))
+    if (states(text, ANY_OF("gpu is lost", "fallen off the bus")))
         return failure_open_as(scan, REPORTER_STATUS, KIND_HARDWARE);
-    if (stated(text, ANY_OF("failed to allocate", "unable to allocate", "cannot allocate",
+    if (states(text, ANY_OF("failed to allocate", "unable to allocate", "cannot allocate",
                             "could not allocate", "bad_alloc")) &&
         !words_find(text, ANY_OF("job", "resources", "node", "nodes", "pod", "gpus")))
         return open_hint(scan, KIND_OUT_OF_MEMORY);
     if (call_failed && match_any(call.start, ANY_OF("^cudaMalloc", "^cuMemAlloc"), &found))
         return open_hint(scan, KIND_OUT_OF_MEMORY);
-    if (stated(text, ANY_OF("kernel launch failed", "cuda kernel failed", "launch failed in",
+    if (states(text, ANY_OF("kernel launch failed", "cuda kernel failed", "launch failed in",
                             "error launch failed", "error: launch failed", "kernel execution failed",
                             "failed to launch kernel", "error launching kernel")))
         return open_hint(scan, KIND_LAUNCH_FAILURE);

@@ -11,9 +11,9 @@ static const struct {
     int name, file, offset, line;
 } shapes[] = {
     /* Before CUDA 12.3 the offset came first. */
-    {"^0x%x in %p:%u:%s$", 1, 0, 0, 1}, {"^0x%x in %s$", 0, NONE, 0, NONE}, {"^0x%x$", NONE, NONE, 0, NONE},
-    {"^%s+0x%x in %s:%u$", 0, 1, 0, 1}, {"^%s:0x%x in %s:%u$", 0, 1, 0, 1}, {"^%s+0x%x", 0, NONE, 0, NONE},
-    {"^%s in %s:%u$", 0, 1, NONE, 0},   {"^%p:%u$", NONE, 0, NONE, 0},      {"^?", NONE, NONE, NONE, NONE},
+    {"^0x%x in %p:%u:%s$", 1, 0, 0, 1},  {"^0x%x in %s$", 0, NONE, 0, NONE}, {"^0x%x$", NONE, NONE, 0, NONE},
+    {"^%s+0x%x in %s:%u%_", 0, 1, 0, 1}, {"^%s:0x%x in %s:%u$", 0, 1, 0, 1}, {"^%s+0x%x", 0, NONE, 0, NONE},
+    {"^%s in %s:%u%_", 0, 1, NONE, 0},   {"^%p:%u$", NONE, 0, NONE, 0},      {"^?", NONE, NONE, NONE, NONE},
     {"^%s$", 0, NONE, NONE, NONE},
 };
 

@@ -48,6 +48,27 @@ static size_t drop_nuls(char *text, size_t length)
     return (size_t)(out - text);
 }
 
+/* Text that was copied from a page has them even inside keywords. */
+static size_t replace_no_break_spaces(char *text, size_t length)
+{
+    const char *end = text + length;
+    char *out = memchr(text, 0xc2, length);
+    if (!out)
+        return length;
+    for (const char *at = out; at < end;) {
+        bool found = end - at >= 2 && memcmp(at, "\xc2\xa0", 2) == 0;
+        *out++ = (char)(found ? ' ' : *at);
+        at += found ? 2 : 1;
+        const char *next = memchr(at, 0xc2, (size_t)(end - at));
+        size_t plain = (size_t)((next ? next : end) - at);
+        if (out != at)
+            memmove(out, at, plain);
+        out += plain;
+        at += plain;
+    }
+    return (size_t)(out - text);
+}
+
 /* The grammar is that of ECMA-48. */
 static enum escape_state next_state(enum escape_state state, unsigned char byte)
 {
@@ -86,5 +107,5 @@ static size_t drop_escapes(enum escape_state *state, char *text, size_t length)
 
 size_t filter_apply(enum escape_state *state, char *text, size_t length)
 {
-    return drop_escapes(state, text, drop_nuls(text, length));
+    return drop_escapes(state, text, replace_no_break_spaces(text, drop_nuls(text, length)));
 }

@@ -1,5 +1,6 @@
-/* Drops the NULs and terminal escape sequences from a log's bytes. No encoding is detected: the formats need
- * only ASCII, which UTF-16 and UTF-32 are without their NULs, and all other bytes pass unchanged. */
+/* Drops the NULs and terminal escape sequences from a log's bytes, and makes no-break spaces plain. No
+ * encoding is detected: the formats need only ASCII, which UTF-16 and UTF-32 are without their NULs, and all
+ * other bytes pass unchanged. */
 #pragma once
 
 #include "interpose/shared/image/span.h"
