@@ -48,6 +48,8 @@ static const char *const failures[][2] = {
     {"nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32", "warning observed hardware"},
     {"nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30", "error observed hardware"},
 
+    {"========= by thread (0,0,0) in block (0,0,0)\n========= Address 0x7f0000000000 is out of bounds",
+     "error observed out-of-bounds"},
     {XID("120") XID("119") XID("109"), "error observed hardware"},
     {XID("94") XID("48") "CUDA error: cudaErrorContained", "error observed hardware"},
     {"CUDA kernel launch failed\nCUDA error: misaligned address", "error observed misaligned"},
@@ -113,6 +115,7 @@ static const char *const ordinary[] = {
     HIT("cudaErrorNotReady (error 600)", "cudaEventQuery") "========= ERROR SUMMARY: 1 error",
     "========= Unused __global__ memory in allocation 0x7f00 of size 100 bytes\n========= ERROR SUMMARY: 1 "
     "error",
+    "========= Error: Device not supported.\n========= ERROR SUMMARY: 1 error",
     "================= Misaligned labels =================",
 };
 
@@ -125,6 +128,7 @@ END_TEST
 
 static const char *const exceptions[][2] = {
     {TRACEBACK "KeyError: 'labels'", "is not the GPU's"},
+    {TRACEBACK "OSError: [Errno 28] No space left on device", "is not the GPU's"},
     {TRACEBACK "RuntimeError: the allocator's pool is corrupt", "may be the GPU's"},
     {TRACEBACK "Exception: Error downloading array: Invalid error code (700)", "may be the GPU's"},
     {TRACEBACK "RuntimeError: a step went wrong:\nthe GPU did not answer", "may be the GPU's"},
@@ -142,7 +146,8 @@ START_TEST(the_closest_lines_are_quoted_only_when_nothing_is_found)
     struct arena arena = {0};
     const char *log =
         "download failed\nERROR: the GPU solver 1 gave up\nWARNING: upload failed\nparse error\n"
-        "ERROR: the GPU solver 2 gave up\nSegmentation fault\nstep 9 val_error=0.2\n";
+        "ERROR: the GPU solver 2 gave up\nSegmentation fault\nstep 9 val_error=0.2\n"
+        "step 9 on the GPU: error=None failed: 0\n";
     json_t *notes = json_at(report_on(log), "notes");
     ck_assert_uint_eq(json_array_size(notes), 3);
     ck_assert_str_eq(json_text_at(notes, "0"), "log:4 came close: parse error");

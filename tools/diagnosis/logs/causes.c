@@ -36,8 +36,12 @@ static int by_closeness(const void *left, const void *right)
     size_t keys[2][6];
     for (int side = 0; side < 2; side++) {
         const struct log_event *event = *(struct log_event *const *)(side ? right : left);
-        const size_t key[] = {event->finding.severity, event->reporter,   !event->sticky,
-                              vagueness(event),        event->secondhand, event->position};
+        const size_t key[] = {event->finding.severity,
+                              event->reporter,
+                              !event->sticky,
+                              vagueness(event),
+                              (size_t)event->secondhand + event->by_words,
+                              event->position};
         memcpy(keys[side], key, sizeof key);
     }
     for (size_t i = 0; i < sizeof *keys / sizeof **keys; i++)

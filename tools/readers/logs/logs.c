@@ -43,6 +43,7 @@ static void take_line(struct line_sink *sink, const char *text, const struct ori
     scan->follow = false;
     uint32_t owners = keywords_owners(&logs->keywords, text, &scan->keyword);
     scan->alarming = owners & KEYWORDS_ALARM || origin.error;
+    scan->of_gpu = scan->alarming && words_speak_of_gpu(text);
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
         scan->format = formats[i];
         if ((owners >> i & 1 || formats[i]->sees_all || scan_event(scan)) && formats[i]->read(scan))

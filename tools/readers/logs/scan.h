@@ -51,6 +51,7 @@ struct scan {
     const char *keyword;       /* the first in the text, or NULL */
     bool warning;              /* the line was logged as less than an error */
     bool alarming;             /* it was logged as an error, or has a word such as "failed" */
+    bool of_gpu;               /* it is alarming, and speaks of a GPU */
     bool has_sanitizer_record; /* the logs so far have one, even if it is of no failure */
     bool follow;               /* a format wants the next lines, with or without a keyword */
     const struct format *format;

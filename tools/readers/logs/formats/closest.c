@@ -35,7 +35,7 @@ static bool read_line(struct scan *scan)
     if (!scan->alarming)
         return false;
     bool mild = scan->warning || text_contains_any(text, ANY_OF("Warning", "WARN", " INFO "));
-    int closeness = words_speak_of_gpu(text) ? (mild ? 1 : 3) : (mild ? 0 : 2);
+    int closeness = scan->of_gpu ? (mild ? 1 : 3) : (mild ? 0 : 2);
     if (!closeness || words_are_code(text, scan->keyword) || words_are_hypothetical(text, scan->keyword))
         return false;
     struct arena arena = {0};

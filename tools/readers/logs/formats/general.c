@@ -211,7 +211,7 @@ static bool read_line(struct scan *scan)
     const char *text = scan->text;
     if (!scan->alarming)
         return false;
-    bool of_gpu = words_speak_of_gpu(text);
+    bool of_gpu = scan->of_gpu;
     if ((!of_gpu && !words_find(text, ANY_OF("kernel"))) || words_are_code(text, scan->keyword) ||
         is_the_hosts(text))
         return false;

@@ -120,7 +120,9 @@ static void open_unknown(struct scan *scan, const char *body)
 {
     struct log_event *event = scan_open(scan, REPORTER_CHECKER, KIND_LAUNCH_FAILURE);
     event->sticky = scan->process->tentative = true;
-    scan->has_sanitizer_record |= text_starts_with(body, "Unused ");
+    /* The summary also counts unused memory, and the sanitizer's own troubles. */
+    scan->has_sanitizer_record |=
+        match_any(body, ANY_OF("^Unused ", "^Error: ", "^Internal "), &(struct match){0});
     scan_add_text(scan, &event->finding.facts, "compute-sanitizer: %s", body);
 }
 
@@ -239,7 +241,7 @@ static bool read_detail(struct scan *scan, struct log_event *event, const char *
         scan->has_sanitizer_record = true;
     } else if (scan->process->tentative && match(body, " on access by %w", &found)) {
         read_copy(scan, event, body, &found);
-    } else if (match_any(body, ANY_OF("^Address %x", "^Access %w %x"), &found)) {
+    } else if (!scan->process->tentative && match_any(body, ANY_OF("^Address %x", "^Access %w %x"), &found)) {
         read_address(scan, event, body, found.numbers[0]);
     } else if (text_starts_with(body, "and is ")) {
         read_nearest(scan, event);

@@ -35,7 +35,7 @@ static bool read_line(struct scan *scan)
     if (!event)
         return false;
     event->sticky = in_kernel;
-    event->by_words = event->finding.victim = true;
+    event->by_words = event->secondhand = event->finding.victim = true;
     event->finding.certainty = CERTAINTY_SUSPECTED;
     scan_add_text(scan, &event->finding.facts, "%s for another GPU timed out",
                   in_kernel ? "a kernel's wait" : "a wait");

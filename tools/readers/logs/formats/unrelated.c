@@ -17,6 +17,8 @@ static const char unknown[] = "an exception that may be the GPU's, in words that
 static bool may_be_the_gpus(const char *text)
 {
     struct code code;
+    if (strstr(text, "No space left on device"))
+        return false;
     const struct cuda_error *error =
         codes_next(text, text, &code) ? errors_by_code((int64_t)code.number) : NULL;
     return (error && error->sticky) || words_speak_of_gpu(text) || strcasestr(text, "alloc") ||

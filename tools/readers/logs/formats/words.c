@@ -107,11 +107,15 @@ static bool has_gpu_stem(struct slice token)
     return false;
 }
 
-static bool token_holds(struct slice token, const char *const *parts)
+/* Whether the token names a file with one of these endings, as in "fill.cu:9". */
+static bool names_file(struct slice token, const char *const *endings)
 {
-    while (*parts && !memmem(token.start, token.length, *parts, strlen(*parts)))
-        parts++;
-    return *parts;
+    const char *end = token.start + token.length;
+    for (const char *dot = token.start; (dot = memchr(dot, '.', (size_t)(end - dot))); dot++)
+        for (const char *const *ending = endings; *ending; ending++)
+            if (text_starts_with(dot, *ending))
+                return true;
+    return false;
 }
 
 bool words_speak_of_gpu(const char *text)
@@ -119,8 +123,8 @@ bool words_speak_of_gpu(const char *text)
     for (const char *at = text; *(at += strspn(at, " "));) {
         struct slice token = {at, strcspn(at, " ")};
         bool is_path = memchr(at, '/', token.length) != memrchr(at, '/', token.length);
-        bool is_source = token_holds(token, ANY_OF(".cc", ".cpp", ".c:", ".h:", ".hpp"));
-        if (token_holds(token, ANY_OF(".cu:", ".cu(", ".cuh")) ||
+        bool is_source = is_path && names_file(token, ANY_OF(".cc", ".cpp", ".c:", ".h:", ".hpp"));
+        if (names_file(token, ANY_OF(".cu:", ".cu(", ".cuh")) ||
             (!text_starts_with(at, "--") && (!is_path || is_source) && has_gpu_stem(token)))
             return true;
         at += token.length;
@@ -152,7 +156,7 @@ bool words_are_hypothetical(const char *text, const char *message)
         if (!word.length || strspn(gap, " '\"`") < (size_t)(message - gap))
             return false;
         if (words_is_any(word, ANY_OF("if", "may", "might", "avoid", "avoids", "prevent", "prevents", "risk",
-                                      "no", "without")))
+                                      "until", "unless", "no", "without")))
             return true;
         message = word.start;
     }

@@ -57,18 +57,28 @@ static const char *next_candidate(const struct keywords *keywords, const char *a
     return NULL;
 }
 
-/* `at` is the byte after the word. A measurement is 0, a fraction or a percentage. */
+static bool is_empty_value(const char *at, const char *end)
+{
+    static const char *const values[] = {"null", "None", "none", "false", "False", "nan", ","};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        if ((size_t)(end - at) >= strlen(values[i]) && memcmp(at, values[i], strlen(values[i])) == 0)
+            return true;
+    return false;
+}
+
+/* `at` is the byte after the word. A measurement is 0, a fraction, a percentage or an empty value. */
 static bool is_alarm(const char *at, const char *end)
 {
     if (at < end && (islower((unsigned char)*at) || *at == '_'))
         return false;
+    const char *word_end = at;
     while (at < end && (*at == ' ' || *at == ':' || *at == '=' || *at == '"'))
         at++;
     const char *digits = at;
     while (at < end && isdigit((unsigned char)*at))
         at++;
     if (at == digits)
-        return true;
+        return at == word_end || *word_end == ' ' || !is_empty_value(at, end);
     if (at < end && (*at == '%' || (*at == '.' && at + 1 < end && isdigit((unsigned char)at[1]))))
         return false;
     return at - digits > 1 || *digits != '0' || (at < end && *at == 'x');
