@@ -113,8 +113,7 @@ static const char *const ordinary[] = {
     "kernel.cu(700): error: identifier \"x\" is undefined",
     "cudaDeviceEnablePeerAccess failed: peer access is already enabled",
     HIT("cudaErrorNotReady (error 600)", "cudaEventQuery") "========= ERROR SUMMARY: 1 error",
-    "========= Unused __global__ memory in allocation 0x7f00 of size 100 bytes\n========= ERROR SUMMARY: 1 "
-    "error",
+    "========= Unused __global__ memory in allocation 0x7f00\n========= ERROR SUMMARY: 1 error",
     "========= Error: Device not supported.\n========= ERROR SUMMARY: 1 error",
     "================= Misaligned labels =================",
 };
