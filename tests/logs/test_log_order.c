@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "tests/support/process.h"
 #include "tests/support/suite.h"
 #include "tools/diagnosis/logs/causes.h"
 #include "tools/diagnosis/order.h"
@@ -91,8 +92,16 @@ START_TEST(a_log_of_another_failure_stays_apart)
 }
 END_TEST
 
+START_TEST(without_a_stack_the_summary_has_the_kernels_own_line)
+{
+    ck_assert_contains(process_run("cufence report $ROOT/tests/logs/samples/racecheck.log").out,
+                       "SUMMARY: cufence: race, sum_tiles, tiles.cu:31\n");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_test(tests, without_a_stack_the_summary_has_the_kernels_own_line);
     tcase_add_test(tests, causes_come_first_and_then_the_earliest);
     tcase_add_test(tests, a_thousand_ranks_fold_into_one_cause_and_its_victims);
     tcase_add_loop_test(tests, a_victim_stays_a_finding_without_a_cause_elsewhere, 0, 2);

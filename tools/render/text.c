@@ -114,6 +114,8 @@ static void summary(struct page *page, const struct finding *finding)
     const struct frame *frame = NULL;
     for (int role = 0; role < TRACE_COUNT && !frame; role++)
         frame = stack_blamed_frame(&finding->traces[role]);
+    struct frame in_kernel = {finding->kernel.file, .line = finding->kernel.line};
+    frame = frame || !in_kernel.file ? frame : &in_kernel;
     page_line(page, "1", "SUMMARY: cufence: %s",
               text_join(&page->arena, text, frame ? page_place(page, frame) : NULL));
 }
