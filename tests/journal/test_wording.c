@@ -124,8 +124,21 @@ START_TEST(only_a_kernel_of_drjits_gets_its_debug_mode_as_the_next_step)
 }
 END_TEST
 
+/* Made up: a recorded fault, with the error that a bad peer access shares with bad hardware. */
+START_TEST(error_226_is_suspected_and_leaves_the_machine_to_be_checked)
+{
+    struct sample sample = sample_load("triton");
+    ((struct journal_evidence *)sample_records(&sample, SECTION_EVIDENCE))->result = 226;
+    process_write("journal", sample.header, sample.size);
+    json_t *finding = json_at(process_json(process_run("cufence report --json journal")), "findings.0");
+    ck_assert_str_eq(json_text_at(finding, "certainty"), "suspected");
+    ck_assert_contains(json_text_at(finding, "next.0"), "cufence doctor");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_test(tests, error_226_is_suspected_and_leaves_the_machine_to_be_checked);
     tcase_add_loop_test(tests, only_a_kernel_of_drjits_gets_its_debug_mode_as_the_next_step, 0, 2);
     tcase_add_loop_test(tests, a_report_is_short_and_in_the_users_terms, 0, COUNT(texts));
     tcase_add_loop_test(tests, the_text_reads_back_as_the_same_finding, 0, COUNT(texts));

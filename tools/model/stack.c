@@ -16,6 +16,12 @@ bool stack_is_generated(const char *file)
            strcmp(name + HASH_LETTERS, ".py") == 0;
 }
 
+bool stack_is_same_line(const struct frame *one, const struct frame *other)
+{
+    return one && other && one->file && other->file && one->line == other->line &&
+           strcmp(one->file, other->file) == 0;
+}
+
 size_t stack_native_depth(const struct trace *trace)
 {
     size_t depth = 0;

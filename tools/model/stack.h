@@ -28,6 +28,8 @@ struct trace {
 bool stack_is_installed(const char *file);
 /* Whether Inductor wrote the file. It names those by a hash. */
 bool stack_is_generated(const char *file);
+/* False if either is NULL, or has no file. */
+bool stack_is_same_line(const struct frame *one, const struct frame *other);
 /* The number of native frames inside the innermost Python one, or else of all. */
 size_t stack_native_depth(const struct trace *trace);
 

@@ -63,18 +63,12 @@ static void print_trace(struct page *page, const char *label, const struct trace
     print_frames(page, label, frames);
 }
 
-static bool is_same_line(const struct frame *one, const struct frame *other)
-{
-    return one && other && one->file && other->file && one->line == other->line &&
-           strcmp(one->file, other->file) == 0;
-}
-
 /* Where the job met the error matters only because its own traceback points there. */
 static bool is_shown(const struct page *page, const struct finding *finding, enum trace_role role)
 {
     const struct frame *own = stack_own_frame(&finding->traces[role]);
     return own && (role != TRACE_NOTICED || page->all_frames ||
-                   !is_same_line(own, stack_own_frame(&finding->traces[TRACE_LAUNCHED])));
+                   !stack_is_same_line(own, stack_own_frame(&finding->traces[TRACE_LAUNCHED])));
 }
 
 void text_stacks_traces(struct page *page, const struct finding *finding)

@@ -126,11 +126,7 @@ static void out_of_bounds(struct fault *fault)
          buffers_distance(diagnosis, finding, fault->evidence->address, FAULT_PAGE));
     note_realigned(fault, buffer);
     if (link->kind == LINK_WRAPPED && !fault->raced)
-        NOTE(diagnosis, finding,
-             "Suspected: a wrapped 32-bit index. The address is 2^%u %s from where it would be in range.",
-             link->power,
-             link->element == 1 ? "bytes"
-                                : arena_printf(diagnosis->arena, "elements of %u bytes", link->element));
+        NOTE(diagnosis, finding, "%s", wrapped_index_sentence(diagnosis->arena, link->wrap));
     else if (link->kind == LINK_NOT_ARGUMENT && named_work(fault) && work_word_count(fault->work))
         NOTE(diagnosis, finding,
              "The buffer is not among the arguments: the kernel got its address from memory, or strayed this "

@@ -143,7 +143,8 @@ static void explain_kind(struct fault *fault, const struct cuda_error *error, co
         NOTE(diagnosis, finding,
              "The kernel uses TMA, which gives this error for bad operands, such as a tile that does not "
              "start on a multiple of 16 bytes.");
-    if ((finding->kind == KIND_ILLEGAL_INSTRUCTION && !fault->work) || finding->kind == KIND_HARDWARE)
+    if ((finding->kind == KIND_ILLEGAL_INSTRUCTION && !fault->work) || finding->kind == KIND_HARDWARE ||
+        fault->evidence->result == ERRORS_CONTAINED)
         NEXT(diagnosis, finding,
              "cufence doctor, which runs known-good native code on this GPU, to tell the kernel from the "
              "machine");
@@ -182,7 +183,7 @@ void fault_diagnose(struct diagnosis_context *diagnosis, const struct journal_ev
     if (evidence->source)
         finding->address = KNOWN(evidence->address);
     work_list candidates = attribution_find(&fault, &scratch);
-    if (fault.in_doubt || !attribution_is_one_launch(&candidates) ||
+    if (fault.in_doubt || evidence->result == ERRORS_CONTAINED || !attribution_is_one_launch(&candidates) ||
         (!evidence->source && !attribution_is_one_kernel(&candidates)))
         finding->certainty = CERTAINTY_SUSPECTED;
     describe_detail(diagnosis, finding, "evidence",

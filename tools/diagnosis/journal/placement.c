@@ -78,9 +78,8 @@ static void explain_access(struct diagnosis_context *diagnosis, struct finding *
 
 static bool at_same_python_line(const struct trace *left, const struct trace *right)
 {
-    const struct frame *one = left->python.items, *other = right->python.items;
-    return left->python.count && right->python.count && one->line == other->line &&
-           strcmp(text_or_empty(one->file), text_or_empty(other->file)) == 0;
+    return left->python.count && right->python.count &&
+           stack_is_same_line(left->python.items, right->python.items);
 }
 
 /* When one line of Python selects GPU 0, allocates there and uses that memory elsewhere, native code has

@@ -9,8 +9,6 @@
 #define NEAR (128 * MIB) /* the least that is left unmapped beside a mapping */
 /* With only one buffer among the arguments, even a distant fault is blamed on it. */
 #define NEAR_THE_ONLY_ONE (65536 * MIB)
-/* Allows for a wrapped index that was also slightly out of range, such as an unsigned -1. */
-#define WRAP_TOLERANCE MIB
 
 static int by_address(const void *one, const void *other)
 {
@@ -98,25 +96,10 @@ static uint64_t gap_to(const struct journal_buffer *buffer, uint64_t page, uint6
                                           : buffer->address - page - length + 1;
 }
 
-/* A signed index past 2^31 is the usual case, so the element size that fits it is tried first. */
 static bool find_wrap(struct link *link, uint64_t page)
 {
-    static const unsigned elements[] = {4, 2, 1, 8, 16}, powers[] = {32, 32, 31};
-    const struct journal_buffer *buffer = &link->buffer;
-    for (size_t round = 0; round < sizeof powers / sizeof *powers; round++)
-        for (size_t i = 0; i < sizeof elements / sizeof *elements; i++) {
-            uint64_t shift = (uint64_t)elements[i] << powers[round],
-                     meant = (page < buffer->address ? page + shift : page - shift) - buffer->address;
-            bool fits = round == 0
-                            ? page < buffer->address && meant < buffer->size && meant + FAULT_PAGE > shift / 2
-                            : meant + WRAP_TOLERANCE < buffer->size + 2 * WRAP_TOLERANCE;
-            if (fits && link->gap > shift / 16) {
-                link->element = elements[i];
-                link->power = powers[round];
-                return true;
-            }
-        }
-    return false;
+    link->wrap = wrapped_index_fit(page, FAULT_PAGE, link->buffer.address, link->buffer.size);
+    return link->wrap.element;
 }
 
 static struct link link_to(const struct journal_buffer *buffer, bool is_argument, uint64_t page,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/diagnosis/journal/context.h"
+#include "tools/diagnosis/wrapped_index.h"
 
 struct heap_snapshot {
     uint64_t number;                     /* of the launch */
@@ -34,10 +35,11 @@ enum link_kind {
 struct link {
     enum link_kind kind;
     struct journal_buffer buffer;
-    uint64_t gap;            /* between the page and the buffer */
-    unsigned element, power; /* of a wrapped index: it is off by 2^power elements of this many bytes */
+    uint64_t gap; /* between the page and the buffer */
+    struct wrapped_index wrap;
     /* Of paint or fill: the argument that it was an index into, with elements of `element` bytes. */
     struct journal_buffer indexed;
+    unsigned element;
     uint64_t paint; /* the nearest word that fits */
 };
 
