@@ -120,9 +120,11 @@ def outcomes(process):
     return dict(re.findall(r"^(\S+::.*) (PASSED|FAILED|ERROR|SKIPPED)", process.stdout, re.MULTILINE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", own_test_files())
 def test_drjits_own_tests_end_as_they_do_natively(runner, name):
     job = python("-m", "pytest", "-v", "-p", "no:cacheprovider", "-k", SELECTION, Path(OWN_TESTS, name))
-    native, outcome = runner.spawn("native", job), runner.run(job)
+    shares_the_gpu = {"XLA_PYTHON_CLIENT_MEM_FRACTION": 0.05}
+    native, outcome = runner.spawn("native", job, shares_the_gpu), runner.run(job, env=shares_the_gpu)
     assert not outcome.findings, outcome.job.summary
     assert (outcome.job.status, outcomes(outcome.job)) == (native.wait().status, outcomes(native))
