@@ -1,5 +1,7 @@
-/* A program that uses the made-up OptiX in ../plugins, which is built beside it. */
+/* A program that uses the made-up OptiX in ../plugins. */
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/jobs/plugins/optix.h"
@@ -14,8 +16,10 @@ static void *table[OPTIX_ENTRIES];
 
 static void open_optix(void)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tests/jobs/programs/libnvoptix.so", getenv("BUILD"));
     int (*query)(int, unsigned, void *, void *, void **, size_t) =
-        dlsym(dlopen("$ORIGIN/libnvoptix.so", RTLD_LAZY), "optixQueryFunctionTable");
+        dlsym(dlopen(path, RTLD_LAZY), "optixQueryFunctionTable");
     EXPECT(query && !query(scenario_has("unknown") ? 999 : OPTIX_ABI, 0, NULL, NULL, table, sizeof table));
 }
 
