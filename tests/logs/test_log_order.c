@@ -99,8 +99,21 @@ START_TEST(without_a_stack_the_summary_has_the_kernels_own_line)
 }
 END_TEST
 
+START_TEST(a_kernels_timeout_and_the_watchdogs_are_one_hang)
+{
+    json_t *findings =
+        json_at(process_json(process_run("cd $ROOT/tests/logs/samples; { cat deepep-timeout.log; "
+                                         "grep Watchdog ranks.log; } | cufence report --json -")),
+                "findings");
+    ck_assert_uint_eq(json_array_size(findings), 1);
+    ck_assert_str_eq(json_text_at(findings, "0.kind"), "hang");
+    ck_assert_contains(json_dumps(json_at(findings, "0.citations"), 0), "Watchdog");
+}
+END_TEST
+
 void suite_fill(TCase *tests)
 {
+    tcase_add_test(tests, a_kernels_timeout_and_the_watchdogs_are_one_hang);
     tcase_add_test(tests, without_a_stack_the_summary_has_the_kernels_own_line);
     tcase_add_test(tests, causes_come_first_and_then_the_earliest);
     tcase_add_test(tests, a_thousand_ranks_fold_into_one_cause_and_its_victims);

@@ -144,7 +144,7 @@ static bool has_worse(const event_list *causes)
 {
     LIST_EACH (cause, causes)
         if (!(*cause)->minor && (*cause)->finding.severity == SEVERITY_ERROR &&
-            (*cause)->reporter < REPORTER_PEER)
+            (*cause)->reporter < REPORTER_PEER && !(*cause)->finding.victim)
             return true;
     return false;
 }
@@ -194,7 +194,7 @@ void causes_conclude(struct log_events *events)
             *LIST_ADD(&report->arena, &unrelated) = seen;
         else if (!cause)
             *LIST_ADD(&report->arena, &causes) = seen;
-        else if (seen->reporter >= REPORTER_PEER && cause->reporter < REPORTER_PEER)
+        else if (seen->reporter >= REPORTER_PEER && cause->reporter < REPORTER_PEER && !cause->finding.victim)
             add_victims(report, seen);
         else
             absorb(events, cause, seen);
