@@ -16,8 +16,8 @@ EXAMPLE = ROOT / "examples/drjit/gather_past_end.py"
 ARRAYS_NOTE = "Each of Dr.Jit's arrays was a buffer of its own."
 # Dr.Jit's tests do not come with its wheel.
 OWN_TESTS = os.environ.get("CUFENCE_TEST_DRJIT")
-# In 1.5 on sm_90, the first of these aborts natively too, and the second has the bug of drjit_local.py.
-SELECTION = "not llvm and not (test18_scatter_reduce and Float16) and not (bubble_sort and False)"
+# In 1.5 on sm_90, the scatters abort natively too, and the sort has the bug of drjit_local.py.
+SELECTION = "not llvm and not (scatter and Float16 and (Min or Max)) and not (bubble_sort and False)"
 
 
 def assert_checked_and_silent(outcome):

@@ -107,7 +107,7 @@ START_TEST(a_kernels_timeout_and_the_watchdogs_are_one_hang)
                 "findings");
     ck_assert_uint_eq(json_array_size(findings), 1);
     ck_assert_str_eq(json_text_at(findings, "0.kind"), "hang");
-    ck_assert_contains(json_dumps(json_at(findings, "0.citations"), 0), "Watchdog");
+    ck_assert_contains(json_text_at(findings, "0.citations.1.text"), "Watchdog");
 }
 END_TEST
 
